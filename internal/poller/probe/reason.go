@@ -1,0 +1,37 @@
+package probe
+
+// Reason says why a probe did not pass.
+type Reason uint8
+
+// The reasons. Those from DNS to Parse are the target's failures. The last two
+// say nothing about the target, and must not change its health.
+const (
+	None        Reason = iota // the probe passed
+	DNS                       // the name has no usable address
+	Refused                   // nothing listens there
+	Unreachable               // no route, or no such socket or file
+	Timeout                   // the deadline passed
+	TLS                       // the handshake or the certificate failed, or TLS was against the module's rule
+	Closed                    // the peer hung up early
+	Rejected                  // a reject pattern matched
+	Mismatch                  // the answer was not the expected one
+	Status                    // an HTTP status or version that is not valid
+	Auth                      // the credentials were refused
+	Limit                     // a line, body or chain of redirects was too long
+	Parse                     // the target's address or its answer makes no sense
+
+	Local    // the poller's own trouble: no descriptor, source port or worker, or a secret that it cannot read
+	Canceled // Cancel, or the loop's Close
+)
+
+var reasonNames = [...]string{
+	None: "", DNS: "dns", Refused: "refused", Unreachable: "unreachable", Timeout: "timeout", TLS: "tls",
+	Closed: "closed", Rejected: "rejected", Mismatch: "mismatch", Status: "status", Auth: "auth",
+	Limit: "limit", Parse: "parse", Local: "local", Canceled: "canceled",
+}
+
+// String returns the value of the reason label, which is empty for None.
+func (r Reason) String() string { return reasonNames[r] }
+
+// OfTarget reports whether r is a failure of the target.
+func (r Reason) OfTarget() bool { return r != None && r < Local }
