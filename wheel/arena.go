@@ -1,0 +1,98 @@
+package wheel
+
+import (
+	"math/bits"
+	"time"
+)
+
+// With an 8-byte value a page is 32 KiB, which the allocator serves without a
+// header or rounding, so no entry straddles two cache lines.
+const (
+	pageSize = 1024
+	maxPages = 1 << 21
+)
+
+type entry[T any] struct {
+	value      T
+	deadline   time.Duration
+	order      uint64 // when it was armed
+	generation uint32
+	place      place
+}
+
+// forget drops the value and makes the entry's ID stale.
+func (e *entry[T]) forget() {
+	var zero T
+	e.value = zero
+	e.generation++
+}
+
+// retired reports whether the slot's generations are used up.
+func (e *entry[T]) retired() bool { return e.generation == 0 }
+
+// An arena holds the entries. It grows by pages, so that growing copies
+// nothing and leaves little unused.
+type arena[T any] struct {
+	pages     []*[pageSize]entry[T]
+	vacancies freeList
+}
+
+func (a *arena[T]) at(slot uint32) *entry[T] {
+	return &a.pages[slot/pageSize][slot%pageSize]
+}
+
+func (a *arena[T]) grow() {
+	if len(a.pages) == maxPages {
+		panic("wheel: too many entries")
+	}
+	page := new([pageSize]entry[T])
+	for i := range page {
+		page[i].generation = 1
+	}
+	a.pages = append(a.pages, page)
+	a.vacancies.extend(pageSize)
+}
+
+// A freeList holds the vacant slots. It links groups of neighbours rather than
+// single slots: a burst of adds then walks through memory in order, whatever
+// order the slots were vacated in.
+type freeList struct {
+	groups []group
+	head   uint32 // 1 + the index of a group with a vacancy, or 0
+}
+
+const groupSize = 64
+
+type group struct {
+	vacant uint64 // a bit for each slot
+	next   uint32 // as freeList.head
+}
+
+func (f *freeList) empty() bool { return f.head == 0 }
+
+// extend adds n new slots.
+func (f *freeList) extend(n int) {
+	first := len(f.groups)
+	f.groups = append(f.groups, make([]group, n/groupSize)...)
+	for i := len(f.groups) - 1; i >= first; i-- {
+		f.groups[i] = group{vacant: 1<<groupSize - 1, next: f.head}
+		f.head = uint32(i + 1)
+	}
+}
+
+func (f *freeList) take() uint32 {
+	g := &f.groups[f.head-1]
+	slot := (f.head-1)*groupSize + uint32(bits.TrailingZeros64(g.vacant))
+	if g.vacant &= g.vacant - 1; g.vacant == 0 {
+		f.head = g.next
+	}
+	return slot
+}
+
+func (f *freeList) put(slot uint32) {
+	g := &f.groups[slot/groupSize]
+	if g.vacant == 0 {
+		g.next, f.head = f.head, slot/groupSize+1
+	}
+	g.vacant |= 1 << (slot % groupSize)
+}

@@ -1,0 +1,75 @@
+package wheel
+
+// A place says where an entry is: in one of the states below, or else in the
+// cell with that number.
+type place uint32
+
+const (
+	vacant   place = iota
+	reserved       // has an ID and no deadline yet
+	batched        // due, and waiting in the batch or being yielded
+)
+
+func (p place) filed() bool { return p >= chunkSize }
+
+const (
+	chunkSize = 16   // cells: one cache line
+	blockSize = 1024 // cells that are allocated together
+)
+
+// A link is what a chunk knows of its chain.
+type link struct {
+	previous place // the last cell of the chunk before, or vacant
+	bucket   uint32
+}
+
+type block struct {
+	cells [blockSize]uint32 // each holds an arena slot
+	links [blockSize / chunkSize]link
+}
+
+// chunks is the pool that buckets are built from. The first chunk is never
+// used, since its cells' numbers stand for states.
+type chunks struct {
+	blocks []*block
+	free   place // the first cell of a free chunk; they chain through previous
+}
+
+func (c *chunks) cell(p place) *uint32 { return &c.blocks[p/blockSize].cells[p%blockSize] }
+
+func (c *chunks) link(p place) *link {
+	return &c.blocks[p/blockSize].links[p%blockSize/chunkSize]
+}
+
+// upTo returns the cells of last's chunk, as far as last.
+func (c *chunks) upTo(last place) []uint32 {
+	i := last % blockSize
+	return c.blocks[last/blockSize].cells[i-i%chunkSize : i+1]
+}
+
+// ensure grows the pool to at least n chunks.
+func (c *chunks) ensure(n int) {
+	for len(c.blocks)*(blockSize/chunkSize) <= n {
+		first := place(len(c.blocks)) * blockSize
+		c.blocks = append(c.blocks, new(block))
+		for p := first + blockSize - chunkSize; p >= first && p.filed(); p -= chunkSize {
+			c.put(p)
+		}
+	}
+}
+
+// take returns the first cell of a free chunk, which it gives the link l.
+func (c *chunks) take(l link) place {
+	p := c.free
+	own := c.link(p)
+	c.free, *own = own.previous, l
+	return p
+}
+
+// put frees p's chunk and returns the last cell of the one before it.
+func (c *chunks) put(p place) place {
+	own := c.link(p)
+	previous := own.previous
+	own.previous, c.free = c.free, p-p%chunkSize
+	return previous
+}
