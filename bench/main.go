@@ -1,0 +1,131 @@
+// Command bench measures axle beside its peers and prints the tables of
+// docs/performance.md. README.md says how to run it and how to add a row.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"time"
+)
+
+// settings are what the command line tells every process of a run.
+type settings struct {
+	Short      bool
+	ProfileDir string
+	Cores      cores
+}
+
+func main() {
+	run := runTable
+	if _, isChild := os.LookupEnv(roleVariable); isChild {
+		run = runRole
+	}
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func runTable() error {
+	var s settings
+	pattern := flag.String("run", "", "measure only the rows whose id matches this `pattern`")
+	peers := flag.String("peers", "", "measure only the peers whose name matches this `pattern`")
+	list := flag.Bool("list", false, "list the rows and measure nothing")
+	write := flag.Bool("write", false, "put the figures into "+pagePath+", keeping those of other rows")
+	flag.BoolVar(&s.Short, "short", false, "run each row briefly, to check its results; the times mean nothing")
+	flag.StringVar(&s.ProfileDir, "cpuprofile", "", "write a CPU profile of each process into this `folder`")
+	flag.Parse()
+	if flag.NArg() > 0 {
+		return fmt.Errorf("unexpected argument %q; pick rows with -run", flag.Arg(0))
+	}
+	if *write && (s.Short || s.ProfileDir != "" || *peers != "") {
+		return errors.New("-write needs undisturbed, whole rows: leave out -short, -cpuprofile and -peers")
+	}
+
+	picked, err := pick(*pattern, *peers)
+	if err != nil {
+		return err
+	}
+	if *list {
+		for _, r := range picked {
+			fmt.Printf("%-32s %s\n", r.id, r.work)
+		}
+		return nil
+	}
+	if err := s.prepare(*write); err != nil {
+		return err
+	}
+	measured, failure := measureAll(picked, s)
+	if !s.Short {
+		fmt.Print(ratioTables(measured), growthTables(measured))
+	}
+	fmt.Printf("bench: %d passed, %d failed\n", len(measured), len(picked)-len(measured))
+	if *write {
+		return errors.Join(failure, publish(measured))
+	}
+	return failure
+}
+
+// prepare finds out, before minutes are spent, whether the run can work.
+func (s *settings) prepare(write bool) (err error) {
+	if s.Cores, err = chooseCores(); err != nil {
+		return err
+	}
+	if write {
+		if _, err := os.Stat(pagePath); err != nil {
+			return fmt.Errorf("-write works in the bench folder: %w", err)
+		}
+	}
+	if s.ProfileDir == "" {
+		return nil
+	}
+	if s.ProfileDir, err = filepath.Abs(s.ProfileDir); err != nil {
+		return err
+	}
+	return os.MkdirAll(s.ProfileDir, 0o755)
+}
+
+func pick(pattern, peerPattern string) ([]row, error) {
+	ids, err := regexp.Compile(pattern)
+	if err != nil {
+		return nil, fmt.Errorf("-run: %w", err)
+	}
+	names, err := regexp.Compile(peerPattern)
+	if err != nil {
+		return nil, fmt.Errorf("-peers: %w", err)
+	}
+	var picked []row
+	for _, r := range rows {
+		if ids.MatchString(r.id) {
+			picked = append(picked, r.against(names))
+		}
+	}
+	if len(picked) == 0 {
+		return nil, fmt.Errorf("no row's id matches %q; -list shows them", pattern)
+	}
+	return picked, nil
+}
+
+// measureAll goes on after a row fails, and returns the results of the others.
+func measureAll(picked []row, s settings) (results, error) {
+	measured, machine := results{}, describeMachine()
+	var failures []error
+	for i, r := range picked {
+		began := time.Now()
+		fmt.Fprintf(os.Stderr, "[%2d/%d] %-32s ", i+1, len(picked), r.id)
+		got, err := measure(r, s, func() { fmt.Fprint(os.Stderr, ".") })
+		if err != nil {
+			fmt.Fprintln(os.Stderr, " FAILED")
+			failures = append(failures, fmt.Errorf("%s: %w", r.id, err))
+			continue
+		}
+		got.Machine = machine
+		measured[r.id] = got
+		fmt.Fprintf(os.Stderr, " %.1fs%s\n", time.Since(began).Seconds(), got.brief(r, s.Short))
+	}
+	return measured, errors.Join(failures...)
+}
