@@ -1,0 +1,187 @@
+package epoll
+
+import (
+	"encoding/binary"
+	"errors"
+	"os"
+	"sync"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/axle/axle/internal/driver"
+	"github.com/axle/axle/internal/driver/sock"
+)
+
+// batch is how many events one Wait takes from the kernel.
+const batch = 256
+
+// Driver implements driver.Driver.
+type Driver struct {
+	driver.Host
+
+	pollFD, timerFD int
+	armed           time.Duration // the timerfd's deadline
+	events          [batch]unix.EpollEvent
+
+	wakeMu sync.RWMutex // keeps Wake from writing to a closed and reused wakeFD
+	wakeFD int
+
+	sockets []socket       // by descriptor
+	paths   map[int]string // of unix listeners
+	ready   []int32        // sockets to serve in this turn
+	later   []int32        // and in the next
+	cursor  int            // the one being served
+	reads   int            // how often it has been read
+
+	buf  []byte
+	addr sock.Addr
+}
+
+// Open returns a new driver.
+func Open() (driver.Driver, error) {
+	d := &Driver{
+		Host:   driver.NewHost(),
+		pollFD: -1, timerFD: -1, wakeFD: -1,
+		armed: driver.Never,
+		paths: map[int]string{},
+		buf:   make([]byte, driver.MaxReceive),
+	}
+	if err := d.open(); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	return d, nil
+}
+
+func (d *Driver) open() (err error) {
+	if d.pollFD, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+		return os.NewSyscallError("epoll_create1", err)
+	}
+	if d.timerFD, err = unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC); err != nil {
+		return os.NewSyscallError("timerfd_create", err)
+	}
+	if d.wakeFD, err = unix.Eventfd(0, unix.EFD_NONBLOCK|unix.EFD_CLOEXEC); err != nil {
+		return os.NewSyscallError("eventfd", err)
+	}
+	// Each expiry and each write is an edge, so neither is ever read.
+	if err := d.register(d.timerFD, 0, unix.EPOLLIN); err != nil {
+		return err
+	}
+	return d.register(d.wakeFD, 0, unix.EPOLLIN)
+}
+
+func (d *Driver) register(fd int, generation int32, events uint32) error {
+	event := unix.EpollEvent{Events: events | unix.EPOLLET, Fd: int32(fd), Pad: generation}
+	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(d.pollFD, unix.EPOLL_CTL_ADD, fd, &event))
+}
+
+// Wait implements driver.Driver.
+func (d *Driver) Wait(deadline time.Duration) error {
+	d.ready = append(d.ready[:copy(d.ready, d.ready[d.cursor:])], d.later...)
+	d.later, d.cursor, d.reads = d.later[:0], 0, 0
+	for {
+		block := deadline != driver.Poll && len(d.ready) == 0
+		if block {
+			var err error
+			if block, err = d.arm(deadline); err != nil {
+				return err
+			}
+		}
+		n, errno := d.poll(block)
+		if errno == unix.EINTR {
+			continue
+		} else if errno != 0 {
+			return os.NewSyscallError("epoll_pwait", errno)
+		}
+		if woken := d.note(d.events[:n]); woken || !block || len(d.ready) > 0 {
+			return nil
+		}
+		if d.armed == driver.Never && deadline != driver.Never && d.Elapsed() >= deadline {
+			return nil
+		}
+	}
+}
+
+// arm makes the timerfd expire no later than deadline, and reports false if
+// that has passed. An earlier expiry is left alone: one needless wake-up is
+// cheaper than a system call whenever a timeout is postponed.
+func (d *Driver) arm(deadline time.Duration) (bool, error) {
+	if d.armed == deadline || d.armed < deadline && deadline != driver.Never {
+		return true, nil
+	}
+	var spec unix.ItimerSpec
+	if deadline != driver.Never {
+		left := deadline - d.Elapsed()
+		if left <= 0 {
+			return false, nil
+		}
+		const longest = 1 << 30 * time.Second // fits a 32-bit timespec
+		spec.Value = unix.NsecToTimespec(int64(min(left, longest)))
+	}
+	d.armed = deadline
+	return true, os.NewSyscallError("timerfd_settime", unix.TimerfdSettime(d.timerFD, 0, &spec, nil))
+}
+
+// poll fills d.events, which is on the heap and so stays put while the kernel
+// writes to it.
+func (d *Driver) poll(block bool) (int, unix.Errno) {
+	if block {
+		const forever = ^uintptr(0)
+		n, _, errno := unix.Syscall6(unix.SYS_EPOLL_PWAIT, uintptr(d.pollFD), uintptr(unsafe.Pointer(&d.events)), batch, forever, 0, 0)
+		return int(n), errno
+	}
+	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(d.pollFD), uintptr(unsafe.Pointer(&d.events)), batch, 0, 0, 0)
+	return int(n), errno
+}
+
+// note records what the kernel reported, and says whether Wake was called.
+func (d *Driver) note(events []unix.EpollEvent) (woken bool) {
+	for i := range events {
+		switch e := &events[i]; int(e.Fd) {
+		case d.wakeFD:
+			woken = true
+		case d.timerFD:
+			d.armed = driver.Never
+		default:
+			if s := &d.sockets[e.Fd]; s.generation == e.Pad {
+				s.note(e.Events)
+				d.ready = s.enlist(d.ready, e.Fd)
+			}
+		}
+	}
+	return woken
+}
+
+// Submit implements driver.Driver. Nothing is ever held back.
+func (*Driver) Submit() {}
+
+// Wake implements driver.Driver.
+func (d *Driver) Wake() {
+	d.wakeMu.RLock()
+	defer d.wakeMu.RUnlock()
+	if d.wakeFD >= 0 {
+		var one [8]byte
+		binary.NativeEndian.PutUint64(one[:], 1)
+		_, _ = unix.Write(d.wakeFD, one[:]) // It fails only after 2^64 wake-ups.
+	}
+}
+
+// Close implements driver.Driver.
+func (d *Driver) Close() error {
+	for fd := range d.sockets {
+		if d.sockets[fd].is(open) {
+			d.Release(driver.Socket(fd), false)
+		}
+	}
+	d.wakeMu.Lock()
+	defer d.wakeMu.Unlock()
+	var err error
+	for _, fd := range []*int{&d.wakeFD, &d.timerFD, &d.pollFD} {
+		if *fd >= 0 {
+			err = errors.Join(err, os.NewSyscallError("close", unix.Close(*fd)))
+			*fd = -1
+		}
+	}
+	return err
+}

@@ -1,0 +1,125 @@
+package sock
+
+import (
+	"net/netip"
+	"os"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Each pointer in this file becomes a number inside the argument list of the
+// system call, so the compiler keeps its target alive and in place, and the
+// kernel is done with it when the call returns.
+
+type setting struct {
+	level, name uintptr
+	value       int32
+}
+
+func set(fd int, settings ...setting) error {
+	for _, s := range settings {
+		_, _, errno := unix.RawSyscall6(unix.SYS_SETSOCKOPT, uintptr(fd), s.level, s.name,
+			uintptr(unsafe.Pointer(&s.value)), unsafe.Sizeof(s.value), 0)
+		if errno != 0 {
+			return os.NewSyscallError("setsockopt", errno)
+		}
+	}
+	return nil
+}
+
+func bind(fd int, a *Addr) error {
+	_, _, errno := unix.Syscall(unix.SYS_BIND, uintptr(fd), uintptr(unsafe.Pointer(&a.Raw)), uintptr(a.Len))
+	if errno != 0 {
+		return os.NewSyscallError("bind", errno)
+	}
+	return nil
+}
+
+// Connect starts connecting to a.
+func Connect(fd int, a *Addr) unix.Errno {
+	_, _, errno := unix.RawSyscall(unix.SYS_CONNECT, uintptr(fd), uintptr(unsafe.Pointer(&a.Raw)), uintptr(a.Len))
+	return errno
+}
+
+// Accept takes one connection, and stores its peer's address.
+func Accept(fd int, peer *Addr) (int, unix.Errno) {
+	peer.Clear()
+	child, _, errno := unix.RawSyscall6(unix.SYS_ACCEPT4, uintptr(fd), uintptr(unsafe.Pointer(&peer.Raw)),
+		uintptr(unsafe.Pointer(&peer.Len)), unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0, 0)
+	return int(child), errno
+}
+
+// Passing reports whether an error of accept concerns only the connection that
+// it would have returned, so that the next may be tried at once.
+func Passing(errno unix.Errno) bool {
+	switch errno {
+	case unix.EINTR, unix.ECONNABORTED, unix.EPROTO, unix.ENETDOWN, unix.ENETUNREACH,
+		unix.EHOSTDOWN, unix.EHOSTUNREACH, unix.ENONET, unix.ENOPROTOOPT:
+		return true
+	}
+	return false
+}
+
+// Receive reads into b, and stores the sender's address unless from is nil.
+func Receive(fd int, b []byte, from *Addr) (int, unix.Errno) {
+	var raw *unix.RawSockaddrAny
+	var size *uint32
+	if from != nil {
+		from.Clear()
+		raw, size = &from.Raw, &from.Len
+	}
+	n, _, errno := unix.RawSyscall6(unix.SYS_RECVFROM, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(b))),
+		uintptr(len(b)), 0, uintptr(unsafe.Pointer(raw)), uintptr(unsafe.Pointer(size)))
+	return int(n), errno
+}
+
+// Send writes b, to the socket's peer if to is nil. It raises no SIGPIPE.
+func Send(fd int, b []byte, to *Addr) (int, unix.Errno) {
+	var raw *unix.RawSockaddrAny
+	var size uint32
+	if to != nil {
+		raw, size = &to.Raw, to.Len
+	}
+	n, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(b))),
+		uintptr(len(b)), unix.MSG_NOSIGNAL, uintptr(unsafe.Pointer(raw)), uintptr(size))
+	return int(n), errno
+}
+
+// Local returns the address that an IP socket is bound to.
+func Local(fd int) netip.AddrPort {
+	var a Addr
+	a.Clear()
+	_, _, errno := unix.RawSyscall(unix.SYS_GETSOCKNAME, uintptr(fd),
+		uintptr(unsafe.Pointer(&a.Raw)), uintptr(unsafe.Pointer(&a.Len)))
+	if errno != 0 {
+		return netip.AddrPort{}
+	}
+	return a.IP()
+}
+
+// Settled reports that a stream has nothing unacknowledged and nothing unread.
+func Settled(fd int) bool {
+	return isEmpty(fd, unix.SIOCOUTQ) && isEmpty(fd, unix.SIOCINQ)
+}
+
+func isEmpty(fd int, queue uintptr) bool {
+	var n int32
+	_, _, errno := unix.RawSyscall(unix.SYS_IOCTL, uintptr(fd), queue, uintptr(unsafe.Pointer(&n)))
+	return errno == 0 && n == 0
+}
+
+// Shutdown ends the sending side. It fails only on a connection that is gone
+// already, which the next read reports.
+func Shutdown(fd int) {
+	_, _, _ = unix.RawSyscall(unix.SYS_SHUTDOWN, uintptr(fd), unix.SHUT_WR, 0)
+}
+
+// Close closes a socket, with a reset if asked. Linux frees the descriptor
+// whatever close returns.
+func Close(fd int, reset bool) {
+	if reset {
+		_ = unix.SetsockoptLinger(fd, unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1})
+	}
+	_, _, _ = unix.RawSyscall(unix.SYS_CLOSE, uintptr(fd), 0, 0)
+}
