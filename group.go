@@ -1,0 +1,81 @@
+package axle
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// Group is several loops that run and close together, to use several cores. The
+// loops share nothing, and talk by [Loop.Post].
+type Group struct {
+	loops   []*Loop
+	running atomic.Bool
+}
+
+// NewGroup returns n loops with the same options, or one for each of GOMAXPROCS
+// if n is zero or less. Any goroutine may call it, and then owns them.
+func NewGroup(n int, o Options) (*Group, error) {
+	if n <= 0 {
+		n = runtime.GOMAXPROCS(0)
+	}
+	g := &Group{}
+	for range n {
+		l, err := New(o)
+		if err != nil {
+			return nil, errors.Join(err, g.Close())
+		}
+		g.loops = append(g.loops, l)
+	}
+	return g, nil
+}
+
+// Loops returns the loops, always in the same order. Any goroutine may call it.
+func (g *Group) Loops() []*Loop { return slices.Clone(g.loops) }
+
+// Run runs each loop on a goroutine of its own. When one returns, because of
+// ctx, Stop or a panic, it ends the others, and returns that loop's result
+// joined with any panics of the rest. It is for the goroutine that owns the group.
+func (g *Group) Run(ctx context.Context) error {
+	if g.running.Swap(true) {
+		return ErrRunning
+	}
+	defer g.running.Store(false)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	results := make(chan error, len(g.loops))
+	var wg sync.WaitGroup
+	for _, l := range g.loops {
+		wg.Go(func() {
+			defer cancel()
+			results <- l.Run(ctx)
+		})
+	}
+	wg.Wait()
+	close(results)
+
+	first := <-results
+	for err := range results {
+		if _, ok := errors.AsType[*PanicError](err); ok {
+			first = errors.Join(first, err)
+		}
+	}
+	return first
+}
+
+// Close closes every loop. It is for the goroutine that owns the group, and
+// returns [ErrRunning] during Run.
+func (g *Group) Close() error {
+	if g.running.Load() {
+		return ErrRunning
+	}
+	var err error
+	for _, l := range g.loops {
+		err = errors.Join(err, l.Close())
+	}
+	return err
+}

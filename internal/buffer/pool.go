@@ -1,0 +1,82 @@
+// Package buffer holds the bytes of ports in chunks that a loop recycles, so
+// that an idle port owns no memory and a busy one allocates none.
+package buffer
+
+import (
+	"math/bits"
+	"net/netip"
+)
+
+const (
+	minShift = 6
+	maxShift = 18
+
+	// MaxChunk is the largest chunk that a pool recycles.
+	MaxChunk = 1 << maxShift
+	// maxIdle bounds the bytes that a pool keeps.
+	maxIdle = 8 << 20
+)
+
+// Chunk is a run of bytes with room to append.
+type Chunk struct {
+	Data []byte
+	Peer netip.AddrPort // of a datagram
+
+	whole []byte
+	next  *Chunk
+}
+
+// Room is how much can be appended to Data without moving it.
+func (c *Chunk) Room() int { return cap(c.Data) - len(c.Data) }
+
+// Pool recycles chunks for one goroutine. The zero value is ready.
+type Pool struct {
+	free [maxShift + 1]*Chunk
+	idle int
+}
+
+func shiftFor(size int) int { return max(bits.Len(uint(max(size, 1)-1)), minShift) }
+
+// Get returns an empty chunk with room for size bytes.
+func (p *Pool) Get(size int) *Chunk {
+	shift := shiftFor(size)
+	if shift > maxShift || p.free[shift] == nil {
+		whole := make([]byte, 0, 1<<shift)
+		return &Chunk{Data: whole, whole: whole}
+	}
+	c := p.free[shift]
+	p.free[shift], c.next = c.next, nil
+	p.idle -= cap(c.whole)
+	return c
+}
+
+// Put takes back a chunk that nobody reads any more.
+func (p *Pool) Put(c *Chunk) {
+	size := cap(c.whole)
+	if size > MaxChunk || p.idle+size > maxIdle {
+		return
+	}
+	shift := shiftFor(size)
+	c.Data, c.next = c.whole, p.free[shift]
+	p.free[shift] = c
+	p.idle += size
+}
+
+// Append adds b to c, which may be nil, and returns the chunk that holds the
+// result. Bytes may move, at a cost that is linear in all that is appended.
+func (p *Pool) Append(c *Chunk, b []byte) *Chunk {
+	switch {
+	case c == nil:
+		c = p.Get(len(b))
+	case len(b) <= c.Room():
+	case 2*len(c.Data)+len(b) <= cap(c.whole):
+		c.Data = append(c.whole, c.Data...)
+	default:
+		larger := p.Get(max(len(c.Data)+len(b), 2*len(c.Data)))
+		larger.Data = append(larger.Data, c.Data...)
+		p.Put(c)
+		c = larger
+	}
+	c.Data = append(c.Data, b...)
+	return c
+}

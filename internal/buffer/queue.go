@@ -1,0 +1,79 @@
+package buffer
+
+import "net/netip"
+
+// Queue is a line of chunks, first in, first out. The zero value is empty.
+type Queue struct {
+	head, tail *Chunk
+}
+
+// Head returns the oldest chunk, or nil. Its reader shortens Data from the front.
+func (q *Queue) Head() *Chunk { return q.head }
+
+// Empty reports whether there is no chunk.
+func (q *Queue) Empty() bool { return q.head == nil }
+
+// Len counts the bytes, chunk by chunk.
+func (q *Queue) Len() (n int) {
+	for c := q.head; c != nil; c = c.next {
+		n += len(c.Data)
+	}
+	return n
+}
+
+// Write adds stream bytes. Unless the head is pinned, because somebody is
+// reading it, a lone chunk grows, so that small writes leave in one piece.
+func (q *Queue) Write(p *Pool, b []byte, pinned bool) {
+	if len(b) == 0 {
+		return
+	}
+	if q.head == nil && len(b) <= MaxChunk || q.head != nil && q.head == q.tail && !pinned && len(q.head.Data)+len(b) <= MaxChunk/2 {
+		q.head = p.Append(q.head, b)
+		q.tail = q.head
+		return
+	}
+	for len(b) > 0 {
+		if q.tail == nil || q.tail.Room() == 0 {
+			size := len(b)
+			if q.tail != nil {
+				size = max(size, 2*cap(q.tail.whole))
+			}
+			q.push(p.Get(min(size, MaxChunk)))
+		}
+		n := min(len(b), q.tail.Room())
+		q.tail.Data = append(q.tail.Data, b[:n]...)
+		b = b[n:]
+	}
+}
+
+// WriteDatagram adds b as a chunk of its own, even if it is empty.
+func (q *Queue) WriteDatagram(p *Pool, b []byte, peer netip.AddrPort) {
+	c := p.Append(nil, b)
+	c.Peer = peer
+	q.push(c)
+}
+
+func (q *Queue) push(c *Chunk) {
+	if q.tail == nil {
+		q.head = c
+	} else {
+		q.tail.next = c
+	}
+	q.tail = c
+}
+
+// Pop removes the oldest chunk, which now belongs to the caller.
+func (q *Queue) Pop() *Chunk {
+	c := q.head
+	if q.head, c.next = c.next, nil; q.head == nil {
+		q.tail = nil
+	}
+	return c
+}
+
+// Clear gives every chunk back.
+func (q *Queue) Clear(p *Pool) {
+	for q.head != nil {
+		p.Put(q.Pop())
+	}
+}

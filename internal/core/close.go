@@ -1,0 +1,142 @@
+package core
+
+import (
+	"context"
+	"errors"
+
+	"github.com/axle/axle/internal/buffer"
+	"github.com/axle/axle/internal/driver"
+	"github.com/axle/axle/wheel"
+)
+
+// closeRounds bounds each draining of the queues while closing, so that a
+// function that always defers itself cannot hold Close up for ever.
+const closeRounds = 1000
+
+// Closing reports that Close or Shutdown has begun. Any goroutine may call it.
+func (l *Loop) Closing() bool { return l.closing.Load() }
+
+// Closed reports that Close or Shutdown has ended. Any goroutine may call it.
+func (l *Loop) Closed() bool { return l.state.Load() == closed }
+
+// Close ends all that lives on the loop, after closing the ports gracefully if
+// asked. It waits for ports and offloads only until ctx ends.
+func (l *Loop) Close(ctx context.Context, graceful bool) error {
+	if err := l.enter(); err != nil {
+		if errors.Is(err, ErrClosed) {
+			return nil
+		}
+		return err
+	}
+	next := idle // if a callback calls runtime.Goexit, so that Close can be called again
+	defer func() {
+		l.inside = false
+		l.state.Store(next)
+	}()
+	defer l.wakeOn(ctx)()
+
+	l.inbox.mu.Lock()
+	l.closing.Store(true)
+	l.inbox.mu.Unlock()
+
+	c := closer{Loop: l, ctx: ctx}
+	c.runQueues(1) // What was posted still finds everything open.
+	if graceful {
+		c.drainPorts()
+	}
+	c.endAll(&l.ports)
+	c.endAll(&l.others)
+	c.endOffloads()
+	c.endAll(&l.others)
+	c.note(l.driver.Close())
+
+	l.forget()
+	next = closed
+	return c.err
+}
+
+// closer is one run of Close. It goes on after any error, and keeps the first.
+type closer struct {
+	*Loop
+	ctx context.Context
+	err error
+}
+
+func (c *closer) note(err error) {
+	if c.err == nil {
+		c.err = err
+	} else if e, ok := errors.AsType[*PanicError](err); ok {
+		c.logPanic(e)
+	}
+}
+
+func (c *closer) runQueues(rounds int) {
+	for c.note(c.takeHalt()); rounds > 0 && c.hasWork(); {
+		c.runQueued()
+		c.flush()
+		if !c.Halted() {
+			rounds--
+		}
+		c.note(c.takeHalt())
+	}
+}
+
+func (c *closer) drainPorts() {
+	for h := c.ports.first; h != nil; h = h.next {
+		if p, ok := h.closer.(Port); ok {
+			p.Drain()
+		}
+	}
+	for c.ports.len > 0 {
+		if c.ctx.Err() != nil {
+			c.note(context.Cause(c.ctx))
+			return
+		}
+		err := c.turn(driver.Never)
+		c.note(err)
+		if _, panicked := errors.AsType[*PanicError](err); err != nil && !panicked {
+			return
+		}
+	}
+}
+
+// endAll closes the members of a list, and runs what that queues. It does the
+// same for members added meanwhile.
+func (c *closer) endAll(list *hooks) {
+	for range closeRounds {
+		for n := list.len; n > 0 && list.first != nil; n-- {
+			member := list.first.closer
+			list.remove(list.first)
+			c.call(member.CloseWithLoop)
+			c.note(c.takeHalt())
+		}
+		if c.runQueues(closeRounds); list.len == 0 {
+			return
+		}
+	}
+}
+
+func (c *closer) endOffloads() {
+	c.refusesOffloads = true
+	c.workers.cancelAll()
+	c.handshakes.cancelAll()
+	for c.runQueues(closeRounds); c.offloading(); c.runQueues(1) {
+		err := context.Cause(c.ctx)
+		if err == nil {
+			_, err = c.wait(driver.Never)
+		}
+		if err != nil {
+			c.note(err)
+			c.workers.abandon(err)
+			c.handshakes.abandon(err)
+		}
+	}
+}
+
+// forget drops what will never run, so that it can be collected.
+func (l *Loop) forget() {
+	l.timers, _ = wheel.New[func()]() // The default levels are valid.
+	l.queued, l.unflushed = queue[func()]{}, queue[Flusher]{}
+	l.owners, l.buffers = nil, buffer.Pool{}
+	l.publish()
+}

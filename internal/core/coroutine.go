@@ -1,0 +1,22 @@
+package core
+
+// Coroutine lets a package suspend whichever coroutine called it, without
+// allocating and without public API.
+type Coroutine interface {
+	// Suspend parks the caller, which must be this coroutine, until Wake. It
+	// returns the cause instead, at once or later, if the coroutine is
+	// cancelled, a Within deadline has passed or the loop closes.
+	Suspend() error
+	// Wake ends the current Suspend, and does nothing if there is none. Called
+	// from a plain loop callback it resumes the coroutine there and then;
+	// called while any coroutine runs, it resumes it on the next turn.
+	Wake()
+	// Err is the cause that Suspend would return at once, or nil.
+	Err() error
+}
+
+// Coroutine returns the coroutine that is running now, or nil.
+func (l *Loop) Coroutine() Coroutine { return l.coroutine }
+
+// SetCoroutine records which coroutine runs, around every resume.
+func (l *Loop) SetCoroutine(c Coroutine) { l.coroutine = c }

@@ -1,0 +1,70 @@
+package core
+
+// Closer is something that ends with its loop.
+type Closer interface {
+	// CloseWithLoop is called once, on the goroutine that closes the loop,
+	// after its hook was detached.
+	CloseWithLoop()
+}
+
+// Port is a Closer that counts as pending work and can close gracefully.
+type Port interface {
+	Closer
+	// Drain starts a graceful close. The port detaches itself when it is done.
+	Drain()
+}
+
+// Hook ties a Closer to a loop. Embed it by value; the zero Hook is detached.
+type Hook struct {
+	list       *hooks
+	prev, next *Hook
+	closer     Closer
+}
+
+// hooks is a list in the order of attachment.
+type hooks struct {
+	first, last *Hook
+	len         int
+}
+
+// Attach has Close call c, after the ports and in the order of attachment.
+func (l *Loop) Attach(h *Hook, c Closer) { l.others.add(h, c) }
+
+// AttachPort is Attach for a port.
+func (l *Loop) AttachPort(h *Hook, p Port) {
+	l.ports.add(h, p)
+	l.publishIfIdle()
+}
+
+// Detach undoes Attach or AttachPort. It does nothing to a detached hook.
+func (*Loop) Detach(h *Hook) {
+	if h.list != nil {
+		h.list.remove(h)
+	}
+}
+
+func (s *hooks) add(h *Hook, c Closer) {
+	*h = Hook{list: s, prev: s.last, closer: c}
+	if s.last == nil {
+		s.first = h
+	} else {
+		s.last.next = h
+	}
+	s.last = h
+	s.len++
+}
+
+func (s *hooks) remove(h *Hook) {
+	if h.prev == nil {
+		s.first = h.next
+	} else {
+		h.prev.next = h.next
+	}
+	if h.next == nil {
+		s.last = h.prev
+	} else {
+		h.next.prev = h.prev
+	}
+	s.len--
+	*h = Hook{}
+}

@@ -1,0 +1,141 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// Handshakes compute rather than wait, so running many at once would only push
+// the loop's goroutine to the back of Go's run queue. A few run at a time, and
+// if they are slow to end, as when a certificate is being fetched, a few more.
+const (
+	handshakeWorkers  = 2
+	handshakePatience = 10 * time.Millisecond
+)
+
+var errGoexit = errors.New("axle: offloaded work called runtime.Goexit")
+
+// Offload runs work off the loop, then done on it. Done gets the error that
+// kept work from running or from returning, and must not touch what work writes
+// unless that is nil.
+func (l *Loop) Offload(work func(context.Context), done func(error)) (cancel func()) {
+	return l.workers.add(work, done)
+}
+
+// OffloadHandshake is Offload for a step of a handshake, which has workers of
+// its own.
+func (l *Loop) OffloadHandshake(work func(context.Context), done func(error)) (cancel func()) {
+	return l.handshakes.add(work, done)
+}
+
+func (l *Loop) offloading() bool { return l.workers.started.len+l.handshakes.started.len > 0 }
+
+// lane runs offloads in order, a limited number at a time.
+type lane struct {
+	loop             *Loop
+	usual, most      int
+	waiting, started hooks
+	widener          Timer // starts more than usual when none has ended for a while
+}
+
+type offload struct {
+	hook   Hook
+	lane   *lane
+	work   func(context.Context)
+	done   func(error)
+	cancel context.CancelFunc // once started
+	err    error
+}
+
+func (n *lane) init(l *Loop, usual, most int) { *n = lane{loop: l, usual: usual, most: most} }
+
+func (n *lane) add(work func(context.Context), done func(error)) func() {
+	if n.loop.refusesOffloads {
+		n.loop.Defer(func() { done(ErrClosed) })
+		return func() {}
+	}
+	o := &offload{lane: n, work: work, done: done}
+	n.waiting.add(&o.hook, o)
+	n.fill(n.usual)
+	return o.CloseWithLoop
+}
+
+// fill starts waiting offloads until limit are running.
+func (n *lane) fill(limit int) {
+	for n.waiting.first != nil && n.started.len < limit {
+		offloadOf(n.waiting.first).start()
+	}
+	if n.waiting.first != nil && n.started.len < n.most && !n.widener.Move(n.loop.Deadline(handshakePatience)) {
+		n.widener = n.loop.After(handshakePatience, func() { n.fill(min(n.started.len+n.usual, n.most)) })
+	} else if n.waiting.first == nil {
+		n.widener.Cancel()
+	}
+}
+
+func offloadOf(h *Hook) *offload {
+	o, _ := h.closer.(*offload)
+	return o
+}
+
+func (o *offload) start() {
+	n, l := o.lane, o.lane.loop
+	n.waiting.remove(&o.hook)
+	n.started.add(&o.hook, o)
+	ctx, cancel := context.WithCancel(context.Background())
+	o.cancel = cancel
+	l.WokeGoroutine()
+	l.driver.Offload(func() { o.run(ctx) }, func() { l.handBack(o.finish) })
+}
+
+func (o *offload) run(ctx context.Context) {
+	defer func() {
+		if v := recover(); v != nil {
+			o.err = Recovered(v)
+		}
+	}()
+	o.err = errGoexit
+	o.work(ctx)
+	o.err = nil
+}
+
+func (o *offload) finish() {
+	n := o.lane
+	if o.hook.list == nil {
+		return // It was abandoned.
+	}
+	n.started.remove(&o.hook)
+	o.cancel()
+	n.fill(n.usual)
+	o.done(o.err)
+}
+
+// CloseWithLoop cancels the offload. One that has not started never will.
+func (o *offload) CloseWithLoop() {
+	switch n := o.lane; o.hook.list {
+	case &n.started:
+		o.cancel()
+		n.loop.WokeGoroutine()
+	case &n.waiting:
+		n.waiting.remove(&o.hook)
+		n.loop.Defer(func() { o.done(context.Canceled) })
+	}
+}
+
+func (n *lane) cancelAll() {
+	for h := n.started.first; h != nil; h = h.next {
+		h.closer.CloseWithLoop()
+	}
+	for n.waiting.first != nil {
+		n.waiting.first.closer.CloseWithLoop()
+	}
+}
+
+// abandon stops waiting for the offloads that are running.
+func (n *lane) abandon(cause error) {
+	for n.started.first != nil {
+		o := offloadOf(n.started.first)
+		n.started.remove(&o.hook)
+		n.loop.Defer(func() { o.done(cause) })
+	}
+}

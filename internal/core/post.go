@@ -1,0 +1,152 @@
+package core
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+)
+
+// inbox holds what other goroutines hand to the loop.
+type inbox struct {
+	mu    sync.Mutex
+	fns   []func()
+	posts int // counted against PostLimit, until their batch begins
+
+	// A sender sets filled and then reads asleep; the loop does the reverse.
+	// So one of them sees the other, and a busy loop costs no wake-up.
+	filled atomic.Bool
+	asleep atomic.Bool
+
+	absorbed bool // the loop has taken posts that still count; only it uses this
+}
+
+// Defer queues fn.
+func (l *Loop) Defer(fn func()) {
+	mustHave(fn, "Defer")
+	if !l.inside && l.state.Load() == closed {
+		return
+	}
+	if l.inbox.filled.Load() {
+		l.absorb(false) // The caller may have posted before.
+	}
+	l.queued.push(fn)
+	l.publishIfIdle()
+}
+
+// Post queues fn, within the limit. Any goroutine may call it.
+func (l *Loop) Post(fn func()) error {
+	mustHave(fn, "Post")
+	return l.admit(fn, 1)
+}
+
+// Inject is Post without the limit, for callers that bound their own work.
+func (l *Loop) Inject(fn func()) error { return l.admit(fn, 0) }
+
+func (l *Loop) admit(fn func(), posts int) error {
+	in := &l.inbox
+	in.mu.Lock()
+	switch {
+	case l.closing.Load():
+		in.mu.Unlock()
+		return ErrClosed
+	case in.posts+posts > l.config.PostLimit:
+		in.mu.Unlock()
+		return ErrQueueFull
+	}
+	in.posts += posts
+	in.add(fn)
+	in.mu.Unlock()
+	l.rouse()
+	return nil
+}
+
+// handBack queues the end of an offload, which a closing loop still takes.
+func (l *Loop) handBack(fn func()) {
+	l.inbox.mu.Lock()
+	l.inbox.add(fn)
+	l.inbox.mu.Unlock()
+	l.rouse()
+}
+
+func (in *inbox) add(fn func()) {
+	if in.fns = append(in.fns, fn); len(in.fns) == 1 {
+		in.filled.Store(true)
+	}
+}
+
+func (l *Loop) rouse() {
+	if l.inbox.asleep.Load() && l.inbox.asleep.Swap(false) {
+		l.driver.Wake()
+	}
+}
+
+// absorb moves the inbox to the end of the loop's own queue.
+func (l *Loop) absorb(batchBegins bool) {
+	in := &l.inbox
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if len(l.queued.waiting) == 0 {
+		l.queued.waiting, in.fns = in.fns, l.queued.waiting
+	} else {
+		l.queued.waiting = append(l.queued.waiting, in.fns...)
+		clear(in.fns)
+		in.fns = in.fns[:0]
+	}
+	in.filled.Store(false)
+	if in.absorbed = !batchBegins; batchBegins {
+		in.posts = 0
+	}
+}
+
+func (l *Loop) runQueued() {
+	if l.Halted() {
+		return
+	}
+	if l.inbox.filled.Load() || l.inbox.absorbed {
+		l.absorb(true)
+	}
+	l.queued.begin()
+	for !l.Halted() {
+		fn, ok := l.queued.pop()
+		if !ok {
+			return
+		}
+		l.call(fn)
+	}
+}
+
+// Call posts fn and waits for it. Any goroutine but the loop's may call it.
+func (l *Loop) Call(ctx context.Context, fn func()) error {
+	mustHave(fn, "Call")
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	var claimed atomic.Bool // by the loop to run fn, or by the caller to give up
+	ran := make(chan struct{})
+	err := l.Post(func() {
+		if claimed.CompareAndSwap(false, true) {
+			defer close(ran)
+			l.WokeGoroutine()
+			fn()
+		}
+	})
+	if err != nil {
+		return err
+	}
+	select {
+	case <-ran:
+	case <-ctx.Done():
+		if claimed.CompareAndSwap(false, true) {
+			return context.Cause(ctx)
+		}
+		<-ran
+	}
+	return nil
+}
+
+// mustHave makes a nil function fail where it is passed, not turns later.
+func mustHave(fn func(), method string) {
+	if fn == nil {
+		panic("axle: " + method + " with a nil function")
+	}
+}

@@ -1,0 +1,116 @@
+package core
+
+import (
+	"time"
+
+	"github.com/axle/axle/internal/driver"
+	"github.com/axle/axle/wheel"
+)
+
+// Timer is a handle on an entry of the loop's wheel. The zero Timer is finished.
+type Timer struct {
+	loop *Loop
+	id   wheel.ID
+}
+
+// levels returns wheel levels that reach past a year.
+func levels(tick time.Duration) []wheel.Level {
+	const slots, year = 64, 366 * 24 * time.Hour
+	all := []wheel.Level{{Tick: tick, Slots: slots}}
+	for tick < year/slots {
+		tick *= slots
+		all = append(all, wheel.Level{Tick: tick, Slots: slots})
+	}
+	return all
+}
+
+// Deadline returns the time on the loop's clock that lies d from now, without
+// overflow. Any goroutine may call it.
+func (l *Loop) Deadline(d time.Duration) time.Duration { return later(l.Elapsed(), max(d, 0)) }
+
+func later(t, d time.Duration) time.Duration {
+	if sum := t + d; sum >= t {
+		return sum
+	}
+	return driver.Never
+}
+
+// After arms a one-shot timer.
+func (l *Loop) After(d time.Duration, fn func()) Timer {
+	mustHave(fn, "After")
+	return l.At(l.Deadline(d), fn)
+}
+
+// At arms a one-shot timer for a time on the loop's clock.
+func (l *Loop) At(deadline time.Duration, fn func()) Timer {
+	if !l.inside && l.state.Load() == closed {
+		return Timer{}
+	}
+	t := Timer{l, l.timers.Add(deadline, fn)}
+	l.publishIfIdle()
+	return t
+}
+
+// Every arms a periodic timer. Its grid is the deadline in the wheel, so that
+// postponing the timer moves the grid too.
+func (l *Loop) Every(period time.Duration, fn func()) Timer {
+	mustHave(fn, "Every")
+	if period <= 0 {
+		panic("axle: Every with a period of zero or less")
+	}
+	return l.After(period, func() {
+		id := l.firing
+		l.firing = 0 // It lives on, so its callback may cancel or postpone it.
+		due, _ := l.timers.Deadline(id)
+		now := l.Elapsed()
+		l.timers.Move(id, later(now-(now-due)%period, period))
+		fn()
+	})
+}
+
+// Cancel reports whether it prevented a firing.
+func (t Timer) Cancel() bool {
+	l := t.loop
+	if l == nil || t.id == l.firing {
+		return false
+	}
+	_, ok := l.timers.Cancel(t.id)
+	l.publishIfIdle()
+	return ok
+}
+
+// Postpone moves the next firing to d from now, unless the timer is finished.
+func (t Timer) Postpone(d time.Duration) bool {
+	return t.loop != nil && t.Move(t.loop.Deadline(d))
+}
+
+// Move is Postpone to a time on the loop's clock.
+func (t Timer) Move(deadline time.Duration) bool {
+	l := t.loop
+	return l != nil && t.id != l.firing && l.timers.Move(t.id, deadline)
+}
+
+// runTimers fires what was due when the turn began.
+func (l *Loop) runTimers(now time.Duration) {
+	if l.Halted() || l.timers.Len() == 0 {
+		return
+	}
+	// Lateness takes a fresh look at the clock for each of the first timers,
+	// and then only now and again: in a crowd, it would be most of the cost.
+	const often = 16
+	fired, clock := 0, now
+	for id, fn := range l.timers.Expire(now) {
+		if fired < often || fired%often == 0 {
+			clock = l.Elapsed()
+		}
+		fired++
+		due, _ := l.timers.Deadline(id)
+		l.stats.lateness.Add(clock - due)
+		l.firing = id
+		l.call(fn)
+		if l.Halted() {
+			break
+		}
+	}
+	l.firing = 0
+}
