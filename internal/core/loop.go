@@ -127,6 +127,9 @@ func (l *Loop) Logger() *slog.Logger {
 // Elapsed reads the loop's monotonic clock. Any goroutine may call it.
 func (l *Loop) Elapsed() time.Duration { return time.Since(l.epoch) }
 
+// Tick is the resolution of the loop's timers. Any goroutine may call it.
+func (l *Loop) Tick() time.Duration { return l.config.Tick }
+
 // Rand returns the loop's source of chance.
 func (l *Loop) Rand() *rand.Rand { return l.rand }
 

@@ -1,0 +1,212 @@
+package sched
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/axle/axle"
+)
+
+// A Run is one execution of a task, from the call of its function until Done.
+// It is a small value that may be copied, kept, and used from any goroutine.
+// The zero Run is one that has been acknowledged.
+type Run struct {
+	run    *run
+	serial uint64
+	id     ID
+}
+
+// run is the state behind a Run. One that ends by Done is reused under another
+// serial. One that is aborted never is, so its Run can always tell the two apart.
+type run struct {
+	s      *Scheduler // never changes, so it is read without the lock
+	serial uint64     // 0 while spare
+	task   *task      // nil once ended
+	start  time.Duration
+
+	index        int  // in flight.runs
+	older, newer *run // among the task's runs in flight
+
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	cause   error // why it was aborted
+	onAbort []func()
+}
+
+// ID returns the id of the run's task.
+func (r Run) ID() ID { return r.id }
+
+// Done acknowledges the run, as a failure if err is not nil. A second call is
+// ignored, as is one that comes after the run was aborted.
+func (r Run) Done(err error) {
+	if r.run == nil {
+		return
+	}
+	s := r.run.s
+	s.mu.Lock()
+	if r.inFlight() {
+		t, start := r.run.task, r.run.start
+		s.end(r.run, context.Canceled)
+		s.flight.recycle(r.run)
+		if err == nil && r.serial == s.totals.runs {
+			s.totals.latestSuccess = r.serial
+		}
+		s.complete(t, start, err)
+	}
+	s.mu.Unlock()
+}
+
+func (r Run) inFlight() bool { return r.run.serial == r.serial && r.run.task != nil }
+
+// Context returns a context that ends with the run. Its [context.Cause] is then
+// [ErrEvicted], [ErrClosed], an [*axle.PanicError], or [context.Canceled] after
+// Done or Cancel. The first call for a run allocates; [Run.OnAbort] does not.
+func (r Run) Context() context.Context {
+	if r.run == nil {
+		return endedContext(nil)
+	}
+	r.run.s.mu.Lock()
+	defer r.run.s.mu.Unlock()
+	if !r.inFlight() {
+		return endedContext(r.run.abortCause(r.serial))
+	}
+	if r.run.ctx == nil {
+		r.run.ctx, r.run.cancel = context.WithCancelCause(context.Background())
+	}
+	return r.run.ctx
+}
+
+func endedContext(cause error) context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	cancel(cause)
+	return ctx
+}
+
+// abortCause is why the run with this serial was aborted, or nil if it was not.
+func (r *run) abortCause(serial uint64) error {
+	if r.serial != serial {
+		return nil
+	}
+	return r.cause
+}
+
+// OnAbort arranges for fn to be called once, on the loop, if the run ends other
+// than by Done: by Cancel, eviction, Close or a panic. If it already has, fn is
+// still called, unless the loop has closed. Several functions are called in the
+// order given, and a nil one is ignored.
+func (r Run) OnAbort(fn func()) {
+	if r.run == nil || fn == nil {
+		return
+	}
+	s := r.run.s
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if r.inFlight() {
+		r.run.onAbort = append(r.run.onAbort, fn)
+	} else if r.run.abortCause(r.serial) != nil {
+		s.notify(fn)
+	}
+}
+
+// Blocking returns a Func that calls fn off the loop, with the run's context,
+// and acknowledges the run with its result. It returns nil if fn is nil.
+//
+// The call is an [axle.Offload] and holds one of the loop's workers until fn
+// returns, even after an eviction, so fn should return when its context ends.
+// Time spent waiting for a worker is part of the run.
+func Blocking(fn func(context.Context) error) Func {
+	if fn == nil {
+		return nil
+	}
+	return func(r Run) {
+		s, ctx := r.run.s, r.Context()
+		work := func(context.Context) (struct{}, error) { return struct{}{}, fn(ctx) }
+		r.OnAbort(axle.Offload((*axle.Loop)(s.loop), work, func(_ struct{}, err error) {
+			if e, ok := errors.AsType[*axle.PanicError](err); ok {
+				s.mu.Lock()
+				s.reportPanic(r.id, e)
+				s.mu.Unlock()
+			}
+			r.Done(err)
+		}))
+	}
+}
+
+// end takes r out of flight and ends its context.
+func (s *Scheduler) end(r *run, cause error) {
+	s.flight.end(r)
+	if r.cancel != nil {
+		r.cancel(cause)
+		r.ctx, r.cancel = nil, nil
+	}
+	if len(s.flight.runs) == 0 {
+		if s.wakeAt == s.sweepAt {
+			s.wake() // to disarm the check
+		}
+		s.sweepAt = never
+	}
+}
+
+func (s *Scheduler) abort(r *run, cause error) {
+	s.end(r, cause)
+	for _, fn := range r.onAbort {
+		s.notify(fn)
+	}
+	r.cause, r.onAbort = cause, nil
+}
+
+// complete records the result of a run of t that has just ended.
+func (s *Scheduler) complete(t *task, start time.Duration, err error) {
+	now := s.loop.Elapsed()
+	t.lastDone, t.lastDuration, t.lastErr = now, now-start, err
+	if err == nil {
+		t.streak = 0
+	} else {
+		t.streak = min(t.streak+1, maxStreak)
+		t.failures++
+		s.totals.failures++
+	}
+	if t.period > 0 {
+		s.resume(t, now)
+	} else {
+		s.remove(t, nil)
+	}
+}
+
+// failByPanic fails r, whose function has just panicked. streak is its task's
+// from before the call.
+func (s *Scheduler) failByPanic(r Run, streak uint8, e *axle.PanicError) {
+	s.reportPanic(r.id, e)
+	t := s.tasks.find(r.id)
+	switch {
+	case r.inFlight():
+		s.abort(r.run, e)
+		s.complete(t, r.run.start, e)
+	case s.totals.latestSuccess != r.serial:
+		// It has been aborted, or counted as a failure already.
+	case t == nil:
+		s.totals.failures++
+	default:
+		// As with "defer r.Done(nil)": the success is taken back.
+		t.streak = streak
+		s.complete(t, t.lastStart, e)
+	}
+}
+
+// reportPanic logs a task's first panic, second, fourth and so on, so that one
+// with a short period cannot flood the log.
+func (s *Scheduler) reportPanic(id ID, e *axle.PanicError) {
+	name, panics := "", uint32(1)
+	if t := s.tasks.find(id); t != nil {
+		t.panics++
+		name, panics = t.name, t.panics
+	}
+	if panics&(panics-1) == 0 {
+		s.notify(func() { s.logPanic("sched: task panicked", e, "task", name, "id", id, "panics", panics) })
+	}
+}
+
+func (s *Scheduler) logPanic(message string, e *axle.PanicError, attrs ...any) {
+	s.loop.Logger().Error(message, append(attrs, "panic", e.Value, "stack", string(e.Stack))...)
+}

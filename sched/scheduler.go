@@ -1,0 +1,218 @@
+package sched
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/axle/axle"
+	"github.com/axle/axle/internal/core"
+	"github.com/axle/axle/internal/histogram"
+	"github.com/axle/axle/wheel"
+)
+
+const (
+	defaultCleanupPeriod = 10 * time.Second
+	defaultTimeout       = time.Minute
+	ownLoopTick          = time.Millisecond
+	wheelSlots           = 4096 // in the finest level; the wheel adds coarser ones
+)
+
+var (
+	// ErrClosed is returned by a scheduler that has been closed, or whose loop
+	// has. It is also the cause of the contexts that closing ended.
+	ErrClosed = errors.New("sched: scheduler is closed")
+	// ErrUnknownTask is returned for an ID whose task has ended or never was.
+	ErrUnknownTask = errors.New("sched: unknown task")
+	// ErrEvicted is the cause of the context of a run whose task was evicted.
+	ErrEvicted = errors.New("sched: task evicted: a run outlasted its timeout")
+)
+
+// Options configures a [Scheduler]. The zero value is the default.
+type Options struct {
+	_ [0]func()
+
+	// Loop runs the tasks, and its tick is their resolution. Closing it closes
+	// the scheduler. If it is nil the scheduler has a loop with a tick of 1ms
+	// and a goroutine of its own; made inside a testing/synctest bubble, they
+	// run on the bubble's clock.
+	Loop *axle.Loop
+
+	// CleanupPeriod is how often runs in flight are checked against their
+	// timeouts. Nothing is checked while none is in flight. The default is 10s.
+	CleanupPeriod time.Duration
+
+	// Timeout is the [Task.Timeout] of tasks that set none. The default is 60s.
+	Timeout time.Duration
+
+	// OnEvict is called on the loop with the last state of an evicted task,
+	// after the task is removed and its [Run.OnAbort] functions have run. It
+	// may add the task again. If it is nil, evictions are logged.
+	OnEvict func(Info)
+}
+
+// A Scheduler runs tasks. Its methods may be called from any goroutine, and all
+// but Close from inside a task: they never wait for the loop, and a full post
+// queue does not make them fail.
+type Scheduler struct {
+	loop          *core.Loop
+	zero          time.Time // of the loop's clock
+	tick          time.Duration
+	cleanupPeriod time.Duration
+	timeout       time.Duration
+	onEvict       func(Info)
+	serveFunc     func() // s.serve, bound once
+
+	// For a loop of the scheduler's own, else nil.
+	stopLoop context.CancelFunc
+	loopEnd  chan struct{} // closed once loopErr is set
+	loopErr  error
+
+	// For the loop's goroutine alone.
+	hook  core.Hook
+	timer core.Timer
+
+	mu      sync.Mutex // guards the rest, with every task and run; never held across the user's code
+	closed  bool
+	tasks   registry
+	waiting *wheel.Wheel[uint32] // slots of tasks, by when they are due
+	flight  flight
+	sweepAt time.Duration // the next check for stalled runs
+	wakeAt  time.Duration // the loop will call serve by then
+	notices []func()      // OnAbort and OnEvict calls that the loop has yet to make
+
+	totals   totals
+	lateness histogram.Durations
+}
+
+// New returns a running scheduler. It fails if an option is negative or the
+// loop is closed.
+func New(o Options) (*Scheduler, error) {
+	if err := errors.Join(notNegative("CleanupPeriod", o.CleanupPeriod), notNegative("Timeout", o.Timeout)); err != nil {
+		return nil, err
+	}
+	if o.Loop == nil {
+		return newOnOwnLoop(o)
+	}
+	return newOnLoop(o)
+}
+
+func newOnLoop(o Options) (*Scheduler, error) {
+	loop := (*core.Loop)(o.Loop)
+	waiting, err := wheel.New[uint32](wheel.Level{Tick: loop.Tick(), Slots: wheelSlots})
+	if err != nil {
+		return nil, fmt.Errorf("sched: %w", err)
+	}
+	s := &Scheduler{
+		loop:          loop,
+		zero:          loop.Driver().Epoch(),
+		tick:          loop.Tick(),
+		cleanupPeriod: cmp.Or(o.CleanupPeriod, defaultCleanupPeriod),
+		timeout:       cmp.Or(o.Timeout, defaultTimeout),
+		onEvict:       o.OnEvict,
+		waiting:       waiting,
+		sweepAt:       never,
+		wakeAt:        never,
+	}
+	s.serveFunc = s.serve
+	if s.onEvict == nil {
+		s.onEvict = s.logEviction
+	}
+	if err := loop.Inject(func() { loop.Attach(&s.hook, (*loopCloser)(s)) }); err != nil {
+		return nil, fmt.Errorf("sched: %w", err)
+	}
+	return s, nil
+}
+
+// newOnOwnLoop uses the portable driver: the loop has no ports to gain from
+// another, and so it holds no thread or descriptor and works under synctest.
+func newOnOwnLoop(o Options) (*Scheduler, error) {
+	var s *Scheduler
+	loop, err := axle.New(axle.Options{
+		Backend: axle.Portable,
+		Tick:    ownLoopTick,
+		OnPanic: func(e *axle.PanicError) { s.logPanic("sched: callback panicked", e) },
+	})
+	if err != nil {
+		return nil, fmt.Errorf("sched: %w", err)
+	}
+	o.Loop = loop
+	if s, err = newOnLoop(o); err != nil {
+		return nil, errors.Join(err, loop.Close())
+	}
+	var ctx context.Context
+	ctx, s.stopLoop = context.WithCancel(context.Background())
+	s.loopEnd = make(chan struct{})
+	go s.runOwnLoop(ctx, loop)
+	return s, nil
+}
+
+func (s *Scheduler) runOwnLoop(ctx context.Context, loop *axle.Loop) {
+	defer close(s.loopEnd)
+	defer func() { s.loopErr = errors.Join(s.loopErr, loop.Close()) }()
+	if err := loop.Run(ctx); ctx.Err() == nil {
+		s.loopErr = err
+	}
+}
+
+// Close ends every task and aborts the runs in flight. Calling it again is
+// harmless.
+//
+// On the caller's loop it waits for nothing, and leaves that loop running. On a
+// loop of the scheduler's own it waits until every callback and [Blocking]
+// function has returned, so it must not be called from one. If they take longer
+// than [Options.Timeout] it leaves them behind and returns an error that matches
+// [context.DeadlineExceeded].
+func (s *Scheduler) Close() error {
+	s.endAll()
+	if s.stopLoop == nil {
+		return nil
+	}
+	s.stopLoop()
+	patience := time.NewTimer(s.timeout)
+	defer patience.Stop()
+	select {
+	case <-s.loopEnd:
+		return s.loopErr
+	case <-patience.C:
+		return fmt.Errorf("sched: close: a task's function has not returned after %v: %w", s.timeout, context.DeadlineExceeded)
+	}
+}
+
+func (s *Scheduler) endAll() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return
+	}
+	s.closed = true
+	for _, r := range s.flight.oldestFirst(func(*run) bool { return true }) {
+		s.abort(r, ErrClosed)
+	}
+	s.tasks, s.waiting = registry{}, nil
+	s.flight.runs, s.flight.spare = nil, nil
+	s.totals.measured, s.totals.shortfall = 0, 0
+	s.wake()
+}
+
+// loopCloser keeps CloseWithLoop out of the Scheduler's methods.
+type loopCloser Scheduler
+
+// CloseWithLoop implements [core.Closer].
+func (c *loopCloser) CloseWithLoop() {
+	s := (*Scheduler)(c)
+	s.endAll()
+	s.serve()
+}
+
+func (s *Scheduler) now() time.Time { return (*axle.Loop)(s.loop).Now() }
+
+func notNegative(name string, d time.Duration) error {
+	if d < 0 {
+		return fmt.Errorf("sched: %s is negative: %v", name, d)
+	}
+	return nil
+}
