@@ -1,7 +1,8 @@
 package config
 
 import (
-	"errors"
+	"maps"
+	"slices"
 	"time"
 )
 
@@ -16,36 +17,77 @@ const (
 type Config struct {
 	_ [0]func()
 
-	Path     string
-	Modules  map[string]*Module
-	Checks   []*Check // in the file's order, with distinct names
-	Warnings Problems
+	Path     string             `yaml:"-"`
+	Modules  map[string]*Module `yaml:"modules"`
+	Checks   []*Check           `yaml:"checks,omitempty"` // in the file's order, with distinct names
+	Warnings Problems           `yaml:"-"`
 }
 
 // Load reads the configuration at path, and its target files. Its error is a Problems.
-func Load(path string) (*Config, error) { return Parse(path, nil) }
+func Load(path string) (*Config, error) {
+	text, err := readFile(path)
+	if err != nil {
+		return nil, Problems{{File: path, Message: err.Error()}}
+	}
+	return Parse(path, text)
+}
 
 // Parse is Load for text that is already in memory. The path names it in
 // messages, and relative file names are looked up beside it.
-func Parse(path string, text []byte) (*Config, error) { return nil, errors.ErrUnsupported }
+func Parse(path string, text []byte) (*Config, error) {
+	var r report
+	c := decodeConfig(&r, path, text)
+	total := 0
+	for _, check := range c.Checks {
+		if check.Module == nil {
+			continue
+		}
+		check.Targets = check.collect(&r)
+		if total += len(check.Targets); total > MaxTargets {
+			r.errorf(path, check.line, "with check %q there are more than %d targets, which is the limit", check.Name, MaxTargets)
+			break
+		}
+	}
+	if errs := r.errors.sorted(); errs != nil {
+		return nil, errs
+	}
+	c.Warnings = r.warnings.sorted()
+	return c, nil
+}
 
-// Redacted returns the configuration as YAML, without its secrets and without
-// what dialogues send beyond the first word.
-func (c *Config) Redacted() []byte { return nil }
+// decodeConfig is Parse without the reading of target files.
+func decodeConfig(r *report, path string, text []byte) *Config {
+	c := &Config{Path: path}
+	d := newDecoder(r, path, len(text))
+	switch root, ok := d.parse(text); {
+	case root != nil:
+		d.decode(root, c, "the configuration")
+	case ok:
+		d.errorf(0, "the file is empty: it needs a modules section")
+	}
+	return c
+}
 
-// Redacted is Config.Redacted for one module.
-func (m *Module) Redacted() []byte { return nil }
-
-// Admit returns nil if /probe may run the module against a target that its
-// caller chose, and otherwise the reason to refuse with. It calls inCheck, only
-// if that matters, to learn whether a check of this module has the target now.
-func (m *Module) Admit(target, hostname string, inCheck func() bool) error { return errors.ErrUnsupported }
-
-// Files returns the paths that the check's target_files name now, with patterns expanded.
-func (c *Check) Files() []string { return nil }
-
-// ReadTargets reads the check's target files again, and returns what Targets
-// would be now. It blocks. Its error is a Problems.
-func (c *Check) ReadTargets() (targets []Target, warnings Problems, err error) {
-	return nil, nil, errors.ErrUnsupported
+func (c *Config) verify(b block) {
+	if len(c.Modules) == 0 && !b.faulty() {
+		b.errorf("modules", "no module is defined")
+	}
+	names := slices.Sorted(maps.Keys(c.Modules))
+	modules := b.child("modules")
+	helps := helpTexts{}
+	for _, name := range names {
+		c.Modules[name].adopt(name, modules)
+		helps.learn(c.Modules[name], modules)
+	}
+	for _, m := range c.Modules {
+		helps.share(m)
+	}
+	lines := make(map[string]int, len(c.Checks))
+	for _, check := range c.Checks {
+		if first, taken := lines[check.Name]; taken && check.Name != "" {
+			b.d.errorf(check.line, "the check on line %d is also named %q", first, check.Name)
+		}
+		lines[check.Name] = check.line
+		check.bind(c.Modules, names)
+	}
 }

@@ -1,6 +1,9 @@
 package config
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -32,4 +35,57 @@ func (ps Problems) Error() string {
 		lines[i] = p.String()
 	}
 	return strings.Join(lines, "\n")
+}
+
+// maxProblems bounds a list, which a generated file could otherwise fill with a million.
+const maxProblems = 500
+
+// report collects the problems of a configuration and its target files.
+type report struct {
+	errors, warnings problemList
+}
+
+func (r *report) errorf(file string, line int, format string, args ...any) {
+	r.errors.add(file, line, format, args)
+}
+
+func (r *report) warnf(file string, line int, format string, args ...any) {
+	r.warnings.add(file, line, format, args)
+}
+
+type problemList struct {
+	kept  Problems
+	count int // of all that were added, repeated or not
+	over  int // of those that there was no room for
+}
+
+func (l *problemList) add(file string, line int, format string, args []any) {
+	l.count++
+	if len(l.kept) == maxProblems {
+		l.over++
+		return
+	}
+	message := fmt.Sprintf(format, args...)
+	// A block behind an anchor is read once for each alias.
+	same := func(p Problem) bool { return p.Line == line && p.File == file && p.Message == message }
+	if !slices.ContainsFunc(l.kept, same) {
+		l.kept = append(l.kept, Problem{File: file, Line: line, Message: message})
+	}
+}
+
+func (l *problemList) sorted() Problems {
+	rank := map[string]int{}
+	for _, p := range l.kept {
+		if _, ok := rank[p.File]; !ok {
+			rank[p.File] = len(rank)
+		}
+	}
+	slices.SortStableFunc(l.kept, func(a, b Problem) int {
+		return cmp.Or(rank[a.File]-rank[b.File], a.Line-b.Line)
+	})
+	if l.over > 0 {
+		last := l.kept[len(l.kept)-1]
+		return append(l.kept, Problem{File: last.File, Message: fmt.Sprintf("and %d more", l.over)})
+	}
+	return l.kept
 }

@@ -1,0 +1,176 @@
+package config
+
+import (
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/alecthomas/units"
+	promconfig "github.com/prometheus/common/config"
+	"golang.org/x/net/http/httpguts"
+)
+
+// HTTP holds the settings of the http prober.
+type HTTP struct {
+	_ [0]func()
+
+	Method   string            `yaml:"method"`
+	Headers  map[string]string `yaml:"headers,omitempty"` // by canonical name
+	Body     promconfig.Secret `yaml:"body,omitempty"`
+	BodyFile string            `yaml:"body_file,omitempty"`
+
+	Family               Family                      `yaml:",inline"`
+	SkipResolveWithProxy bool                        `yaml:"skip_resolve_phase_with_proxy,omitempty"`
+	Client               promconfig.HTTPClientConfig `yaml:",inline"`
+	NoFollowRedirects    *bool                       `yaml:"no_follow_redirects,omitempty"` // moved into Client
+
+	Compression            string           `yaml:"compression,omitempty"`
+	BodySizeLimit          units.Base2Bytes `yaml:"body_size_limit,omitempty"` // 0: none
+	ValidStatusCodes       []int            `yaml:"valid_status_codes,omitempty"`
+	ValidVersions          []string         `yaml:"valid_http_versions,omitempty"`
+	FailIfSSL              bool             `yaml:"fail_if_ssl,omitempty"`
+	FailIfNotSSL           bool             `yaml:"fail_if_not_ssl,omitempty"`
+	FailIfBodyMatches      []*regexp.Regexp `yaml:"fail_if_body_matches_regexp,omitempty"`
+	FailIfBodyNotMatches   []*regexp.Regexp `yaml:"fail_if_body_not_matches_regexp,omitempty"`
+	FailIfHeaderMatches    []HeaderMatch    `yaml:"fail_if_header_matches,omitempty"`
+	FailIfHeaderNotMatches []HeaderMatch    `yaml:"fail_if_header_not_matches,omitempty"`
+
+	Lacking lackingHTTP `yaml:",inline"`
+}
+
+// lackingHTTP are blackbox_exporter's settings that make a module unsupported.
+type lackingHTTP struct {
+	MatchesCEL    string `yaml:"fail_if_body_json_matches_cel,omitempty"`
+	NotMatchesCEL string `yaml:"fail_if_body_json_not_matches_cel,omitempty"`
+	HTTP3         bool   `yaml:"enable_http3,omitempty"`
+	CheckRevoked  bool   `yaml:"check_revoked,omitempty"`
+}
+
+// HeaderMatch is a pattern for the values of one header of a response.
+type HeaderMatch struct {
+	_ [0]func()
+
+	Header       string         `yaml:"header"`
+	Pattern      *regexp.Regexp `yaml:"regexp"`
+	AllowMissing bool           `yaml:"allow_missing,omitempty"`
+}
+
+func (m *HeaderMatch) verify(b block) { b.require("a header's rule", "header", "regexp") }
+
+func (h *HTTP) setDefaults(d *decoder) {
+	h.Method = http.MethodGet
+	h.Family.setDefaults(d)
+	h.Client = promconfig.DefaultHTTPClientConfig
+}
+
+func (h *HTTP) verify(b block) {
+	h.Family.verify(b)
+	verifyClient(&h.Client, b)
+	if h.NoFollowRedirects != nil {
+		b.warnf("no_follow_redirects", "no_follow_redirects is deprecated: write follow_redirects: %t", !*h.NoFollowRedirects)
+		h.Client.FollowRedirects, h.NoFollowRedirects = !*h.NoFollowRedirects, nil
+	}
+	if h.SkipResolveWithProxy && !h.HasProxy() {
+		b.warnf("skip_resolve_phase_with_proxy", "skip_resolve_phase_with_proxy has no effect without a proxy")
+	}
+	h.verifyRequest(b)
+	h.verifyRules(b)
+	if h.Lacking.MatchesCEL != "" || h.Lacking.NotMatchesCEL != "" {
+		b.d.lacking = append(b.d.lacking, "CEL")
+	}
+	if h.Lacking.HTTP3 {
+		b.d.lacking = append(b.d.lacking, "HTTP/3")
+	}
+	if h.Lacking.CheckRevoked {
+		b.d.lacking = append(b.d.lacking, "revocation checks")
+	}
+}
+
+// HasProxy reports whether requests may go through a proxy.
+func (h *HTTP) HasProxy() bool { return h.Client.ProxyURL.URL != nil || h.Client.ProxyFromEnvironment }
+
+func (h *HTTP) verifyRequest(b block) {
+	b.exclusive("body", "body_file")
+	if h.Method == "" {
+		h.Method = http.MethodGet
+	}
+	if !httpguts.ValidHeaderFieldName(h.Method) { // both are tokens
+		b.errorf("method", "%q is not an HTTP method", h.Method)
+	}
+	lines, canonical := b.child("headers"), make(map[string]string, len(h.Headers))
+	for _, name := range slices.Sorted(maps.Keys(h.Headers)) {
+		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(h.Headers[name]) {
+			lines.errorf(name, "header %q has a character that HTTP forbids, such as a line end", shownKey(name))
+		}
+		if _, twice := canonical[http.CanonicalHeaderKey(name)]; twice {
+			lines.errorf(name, "header %q is there twice", name)
+		}
+		canonical[http.CanonicalHeaderKey(name)] = h.Headers[name]
+	}
+	h.Headers = canonical
+}
+
+func (h *HTTP) verifyRules(b block) {
+	compressions := []string{"gzip", "deflate", "br", "identity"}
+	if h.Compression = strings.ToLower(h.Compression); h.Compression != "" {
+		if !slices.Contains(compressions, h.Compression) {
+			b.errorf("compression", "unknown compression %q%s", h.Compression, suggest(h.Compression, compressions))
+		} else if accept := h.Headers["Accept-Encoding"]; accept != "" && !accepts(accept, h.Compression) {
+			b.errorf("compression", "compression is %s, which the Accept-Encoding header does not accept", h.Compression)
+		}
+	}
+	h.BodySizeLimit = max(h.BodySizeLimit, 0)
+	for _, code := range h.ValidStatusCodes {
+		if code < 100 || code > 999 {
+			b.warnf("valid_status_codes", "no response has status %d", code)
+		}
+	}
+	versions := []string{"HTTP/1.0", "HTTP/1.1", "HTTP/2.0"}
+	for _, v := range h.ValidVersions {
+		if !slices.Contains(versions, v) && !h.Lacking.HTTP3 {
+			b.warnf("valid_http_versions", "no response has version %q%s", v, suggest(v, versions))
+		}
+	}
+	if h.FailIfSSL && h.FailIfNotSSL {
+		b.warnf("fail_if_not_ssl", "with both fail_if_ssl and fail_if_not_ssl every probe fails")
+	}
+}
+
+// accepts reports whether an Accept-Encoding header gives coding a weight above zero.
+func accepts(header, coding string) bool {
+	for item := range strings.SplitSeq(strings.ToLower(header), ",") {
+		name, parameter, weighted := strings.Cut(strings.ReplaceAll(item, " ", ""), ";")
+		weight, _ := strconv.ParseFloat(strings.TrimPrefix(parameter, "q="), 64)
+		if (name == coding || name == "*") && (!weighted || weight > 0) {
+			return true
+		}
+	}
+	return false
+}
+
+func verifyClient(c *promconfig.HTTPClientConfig, b block) {
+	err := c.Validate()
+	if err == nil {
+		return
+	}
+	// The library's messages name the keys, which gives the line.
+	for _, e := range b.entries {
+		if strings.Contains(err.Error(), e.key) {
+			b.errorf(e.key, "%v", err)
+			return
+		}
+	}
+	b.errorf("http_headers", "%v", err)
+}
+
+func verifyTLS(c *promconfig.TLSConfig, b block) {
+	if err := c.Validate(); err != nil && !b.faulty() {
+		b.errorf("", "%v", err)
+	}
+	if c.MaxVersion != 0 && c.MaxVersion < c.MinVersion {
+		b.errorf("max_version", "max_version is below min_version")
+	}
+}
