@@ -66,7 +66,7 @@ func (c *Check) collect(r *report) []Target {
 			if len(s.targets) > MaxTargets {
 				return s.targets
 			}
-			if text, err := readTargetFile(path); err != nil {
+			if text, err := readRegularFile(path); err != nil {
 				r.errorf(c.file, c.filesLine, "target file %q: %v", path, err)
 			} else {
 				s.addFile(path, text)
@@ -76,8 +76,8 @@ func (c *Check) collect(r *report) []Target {
 	return s.targets
 }
 
-func readTargetFile(path string) ([]byte, error) {
-	// Opening a pipe would block a reload for good.
+func readRegularFile(path string) ([]byte, error) {
+	// Opening a pipe could block for good.
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, errors.New("not a regular file")
 	}
