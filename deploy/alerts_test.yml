@@ -1,0 +1,163 @@
+# Run with: promtool test rules alerts_test.yml
+rule_files:
+  - alerts.yml
+
+tests:
+  - name: a check that goes down and comes back
+    interval: 1m
+    input_series:
+      - series: 'axle_check_up{check="mail", target="m:110"}'
+        values: 1 1 0 0 0 1
+    alert_rule_test:
+      - {eval_time: 2m, alertname: CheckDown, exp_alerts: []}
+      - eval_time: 4m
+        alertname: CheckDown
+        exp_alerts:
+          - exp_labels: {severity: critical, check: mail, target: 'm:110'}
+            exp_annotations:
+              summary: 'mail is down on m:110'
+      - {eval_time: 5m, alertname: CheckDown, exp_alerts: []}
+
+  - name: a failing probe, but not a check a second time
+    interval: 1m
+    input_series:
+      - series: 'probe_success{instance="db:22"}'
+        values: 1 0x5
+      - series: 'probe_success{check="mail", target="m:110"}'
+        values: 0x6
+    alert_rule_test:
+      - {eval_time: 2m, alertname: ProbeFailing, exp_alerts: []}
+      - eval_time: 4m
+        alertname: ProbeFailing
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: 'db:22'}
+            exp_annotations:
+              summary: 'The probe of db:22 is failing'
+
+  - name: a flapping target, but neither a steady nor a dead one
+    interval: 1m
+    input_series:
+      - series: 'axle_check_runs_total{check="mail", target="m:110", result="success"}'
+        values: 0+3x40
+      - series: 'axle_check_runs_total{check="mail", target="m:110", result="failure"}'
+        values: 0+1x40
+      - series: 'axle_check_up{check="mail", target="m:110"}'
+        values: 1x40
+      - series: 'axle_check_runs_total{target="steady", result="success"}'
+        values: 0+4x40
+      - series: 'axle_check_runs_total{target="steady", result="failure"}'
+        values: 0x40
+      - series: 'axle_check_up{target="steady"}'
+        values: 1x40
+      - series: 'axle_check_runs_total{target="dead", result="success"}'
+        values: 0x40
+      - series: 'axle_check_runs_total{target="dead", result="failure"}'
+        values: 0+4x40
+      - series: 'axle_check_up{target="dead"}'
+        values: 0x40
+    alert_rule_test:
+      - eval_time: 30m
+        alertname: CheckFlapping
+        exp_alerts:
+          - exp_labels: {severity: warning, check: mail, target: 'm:110'}
+            exp_annotations:
+              summary: 'mail fails more than one run in ten on m:110'
+
+  - name: certificates with one day and with thirty days left
+    interval: 1m
+    input_series:
+      - series: 'probe_ssl_earliest_cert_expiry{instance="soon:443"}'
+        values: 86400x20
+      - series: 'probe_ssl_earliest_cert_expiry{instance="later:443"}'
+        values: 2592000x20
+    alert_rule_test:
+      - eval_time: 15m
+        alertname: CertificateExpiring
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: 'soon:443'}
+            exp_annotations:
+              summary: 'The certificate of soon:443 has less than 14 days left'
+
+  - name: one bad fan of two
+    interval: 1m
+    input_series:
+      - series: 'sensor_healthy{target="bmc1", sensor="Fan 1"}'
+        values: 1x10
+      - series: 'sensor_healthy{target="bmc1", sensor="Fan 2"}'
+        values: 0x10
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: SensorUnhealthy
+        exp_alerts:
+          - exp_labels: {severity: warning, target: bmc1, sensor: Fan 2}
+            exp_annotations:
+              summary: 'Fan 2 reports a fault on bmc1'
+
+  - name: axle stops answering
+    interval: 1m
+    input_series:
+      - series: 'up{job="axle", instance="a:9115"}'
+        values: 1 0x5
+    alert_rule_test:
+      - {eval_time: 2m, alertname: AxleDown, exp_alerts: []}
+      - eval_time: 4m
+        alertname: AxleDown
+        exp_alerts:
+          - exp_labels: {severity: critical, job: axle, instance: 'a:9115'}
+            exp_annotations:
+              summary: 'axle on a:9115 does not answer, so its checks are blind'
+
+  - name: a bad reload and a bad target file
+    interval: 1m
+    input_series:
+      - series: 'axle_config_last_reload_successful{instance="a:9115"}'
+        values: 1 0x10
+      - series: 'axle_target_file_errors{instance="a:9115", check="mail"}'
+        values: 0 1x10
+    alert_rule_test:
+      - {eval_time: 3m, alertname: AxleReloadFailed, exp_alerts: []}
+      - eval_time: 7m
+        alertname: AxleReloadFailed
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: 'a:9115'}
+            exp_annotations:
+              summary: 'axle on a:9115 refused its new configuration and runs the old one'
+      - {eval_time: 3m, alertname: AxleTargetFileUnreadable, exp_alerts: []}
+      - eval_time: 7m
+        alertname: AxleTargetFileUnreadable
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: 'a:9115', check: mail}
+            exp_annotations:
+              summary: 'axle on a:9115 cannot read a target file of mail and keeps its old targets'
+
+  - name: an overloaded poller
+    interval: 1m
+    input_series:
+      - series: 'axle_probes_skipped_total{instance="a:9115"}'
+        values: 0 0 0 0+50x20
+      - series: 'axle_scheduler_accuracy_ratio{instance="a:9115"}'
+        values: 1 1 1 0.8x20
+      - series: 'axle_scheduler_evictions_total{instance="a:9115"}'
+        values: 0 0 0 1x20
+    alert_rule_test:
+      - {eval_time: 2m, alertname: AxleShortOfResources, exp_alerts: []}
+      - eval_time: 6m
+        alertname: AxleShortOfResources
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: 'a:9115'}
+            exp_annotations:
+              summary: 'axle on a:9115 skips probes for want of descriptors or source ports'
+      - {eval_time: 6m, alertname: AxleFallingBehind, exp_alerts: []}
+      - eval_time: 15m
+        alertname: AxleFallingBehind
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: 'a:9115'}
+            exp_annotations:
+              summary: 'axle on a:9115 runs its checks less often than configured'
+      - eval_time: 6m
+        alertname: AxleEvictingChecks
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: 'a:9115'}
+            exp_annotations:
+              summary: 'axle on a:9115 gave up on a run that outlived its deadline'
+      - {eval_time: 20m, alertname: AxleEvictingChecks, exp_alerts: []}
