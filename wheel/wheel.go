@@ -111,8 +111,8 @@ func (w *Wheel[T]) Move(id ID, deadline time.Duration) bool {
 }
 
 // Cancel removes an entry and returns its value, to which the wheel keeps no
-// reference. It gives up an ID that is only reserved, and returns the zero T
-// and true for it. For any other ID it reports false.
+// reference. It also gives up an ID that is only reserved. For any other ID it
+// reports false.
 func (w *Wheel[T]) Cancel(id ID) (T, bool) {
 	var zero T
 	e := w.find(id)
@@ -141,6 +141,17 @@ func (w *Wheel[T]) Deadline(id ID) (time.Duration, bool) {
 		return 0, false
 	}
 	return e.deadline, true
+}
+
+// Value returns the address of the value of an entry, or nil if id names
+// none. It is good until the entry is removed. A reserved ID has a value too,
+// at first the zero T, which Insert overwrites.
+func (w *Wheel[T]) Value(id ID) *T {
+	e := w.find(id)
+	if e == nil {
+		return nil
+	}
+	return &e.value
 }
 
 // find returns the inserted or reserved entry that id names, or nil.
