@@ -1,0 +1,362 @@
+package drivertest
+
+import (
+	"bytes"
+	"errors"
+	"net/netip"
+	"testing"
+	"time"
+
+	"github.com/axle/axle/internal/driver"
+)
+
+const (
+	// patience bounds every wait for something that must happen.
+	patience = 30 * time.Second
+	// moment is how long a test watches for something that must not.
+	moment = 5 * time.Millisecond
+)
+
+// loop is the least user of a driver. It checks each completion against the
+// contract, so every test checks those rules too.
+type loop struct {
+	*testing.T
+	Host
+	open    func() Host
+	network network
+	sockets map[driver.Socket]*socket
+	closed  bool
+}
+
+// socket is what a loop knows of one of its sockets.
+type socket struct {
+	l        *loop
+	id       driver.Socket
+	datagram bool
+
+	connecting bool
+	connectErr error
+	peer       netip.AddrPort // of an accepted socket
+	children   []*socket
+
+	receiving  bool
+	overrun    int // bytes that may yet arrive; negative if nothing may
+	data       []byte
+	messages   []message
+	receiveErr error
+
+	unsent  []byte
+	to      netip.AddrPort
+	pending bool
+	sendErr error
+}
+
+type message struct {
+	data string
+	from netip.AddrPort
+}
+
+func newLoop(t *testing.T, open func() Host, n network) *loop {
+	return &loop{T: t, Host: open(), open: open, network: n, sockets: map[driver.Socket]*socket{}}
+}
+
+// another returns a loop on a second driver, which the caller closes.
+func (l *loop) another() *loop { return newLoop(l.T, l.open, l.network) }
+
+func (l *loop) close() {
+	if !l.closed {
+		l.closed = true
+		if err := l.Driver.Close(); err != nil {
+			l.Errorf("Close: %v", err)
+		}
+	}
+}
+
+func (l *loop) now() time.Duration { return time.Since(l.Driver.Epoch()) }
+
+func (l *loop) wait(deadline time.Duration) {
+	l.Helper()
+	if err := l.Driver.Wait(deadline); err != nil {
+		l.Fatalf("Wait: %v", err)
+	}
+}
+
+// step takes one completion, if the last Wait has any left.
+func (l *loop) step() bool {
+	var c driver.Completion
+	if !l.Driver.Next(&c) {
+		return false
+	}
+	s := l.sockets[c.Socket]
+	switch {
+	case s == nil:
+		l.Fatalf("a completion of operation %d for socket %d, which is not open", c.Op, c.Socket)
+	case c.Err != nil && len(c.Data) > 0:
+		l.Fatalf("a completion has both %d bytes and the error %v", len(c.Data), c.Err)
+	default:
+		s.complete(&c)
+	}
+	return true
+}
+
+func (l *loop) turn(deadline time.Duration) {
+	l.wait(deadline)
+	for l.step() {
+	}
+}
+
+// until runs turns until done says so. A driver that sleeps through an event
+// fails here, even if it would report the event on waking.
+func (l *loop) until(what string, done func() bool) {
+	l.Helper()
+	for deadline := l.now() + patience; !done(); {
+		if l.turn(deadline); l.now() >= deadline {
+			l.Fatalf("waited %v for %s", patience, what)
+		}
+	}
+}
+
+// idle runs turns for a moment, and counts them.
+func (l *loop) idle() (turns int) {
+	for deadline := l.now() + moment; l.now() < deadline; turns++ {
+		l.turn(deadline)
+	}
+	return turns
+}
+
+func (l *loop) adopt(id driver.Socket, network driver.Network) *socket {
+	l.Helper()
+	if id < 0 || id > 1<<20 || l.sockets[id] != nil {
+		l.Fatalf("a new socket has the number %d, which is in use or unfit for an index", id)
+	}
+	s := &socket{l: l, id: id, datagram: network == driver.UDP, overrun: -1}
+	l.sockets[id] = s
+	return s
+}
+
+// endpoint is a free place to listen on the test's network.
+func (l *loop) endpoint() driver.Endpoint {
+	if l.network.kind == driver.Unix {
+		l.need(l.Path != "", "unix sockets")
+		return driver.Endpoint{Network: driver.Unix, Path: l.Path}
+	}
+	ip := l.IPv4
+	if l.network.v6 {
+		ip = l.IPv6
+	}
+	l.need(ip.IsValid(), "address of that family")
+	return driver.Endpoint{Network: l.network.kind, Addr: netip.AddrPortFrom(ip, 0)}
+}
+
+func (l *loop) need(have bool, what string) {
+	if !have {
+		l.Skipf("this host has no %s", what)
+	}
+}
+
+// listenAt returns a listener and where it is.
+func (l *loop) listenAt(at driver.Endpoint, o driver.Options) (*socket, driver.Endpoint) {
+	l.Helper()
+	id, err := l.Driver.Listen(at, o)
+	if err != nil {
+		l.Fatalf("Listen(%v): %v", at, err)
+	}
+	if at.Network != driver.Unix {
+		at.Addr = l.Driver.Local(id)
+	}
+	return l.adopt(id, at.Network), at
+}
+
+func (l *loop) listen() (*socket, driver.Endpoint) {
+	l.Helper()
+	return l.listenAt(l.endpoint(), driver.Options{})
+}
+
+// dial starts connecting.
+func (l *loop) dial(to driver.Endpoint, o driver.Options) *socket {
+	l.Helper()
+	id, err := l.Driver.Connect(to, o)
+	if err != nil {
+		l.Fatalf("Connect(%v): %v", to, err)
+	}
+	s := l.adopt(id, to.Network)
+	s.connecting = true
+	return s
+}
+
+func (l *loop) connect(to driver.Endpoint, o driver.Options) *socket {
+	l.Helper()
+	s := l.dial(to, o)
+	l.until("Connected", func() bool { return !s.connecting })
+	if s.connectErr != nil {
+		l.Fatalf("connecting to %v: %v", to, s.connectErr)
+	}
+	return s
+}
+
+// connectError returns why connecting failed, at once or later.
+func (l *loop) connectError(to driver.Endpoint, o driver.Options) error {
+	l.Helper()
+	id, err := l.Driver.Connect(to, o)
+	if err != nil {
+		return err
+	}
+	s := l.adopt(id, to.Network)
+	s.connecting = true
+	l.until("Connected", func() bool { return !s.connecting })
+	s.release(false)
+	return s.connectErr
+}
+
+// pair returns the two ends of a stream, neither of them receiving.
+func (l *loop) pair() (client, server *socket) {
+	l.Helper()
+	listener, at := l.listen()
+	client, server = l.connect(at, driver.Options{}), listener.accept()
+	listener.release(false)
+	return client, server
+}
+
+func (s *socket) complete(c *driver.Completion) {
+	switch c.Op {
+	case driver.Connected:
+		if !s.connecting {
+			s.l.Fatal("Connected, for a socket that is not connecting")
+		}
+		s.connecting, s.connectErr = false, c.Err
+	case driver.Accepted, driver.Received:
+		s.arrive(c)
+	case driver.Sent, driver.Writable:
+		s.resume(c)
+	default:
+		s.l.Fatalf("a completion of the unknown operation %d", c.Op)
+	}
+}
+
+func (s *socket) arrive(c *driver.Completion) {
+	if !s.receiving {
+		if s.overrun -= len(c.Data); s.overrun < 0 {
+			s.l.Fatalf("with receiving off, too much arrived: %d bytes more, error %v", len(c.Data), c.Err)
+		}
+	}
+	switch {
+	case c.Err != nil:
+		s.receiveErr, s.receiving, s.overrun = c.Err, false, -1
+	case c.Op == driver.Accepted:
+		child := s.l.adopt(c.Child, driver.TCP)
+		child.peer = c.Peer
+		s.children = append(s.children, child)
+	case s.datagram:
+		s.messages = append(s.messages, message{string(c.Data), c.Peer})
+	case len(c.Data) == 0 || len(c.Data) > driver.MaxReceive:
+		s.l.Fatalf("a stream received %d bytes in one completion", len(c.Data))
+	default:
+		s.data = append(s.data, c.Data...)
+	}
+}
+
+func (s *socket) resume(c *driver.Completion) {
+	if !s.pending {
+		s.l.Fatalf("operation %d completed with no send pending", c.Op)
+	}
+	s.pending = false
+	if s.sendErr = c.Err; c.Err != nil {
+		return
+	}
+	if c.Op == driver.Sent {
+		if c.N < 0 || c.N > len(s.unsent) || s.datagram && c.N != len(s.unsent) {
+			s.l.Fatalf("Sent %d of %d bytes", c.N, len(s.unsent))
+		}
+		if s.spend(c.N); len(s.unsent) == 0 {
+			return
+		}
+	}
+	s.push()
+}
+
+// spend overwrites bytes that have gone, as a port that recycles them would.
+func (s *socket) spend(n int) {
+	clear(s.unsent[:n])
+	s.unsent = s.unsent[n:]
+}
+
+func (s *socket) push() {
+	n, err := s.l.Driver.Send(s.id, s.unsent, s.to)
+	if n < 0 || n > len(s.unsent) || err == nil && n < len(s.unsent) || err != nil && s.datagram && n > 0 {
+		s.l.Fatalf("Send of %d bytes = %d, %v", len(s.unsent), n, err)
+	}
+	s.spend(n)
+	if s.pending = errors.Is(err, driver.ErrPending); !s.pending {
+		s.sendErr = err
+	}
+}
+
+// start begins sending b, which later turns carry on.
+func (s *socket) start(b []byte) {
+	s.unsent = bytes.Clone(b)
+	s.push()
+}
+
+// try sends all of b, unless that fails.
+func (s *socket) try(b []byte) error {
+	s.l.Helper()
+	s.start(b)
+	s.l.until("a send to end", func() bool { return !s.pending })
+	return s.sendErr
+}
+
+func (s *socket) send(text string) {
+	s.l.Helper()
+	if err := s.try([]byte(text)); err != nil {
+		s.l.Fatalf("sending: %v", err)
+	}
+}
+
+func (s *socket) receive(on bool) {
+	if s.receiving && !on {
+		s.overrun = driver.Overrun
+	}
+	s.receiving = on
+	s.l.Driver.Receive(s.id, on)
+}
+
+func (s *socket) accept() *socket {
+	s.l.Helper()
+	s.receive(true)
+	s.l.until("Accepted", func() bool { return len(s.children) > 0 || s.receiveErr != nil })
+	if len(s.children) == 0 {
+		s.l.Fatalf("accepting: %v", s.receiveErr)
+	}
+	child := s.children[0]
+	s.children = s.children[1:]
+	return child
+}
+
+// expect receives from a stream exactly want, and no more so far.
+func (s *socket) expect(want string) {
+	s.l.Helper()
+	if s.receiveErr == nil {
+		s.receive(true)
+	}
+	s.l.until("data", func() bool { return len(s.data) >= len(want) || s.receiveErr != nil })
+	if string(s.data) != want {
+		s.l.Fatalf("received %d bytes, %.40q, and error %v; want %d bytes, %.40q",
+			len(s.data), s.data, s.receiveErr, len(want), want)
+	}
+	s.data = nil
+}
+
+// end receives until there is an error, and returns it.
+func (s *socket) end() error {
+	s.l.Helper()
+	if s.receiveErr == nil {
+		s.receive(true)
+	}
+	s.l.until("receiving to end", func() bool { return s.receiveErr != nil })
+	return s.receiveErr
+}
+
+func (s *socket) release(reset bool) {
+	delete(s.l.sockets, s.id)
+	s.l.Driver.Release(s.id, reset)
+}
