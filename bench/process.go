@@ -54,17 +54,20 @@ func (b *bench) spawn(program string, args ...string) *process {
 
 // awaitListening waits until p accepts TCP connections at addr.
 func (b *bench) awaitListening(p *process, addr string) {
-	for deadline := time.Now().Add(patience); ; {
-		c, err := net.Dial("tcp", addr)
-		if err == nil {
-			c.Close()
-			return
-		}
+	for deadline := time.Now().Add(patience); !listens(addr); {
 		if p.exitsWithin(2*time.Millisecond) || time.Now().After(deadline) {
 			p.end(0)
-			b.Fatalf("%v; the server said:\n%s", err, p.output)
+			b.Fatalf("the server does not listen at %s; it said:\n%s", addr, p.output)
 		}
 	}
+}
+
+func listens(addr string) bool {
+	c, err := net.Dial("tcp", addr)
+	if err == nil {
+		c.Close()
+	}
+	return err == nil
 }
 
 // resident returns the bytes of memory that a process has in RAM.
