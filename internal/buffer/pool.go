@@ -57,7 +57,7 @@ func (p *Pool) Put(c *Chunk) {
 		return
 	}
 	shift := shiftFor(size)
-	c.Data, c.next = c.whole, p.free[shift]
+	c.Data, c.Peer, c.next = c.whole, netip.AddrPort{}, p.free[shift]
 	p.free[shift] = c
 	p.idle += size
 }

@@ -66,11 +66,16 @@ func (n *lane) fill(limit int) {
 	for n.waiting.first != nil && n.started.len < limit {
 		offloadOf(n.waiting.first).start()
 	}
-	if n.waiting.first != nil && n.started.len < n.most && !n.widener.Move(n.loop.Deadline(handshakePatience)) {
-		n.widener = n.loop.After(handshakePatience, func() { n.fill(min(n.started.len+n.usual, n.most)) })
-	} else if n.waiting.first == nil {
-		n.widener.Cancel()
+	if n.waiting.first != nil && n.started.len < n.most && n.widener == (Timer{}) {
+		n.widener = n.loop.After(handshakePatience, func() { n.refill(min(n.started.len+n.usual, n.most)) })
 	}
+}
+
+// refill is fill, with the wait for an end counted afresh.
+func (n *lane) refill(limit int) {
+	n.widener.Cancel()
+	n.widener = Timer{}
+	n.fill(limit)
 }
 
 func offloadOf(h *Hook) *offload {
@@ -106,7 +111,7 @@ func (o *offload) finish() {
 	}
 	n.started.remove(&o.hook)
 	o.cancel()
-	n.fill(n.usual)
+	n.refill(n.usual)
 	o.done(o.err)
 }
 

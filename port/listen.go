@@ -1,0 +1,140 @@
+package port
+
+import (
+	"container/list"
+	"errors"
+	"net/netip"
+	"time"
+
+	"github.com/axle/axle"
+	"github.com/axle/axle/internal/core"
+	"github.com/axle/axle/internal/driver"
+)
+
+// A listener that cannot accept pauses for ever longer, and reports it again
+// only after a spell without trouble.
+const (
+	minPause   = 5 * time.Millisecond
+	maxPause   = time.Second
+	calmPeriod = time.Minute
+)
+
+// listener is what a listening port has beyond any other.
+type listener struct {
+	port     *Port
+	children int       // accepted ports that are not over
+	woken    list.List // of *Port, oldest first
+
+	pause  time.Duration
+	calmAt time.Duration
+}
+
+// Listen opens a listening port, on the networks of [Dial]. It blocks only to
+// resolve a host name.
+//
+// Each connection becomes a port that starts with the listener's handler and
+// options and hears Accept; the listener itself hears only its last event. If
+// descriptors run out it logs that once, pauses and tries again. A unix listener
+// removes its socket file when it closes.
+//
+// A UDP listener has no connections: it hears Read for each datagram that it asks
+// for, and answers with [Port.WriteToAddrPort]. Call Listen on the loop.
+func Listen(l *axle.Loop, network, address string, h Handler, o Options) (*Port, error) {
+	s, err := newSetup(network, address, o)
+	p := &Port{loop: (*core.Loop)(l), setup: s, handler: h}
+	p.listener = &listener{port: p}
+	if err == nil {
+		err = p.listen()
+	}
+	if err != nil {
+		return nil, p.opError("listen", err)
+	}
+	return p, nil
+}
+
+func (p *Port) listen() (err error) {
+	s, d := p.setup, p.loop.Driver()
+	switch {
+	case p.loop.Closing():
+		return core.ErrClosed
+	case s.TLS != nil && !canServe(s.TLS):
+		return errNoCertificate
+	}
+	var at netip.AddrPort
+	if s.kind != driver.Unix {
+		if at, err = s.listenAddress(d); err != nil {
+			return err
+		}
+	}
+	if p.socket, err = d.Listen(s.endpoint(at), s.socketOptions()); err != nil {
+		return err
+	}
+	if s.kind != driver.Unix {
+		p.local = d.Local(p.socket)
+	}
+	p.loop.Own(p.socket, (*engine)(p))
+	p.loop.AttachPort(&p.hook, (*engine)(p))
+	if p.phase = open; !p.datagram() {
+		p.phase = accepting
+		d.Receive(p.socket, true)
+	}
+	return nil
+}
+
+// ListenGroup opens a listener for each loop of g, in the order of its Loops, all
+// on one TCP or UDP address and with ReusePort. Each has the handler that
+// newHandler returns for its loop. It is for the goroutine that owns the group,
+// while that is not running.
+func ListenGroup(g *axle.Group, network, address string, newHandler func(*axle.Loop) Handler, o Options) ([]*Port, error) {
+	if network == "unix" {
+		return nil, errors.New("listen unix " + address + ": loops cannot share a unix socket")
+	}
+	loops := g.Loops()
+	o.ReusePort = o.ReusePort || len(loops) > 1
+	var ports []*Port
+	for _, l := range loops {
+		p, err := Listen(l, network, address, newHandler(l), o)
+		if err != nil {
+			for _, opened := range ports {
+				opened.Abort()
+			}
+			return nil, err
+		}
+		ports = append(ports, p)
+		address = p.local.String() // with the port that the system chose
+	}
+	return ports, nil
+}
+
+func (n *listener) accepted(c *driver.Completion) {
+	if c.Err != nil {
+		n.backOff(c.Err)
+		return
+	}
+	n.pause = 0
+	n.children++
+	l, s := n.port.loop, n.port.setup
+	p := &Port{loop: l, setup: s, handler: n.port.handler, listener: n, local: n.port.local, remote: c.Peer}
+	if p.local.Addr().IsUnspecified() {
+		p.local = l.Driver().Local(c.Child)
+	}
+	l.AttachPort(&p.hook, (*engine)(p))
+	if s.TLS != nil {
+		p.tls = newTLS(p, s.TLS)
+		p.readBy = p.deadline(s.ConnectTimeout)
+	}
+	p.adopt(c.Child)
+	p.advance()
+}
+
+func (n *listener) backOff(err error) {
+	p := n.port
+	now := p.loop.Elapsed()
+	if now >= n.calmAt {
+		p.loop.Logger().Warn("port: a listener cannot accept, and will keep trying", "err", p.opError("accept", err))
+	}
+	n.calmAt = now + calmPeriod
+	n.pause = min(max(2*n.pause, minPause), maxPause)
+	p.readBy = now + n.pause
+	p.retime()
+}

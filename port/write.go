@@ -1,0 +1,204 @@
+package port
+
+import (
+	"errors"
+	"net"
+	"net/netip"
+	"syscall"
+
+	"github.com/axle/axle/internal/driver"
+)
+
+// ErrFull is what Write returns when the bytes would pass Options.WriteLimit.
+// The port is unharmed: write again after Wrote.
+var ErrFull = errors.New("port: the write queue is full")
+
+var (
+	errNoDestination  = errors.New("a UDP listener needs WriteToAddrPort")
+	errNotUDPListener = errors.New("only a UDP listener takes a destination")
+	errBadDestination = errors.New("invalid destination address")
+)
+
+const (
+	// The largest payloads of UDP over IPv4 and IPv6.
+	maxDatagram4, maxDatagram6 = 65507, 65527
+	// minDatagramCost keeps tiny datagrams from queueing without a bound.
+	minDatagramCost = 64
+
+	// How many chunks or datagrams a port sends in a turn, so that it starves nobody.
+	chunksPerTurn, datagramsPerTurn = 4, 256
+)
+
+// Write queues all of b or none of it, and the caller may reuse b. The bytes
+// leave at the end of the turn, or once the port is connected, and Wrote comes
+// when all that is queued has gone to the kernel. On UDP, b is one datagram.
+// Call it on the loop.
+func (p *Port) Write(b []byte) (int, error) {
+	if err := p.writable(); err != nil {
+		return 0, err
+	}
+	switch {
+	case p.listens():
+		return 0, p.opError("write", errNoDestination)
+	case p.datagram():
+		return p.writeDatagram(b, netip.AddrPort{})
+	case len(b) > p.setup.WriteLimit-p.queued:
+		return 0, ErrFull
+	case p.tls != nil:
+		p.tls.plain.Write(p.pool(), b, false)
+	default:
+		p.out.Write(p.pool(), b, p.sending)
+	}
+	p.wrote(len(b))
+	return len(b), nil
+}
+
+// WriteToAddrPort queues one datagram on a UDP listener, as Write does. If it
+// cannot be sent it is lost, as datagrams may be, and the port goes on. Call it
+// on the loop.
+func (p *Port) WriteToAddrPort(b []byte, to netip.AddrPort) (int, error) {
+	if err := p.writable(); err != nil {
+		return 0, err
+	}
+	switch {
+	case !p.listens():
+		return 0, p.opError("write", errNotUDPListener)
+	case !to.IsValid():
+		return 0, p.opError("write", errBadDestination)
+	}
+	return p.writeDatagram(b, netip.AddrPortFrom(to.Addr().Unmap(), to.Port()))
+}
+
+// Queued returns how much was written and has not gone to the kernel, as
+// WriteLimit counts it. Call it on the loop.
+func (p *Port) Queued() int { return p.queued }
+
+func (p *Port) writable() error {
+	if err := p.usable("write"); err != nil {
+		return err
+	}
+	if p.writeClosed {
+		return p.opError("write", net.ErrClosed)
+	}
+	return p.err
+}
+
+func (p *Port) writeDatagram(b []byte, to netip.AddrPort) (int, error) {
+	if len(b) > maxDatagram6 || len(b) > maxDatagram4 && (to.Addr().Is4() || p.remote.Addr().Is4()) {
+		return 0, p.opError("write", syscall.EMSGSIZE)
+	}
+	cost := max(len(b), minDatagramCost)
+	if cost > p.setup.WriteLimit-p.queued {
+		return 0, ErrFull
+	}
+	p.out.WriteDatagram(p.pool(), b, to)
+	p.wrote(cost)
+	return len(b), nil
+}
+
+func (p *Port) wrote(cost int) {
+	p.queued += cost
+	p.unannounced = true
+	p.touch()
+}
+
+// idle reports that transmit would have nothing to do.
+func (p *Port) idle() bool {
+	return p.out.Empty() && p.queued == 0 && !p.closing && !p.writeClosed
+}
+
+// transmit gives the driver what is queued, and then ends the stream if that was
+// asked for.
+func (p *Port) transmit() {
+	budget := chunksPerTurn
+	if p.datagram() {
+		budget = datagramsPerTurn
+	}
+	for ; !p.sending && (p.phase == open || p.phase == securing); budget-- {
+		if p.out.Empty() && p.tls != nil && p.phase == open {
+			p.tls.encrypt()
+		}
+		switch {
+		case p.out.Empty():
+			p.finishOutput()
+			return
+		case budget == 0:
+			p.touch()
+			return
+		}
+		p.sendHead()
+	}
+}
+
+func (p *Port) sendHead() {
+	c := p.out.Head()
+	p.sentAny, p.heard = true, false
+	n, err := p.loop.Driver().Send(p.socket, c.Data, c.Peer)
+	if !errors.Is(err, driver.ErrPending) {
+		p.sent(n, err)
+		return
+	}
+	if p.sending = true; n > 0 {
+		p.sent(n, nil)
+	}
+	if p.writeBy == 0 {
+		p.writeBy = p.deadline(p.setup.WriteTimeout)
+	}
+}
+
+// sent takes the result of sending the head of the queue.
+func (p *Port) sent(n int, err error) {
+	c := p.out.Head()
+	switch {
+	case err != nil && !p.listens():
+		p.sendFailed(err)
+		return
+	case p.datagram():
+		if err != nil {
+			p.loop.Logger().Debug("port: a datagram was not sent", "from", p.local, "to", c.Peer, "err", err)
+		}
+		p.queued -= max(len(c.Data), minDatagramCost)
+		c.Data = nil
+	default:
+		if c.Data = c.Data[n:]; p.tls == nil {
+			p.queued -= n
+		}
+	}
+	p.writeBy = 0
+	if len(c.Data) == 0 {
+		p.pool().Put(p.out.Pop())
+	}
+	if p.tls != nil && p.out.Empty() {
+		p.queued -= p.tls.sealed
+		p.tls.sealed = 0
+	}
+}
+
+// sendFailed fails the port, but only once the input that came before the
+// failure has been read: it often says why the peer hung up.
+func (p *Port) sendFailed(err error) {
+	if p.tls != nil && p.tls.notified && p.closing {
+		p.end(false) // Only the closing alert was lost.
+		return
+	}
+	if p.closing || p.drained || p.datagram() || p.phase != open {
+		p.fail("write", err)
+		return
+	}
+	p.err = p.opError("write", err)
+	p.dropOutput()
+	p.writeBy = p.deadline(p.setup.WriteTimeout)
+}
+
+func (p *Port) dropOutput() {
+	if p.sending {
+		p.out.Pop() // The driver keeps it, so it must not be recycled.
+	}
+	p.out.Clear(p.pool())
+	if p.tls != nil {
+		p.tls.plain.Clear(p.pool())
+		p.tls.sealed = 0
+	}
+	p.unannounced = p.unannounced && p.queued == 0
+	p.queued, p.sending = 0, false
+}
