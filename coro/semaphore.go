@@ -1,0 +1,51 @@
+package coro
+
+// Semaphore limits how many coroutines of one loop do something at once. With one permit it is a lock that may be held
+// across a wait, which a sync.Mutex may not. Permits go to waiters in the order they came.
+//
+// Its methods are for that loop's coroutines. Those that do not wait also work in its callbacks.
+type Semaphore struct {
+	permits, held int
+	waiters       waitQueue[struct{}]
+}
+
+// NewSemaphore returns a semaphore with n permits. It panics if n is zero or less. Any goroutine may call it.
+func NewSemaphore(n int) *Semaphore {
+	if n <= 0 {
+		panic("coro: NewSemaphore needs at least one permit")
+	}
+	return &Semaphore{permits: n}
+}
+
+// Acquire takes a permit, and makes c wait until there is one. After an error c holds none.
+func (s *Semaphore) Acquire(c *Co) error {
+	if err := c.admit(); err != nil {
+		return err
+	}
+	if s.TryAcquire() {
+		return nil
+	}
+	_, err := s.waiters.wait(c, struct{}{})
+	return err
+}
+
+// TryAcquire takes a permit if one is free, and reports whether it did.
+func (s *Semaphore) TryAcquire() bool {
+	if s.held == s.permits {
+		return false
+	}
+	s.held++
+	return true
+}
+
+// Release gives a permit back. It panics if none is held.
+func (s *Semaphore) Release() {
+	if s.held == 0 {
+		panic("coro: Release of a semaphore that is not held")
+	}
+	if w := s.waiters.pop(); w != nil {
+		w.satisfy()
+		return
+	}
+	s.held--
+}
