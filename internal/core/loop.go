@@ -28,6 +28,10 @@ type Config struct {
 	SlowTurn  time.Duration
 	OnPanic   func(*PanicError)
 	Logger    *slog.Logger
+
+	// Unblock, if set, takes over the calls that let another goroutine go on,
+	// for a driver that runs goroutines one at a time.
+	Unblock func(release func())
 }
 
 // Loop is the engine.
@@ -140,3 +144,14 @@ func (l *Loop) Buffers() *buffer.Pool { return &l.buffers }
 // yields before it blocks: a goroutine left in the queue of a P that sits in a
 // system call waits until another P steals it.
 func (l *Loop) WokeGoroutine() { l.yield = true }
+
+// Unblock calls release, which lets another goroutine go on, now or by the end
+// of the turn.
+func (l *Loop) Unblock(release func()) {
+	if l.config.Unblock != nil {
+		l.config.Unblock(release)
+		return
+	}
+	release()
+	l.WokeGoroutine()
+}

@@ -119,8 +119,7 @@ func (o *offload) finish() {
 func (o *offload) CloseWithLoop() {
 	switch n := o.lane; o.hook.list {
 	case &n.started:
-		o.cancel()
-		n.loop.WokeGoroutine()
+		n.loop.Unblock(o.cancel)
 	case &n.waiting:
 		n.waiting.remove(&o.hook)
 		n.loop.Defer(func() { o.done(context.Canceled) })

@@ -125,8 +125,7 @@ func (l *Loop) Call(ctx context.Context, fn func()) error {
 	ran := make(chan struct{})
 	err := l.Post(func() {
 		if claimed.CompareAndSwap(false, true) {
-			defer close(ran)
-			l.WokeGoroutine()
+			defer l.Unblock(func() { close(ran) })
 			fn()
 		}
 	})

@@ -95,6 +95,13 @@ func (l *Loop) Step() error {
 	return l.turn(driver.Poll)
 }
 
+// Rest is Patience for a loop that is left alone until its next Step. The first
+// post meanwhile wakes the driver.
+func (l *Loop) Rest() time.Duration {
+	l.inbox.asleep.Store(true)
+	return l.Patience()
+}
+
 // Stop ends the current Run, or else the next. Any goroutine may call it.
 func (l *Loop) Stop() {
 	if !l.stopping.Swap(true) {
