@@ -59,6 +59,11 @@ func (a *arena[T]) grow() {
 type freeList struct {
 	groups []group
 	head   uint32 // 1 + the index of a group with a vacancy, or 0
+
+	// The slots vacated last are used first, while they are in the cache. The
+	// surplus goes to the groups all at once, so that its cache misses overlap.
+	recent [64]uint32
+	held   int
 }
 
 const groupSize = 64
@@ -68,7 +73,7 @@ type group struct {
 	next   uint32 // as freeList.head
 }
 
-func (f *freeList) empty() bool { return f.head == 0 }
+func (f *freeList) empty() bool { return f.held == 0 && f.head == 0 }
 
 // extend adds n new slots.
 func (f *freeList) extend(n int) {
@@ -81,6 +86,10 @@ func (f *freeList) extend(n int) {
 }
 
 func (f *freeList) take() uint32 {
+	if f.held > 0 {
+		f.held--
+		return f.recent[f.held]
+	}
 	g := &f.groups[f.head-1]
 	slot := (f.head-1)*groupSize + uint32(bits.TrailingZeros64(g.vacant))
 	if g.vacant &= g.vacant - 1; g.vacant == 0 {
@@ -90,9 +99,20 @@ func (f *freeList) take() uint32 {
 }
 
 func (f *freeList) put(slot uint32) {
-	g := &f.groups[slot/groupSize]
-	if g.vacant == 0 {
-		g.next, f.head = f.head, slot/groupSize+1
+	if f.held == len(f.recent) {
+		f.spill()
 	}
-	g.vacant |= 1 << (slot % groupSize)
+	f.recent[f.held] = slot
+	f.held++
+}
+
+func (f *freeList) spill() {
+	for _, slot := range &f.recent {
+		g := &f.groups[slot/groupSize]
+		if g.vacant == 0 {
+			g.next, f.head = f.head, slot/groupSize+1
+		}
+		g.vacant |= 1 << (slot % groupSize)
+	}
+	f.held = 0
 }

@@ -1,5 +1,7 @@
 package wheel
 
+import "slices"
+
 // A place says where an entry is: in one of the states below, or else in the
 // cell with that number.
 type place uint32
@@ -41,10 +43,16 @@ func (c *chunks) link(p place) *link {
 	return &c.blocks[p/blockSize].links[p%blockSize/chunkSize]
 }
 
-// upTo returns the cells of last's chunk, as far as last.
-func (c *chunks) upTo(last place) []uint32 {
-	i := last % blockSize
-	return c.blocks[last/blockSize].cells[i-i%chunkSize : i+1]
+// unload frees as many chunks from the end of a chain as slots has room for. It
+// returns what they held, last first, and the new end of the chain.
+func (c *chunks) unload(slots []uint32, last place) ([]uint32, place) {
+	for ; last != vacant && len(slots)+chunkSize <= cap(slots); last = c.put(last) {
+		end := last%blockSize + 1
+		for _, slot := range slices.Backward(c.blocks[last/blockSize].cells[end-1-last%chunkSize : end]) {
+			slots = append(slots, slot)
+		}
+	}
+	return slots, last
 }
 
 // ensure grows the pool to at least n chunks.

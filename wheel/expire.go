@@ -142,20 +142,27 @@ func (w *Wheel[T]) advance(t, newest uint64) {
 // drain empties a bucket. Entries that are due, and were armed no later than
 // newest, join the batch; the rest are filed again, nearer their deadlines.
 func (w *Wheel[T]) drain(bucket uint32, newest uint64) {
-	var deadlines [chunkSize]time.Duration
-	for last := w.detach(bucket); last != vacant; last = w.put(last) {
-		slots := w.upTo(last)
+	for last := w.detach(bucket); last != vacant; {
+		var slots []uint32
+		slots, last = w.unload(w.handful.slots[:0], last)
+		deadlines := w.handful.deadlines[:len(slots)]
 		for i, slot := range slots { // a loop of its own, so that its cache misses overlap
 			deadlines[i] = w.at(slot).deadline
 		}
-		for i := len(slots) - 1; i >= 0; i-- {
-			e := w.at(slots[i])
+		for i, slot := range slots {
+			e := w.at(slot)
 			if deadlines[i] <= w.reached && e.order <= newest {
 				e.place = batched
-				w.batch = append(w.batch, sortKey(slots[i]))
+				w.batch = append(w.batch, sortKey(slot))
 			} else {
-				e.place = w.file(slots[i], deadlines[i])
+				e.place = w.file(slot, deadlines[i])
 			}
 		}
 	}
+}
+
+// A handful is the entries that drain works on at one time.
+type handful struct {
+	slots     [128]uint32
+	deadlines [128]time.Duration
 }

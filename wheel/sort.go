@@ -1,6 +1,7 @@
 package wheel
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 	"slices"
@@ -20,7 +21,7 @@ func (w *Wheel[T]) sort(keys []sortKey) {
 		return
 	}
 	w.rank(keys)
-	slices.Sort(keys)
+	radixSort(keys, 0)
 	for start, i := 0, 1; i <= len(keys); i++ {
 		if i < len(keys) && keys[i].rank() == keys[start].rank() {
 			continue
@@ -55,4 +56,41 @@ func (w *Wheel[T]) rank(keys []sortKey) {
 		}
 		keys[i] = sortKey(offset<<shift)&^math.MaxUint32 | sortKey(k.slot())
 	}
+}
+
+// radixSort sorts keys that agree in their first known bits. It deals them in
+// place into piles by the bits that follow, which spares most of a comparison
+// sort's mispredicted branches, and then sorts each pile.
+func radixSort(keys []sortKey, known int) {
+	if len(keys) < 32 || known >= 32 || keys[0] > keys[len(keys)-1] && isDescending(keys) {
+		slices.Sort(keys)
+		return
+	}
+	width := min(bits.Len(uint(len(keys)))-1, 8)
+	pile := func(k sortKey) uint8 { return uint8(k << known >> (64 - width)) }
+	var next, end [256]uint32
+	for _, k := range keys {
+		end[pile(k)]++
+	}
+	for p := 1; p < 1<<width; p++ {
+		next[p] = end[p-1]
+		end[p] += end[p-1]
+	}
+	start := uint32(0)
+	for p := range 1 << width {
+		for i := next[p]; i < end[p]; i = next[p] {
+			to := pile(keys[i])
+			keys[i], keys[next[to]] = keys[next[to]], keys[i]
+			next[to]++
+		}
+		if end[p]-start > 1 {
+			radixSort(keys[start:end[p]], known+width)
+		}
+		start = end[p]
+	}
+}
+
+// isDescending spots a common order that slices.Sort turns round in one pass.
+func isDescending(keys []sortKey) bool {
+	return slices.IsSortedFunc(keys, func(a, b sortKey) int { return cmp.Compare(b, a) })
 }
