@@ -71,12 +71,11 @@ func (c *closer) note(err error) {
 }
 
 func (c *closer) runQueues(rounds int) {
-	for c.note(c.takeHalt()); rounds > 0 && c.hasWork(); {
-		c.runQueued()
-		c.flush()
-		if !c.Halted() {
-			rounds--
+	for c.note(c.takeHalt()); rounds > 0 && c.hasWork(); rounds-- {
+		for c.runQueued(); c.Halted(); c.runBatch() {
+			c.note(c.takeHalt())
 		}
+		c.flush()
 		c.note(c.takeHalt())
 	}
 }
@@ -122,7 +121,7 @@ func (c *closer) endOffloads() {
 	c.handshakes.cancelAll()
 	for c.runQueues(closeRounds); c.offloading(); c.runQueues(1) {
 		err := context.Cause(c.ctx)
-		if err == nil {
+		if err == nil && !c.hasWork() { // The end of an offload may be queued already.
 			_, err = c.wait(driver.Never)
 		}
 		if err != nil {

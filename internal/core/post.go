@@ -62,6 +62,9 @@ func (l *Loop) admit(fn func(), posts int) error {
 
 // handBack queues the end of an offload, which a closing loop still takes.
 func (l *Loop) handBack(fn func()) {
+	if l.Closed() {
+		return // It was abandoned.
+	}
 	l.inbox.mu.Lock()
 	l.inbox.add(fn)
 	l.inbox.mu.Unlock()
@@ -106,6 +109,11 @@ func (l *Loop) runQueued() {
 		l.absorb(true)
 	}
 	l.queued.begin()
+	l.runBatch()
+}
+
+// runBatch runs what is left of the current batch.
+func (l *Loop) runBatch() {
 	for !l.Halted() {
 		fn, ok := l.queued.pop()
 		if !ok {
