@@ -17,6 +17,7 @@ import (
 const (
 	defaultCleanupPeriod = 10 * time.Second
 	defaultTimeout       = time.Minute
+	leastClosePatience   = 10 * time.Second
 	ownLoopTick          = time.Millisecond
 	wheelSlots           = 4096 // in the finest level; the wheel adds coarser ones
 )
@@ -164,21 +165,22 @@ func (s *Scheduler) runOwnLoop(ctx context.Context, loop *axle.Loop) {
 // On the caller's loop it waits for nothing, and leaves that loop running. On a
 // loop of the scheduler's own it waits until every callback and [Blocking]
 // function has returned, so it must not be called from one. If they take longer
-// than [Options.Timeout] it leaves them behind and returns an error that matches
-// [context.DeadlineExceeded].
+// than [Options.Timeout], or 10s if that is more, it leaves them behind and
+// returns an error that matches [context.DeadlineExceeded].
 func (s *Scheduler) Close() error {
 	s.endAll()
 	if s.stopLoop == nil {
 		return nil
 	}
 	s.stopLoop()
-	patience := time.NewTimer(s.timeout)
-	defer patience.Stop()
+	patience := max(s.timeout, leastClosePatience)
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
 	select {
 	case <-s.loopEnd:
 		return s.loopErr
-	case <-patience.C:
-		return fmt.Errorf("sched: close: a task's function has not returned after %v: %w", s.timeout, context.DeadlineExceeded)
+	case <-ctx.Done():
+		return fmt.Errorf("sched: close: a task's function has not returned after %v: %w", patience, ctx.Err())
 	}
 }
 
