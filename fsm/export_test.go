@@ -1,0 +1,17 @@
+package fsm
+
+// Subscriptions counts the subscriptions that o holds, and those that are held on it.
+func (o *Object) Subscriptions() (held, heldOnIt int) {
+	for s := o.subscriptions.first; s != nil; s = s.atSubscriber.next {
+		held++
+	}
+	for s := o.subscribers.first; s != nil; s = s.atPublisher.next {
+		heldOnIt++
+	}
+	return held, heldOnIt
+}
+
+// Diagrams draws the built-in classes.
+var Diagrams = map[string]func() (string, error){
+	"Timer": timerClass.Mermaid, "Task": taskClass.Mermaid, "Counter": counterClass.Mermaid,
+}
