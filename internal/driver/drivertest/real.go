@@ -1,11 +1,14 @@
 package drivertest
 
 import (
+	"errors"
 	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/axle/axle/internal/driver"
@@ -13,12 +16,79 @@ import (
 )
 
 // RunReal runs the suite on a driver of this machine's own sockets, over
-// loopback, and checks each test for leaked goroutines and descriptors.
+// loopback, and checks each test for leaked goroutines and descriptors. It adds
+// the tests that need a kernel, and so must not run in parallel with others.
 func RunReal(t *testing.T, open func() (driver.Driver, error)) {
-	Run(t, func(t *testing.T, test func(*testing.T, func() Host)) {
+	factory := func(t *testing.T, test func(*testing.T, func() Host)) {
 		leaktest.Check(t)
 		test(t, func() Host { return realHost(t, open) })
-	})
+	}
+	Run(t, factory)
+	for _, test := range append(realTests, kernelTests...) {
+		t.Run(test.name, func(t *testing.T) { test.on(t, factory, tcp4) })
+	}
+}
+
+var realTests = []test{
+	{"SteadyTrafficDoesNotAllocate", steadyTrafficDoesNotAllocate},
+	{"BadAddressesAreRefused", badAddressesAreRefused},
+}
+
+func steadyTrafficDoesNotAllocate(l *loop) {
+	clients, servers := l.pairs(8)
+	l.network = udp4
+	server, at := l.listen()
+	client, _ := l.listen()
+	client.to = at.Addr
+	clients, servers = append(clients, client), append(servers, server)
+	for _, s := range servers {
+		s.receive(true)
+	}
+
+	var c driver.Completion
+	message := noise(512, 8)
+	exchange := func() {
+		missing, pending := len(clients)*len(message), 0
+		for _, s := range clients {
+			if _, err := l.Driver.Send(s.id, message, s.to); errors.Is(err, driver.ErrPending) {
+				pending++
+			}
+		}
+		for deadline := l.now() + patience; missing > 0 || pending > 0; {
+			if err := l.Driver.Wait(deadline); err != nil || l.now() >= deadline {
+				l.Fatalf("%d bytes and %d sends are outstanding; Wait: %v", missing, pending, err)
+			}
+			for l.Driver.Next(&c) {
+				if missing -= len(c.Data); c.Op == driver.Sent {
+					pending--
+				}
+			}
+		}
+	}
+	if n := testing.AllocsPerRun(100, exchange); n > 0 {
+		l.Errorf("%d messages cost %v allocations", len(clients), n)
+	}
+}
+
+func badAddressesAreRefused(l *loop) {
+	for _, path := range []string{"", l.Path + strings.Repeat("x", 200)} {
+		at := driver.Endpoint{Network: driver.Unix, Path: path}
+		if _, err := l.Driver.Listen(at, driver.Options{}); !errors.Is(err, syscall.EINVAL) {
+			l.Errorf("listening on a path of %d bytes: %v, want %v", len(path), err, syscall.EINVAL)
+		}
+		if err := l.connectError(at, driver.Options{}); !errors.Is(err, syscall.EINVAL) {
+			l.Errorf("connecting to a path of %d bytes: %v, want %v", len(path), err, syscall.EINVAL)
+		}
+	}
+	_, at := l.listen()
+	if err := l.connectError(at, driver.Options{Source: netip.IPv6Loopback()}); err == nil {
+		l.Error("an IPv6 source connected to an IPv4 address")
+	}
+	l.network = udp4
+	s, at := l.listen()
+	if s.to = via(at, netip.IPv6Loopback()).Addr; s.try([]byte("astray")) == nil {
+		l.Error("an IPv4 socket sent to an IPv6 address")
+	}
 }
 
 func realHost(t *testing.T, open func() (driver.Driver, error)) Host {

@@ -1,0 +1,24 @@
+//go:build !unix
+
+package portable
+
+import (
+	"net"
+	"net/netip"
+)
+
+// direct has no system calls of its own here, so every send is left to the
+// socket's goroutine.
+type direct struct {
+	conn net.Conn
+}
+
+func (x *direct) init(s *socket) { x.conn = s.conn }
+
+func (*direct) send([]byte, netip.AddrPort) (n int, done bool, err error) { return 0, false, nil }
+
+func (x *direct) read(b []byte) (int, error) { return x.conn.Read(b) }
+
+func (*direct) taken() {}
+
+func (*direct) settled() bool { return false }

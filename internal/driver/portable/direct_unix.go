@@ -1,0 +1,135 @@
+//go:build unix
+
+package portable
+
+import (
+	"errors"
+	"io"
+	"net/netip"
+	"os"
+	"sync"
+	"syscall"
+
+	"github.com/axle/axle/internal/driver"
+)
+
+// direct makes system calls that do not block on a connection's descriptor. Its
+// callbacks are bound once and take their arguments from fields, so that no
+// call allocates.
+type direct struct {
+	raw   syscall.RawConn
+	inet6 bool
+
+	out   call // the loop's
+	write func(fd uintptr) bool
+	to    syscall.Sockaddr
+	to4   syscall.SockaddrInet4
+	to6   syscall.SockaddrInet6
+
+	in      call // the receiving goroutine's
+	receive func(fd uintptr) bool
+
+	// Bytes are in the kernel or else counted here, whenever mu is free.
+	mu      sync.Mutex
+	holding bool
+}
+
+type call struct {
+	buf []byte
+	n   int
+	err error
+}
+
+func (x *direct) init(s *socket) {
+	// Every connection of package net has one, for as long as it is open.
+	x.raw, _ = s.conn.(syscall.Conn).SyscallConn()
+	x.write, x.receive = x.writeOnce, x.readOnce
+	if s.network == driver.UDP {
+		x.inet6 = addrPort(s.conn.LocalAddr()).Addr().Is6()
+	}
+}
+
+// send writes what the kernel has room for, and reports whether that ends the
+// send, well or badly.
+func (x *direct) send(b []byte, to netip.AddrPort) (n int, done bool, err error) {
+	switch ip := to.Addr(); {
+	case !to.IsValid():
+		x.to = nil
+	case ip.Zone() != "": // Package net knows the interfaces by name.
+		return 0, false, nil
+	case x.inet6:
+		x.to6.Addr, x.to6.Port, x.to = ip.As16(), int(to.Port()), &x.to6
+	case ip.Is4():
+		x.to4.Addr, x.to4.Port, x.to = ip.As4(), int(to.Port()), &x.to4
+	default:
+		return 0, true, os.NewSyscallError("write", syscall.EAFNOSUPPORT)
+	}
+	x.out = call{buf: b}
+	err = x.raw.Write(x.write)
+	x.out.buf = nil
+	switch {
+	case err != nil:
+		return 0, true, err
+	case x.out.err == nil:
+		return x.out.n, x.out.n == len(b), nil
+	case mustWait(x.out.err):
+		return 0, false, nil
+	}
+	return 0, true, os.NewSyscallError("write", x.out.err)
+}
+
+func mustWait(err error) bool { return errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.EINTR) }
+
+func (x *direct) writeOnce(fd uintptr) bool {
+	if x.to != nil {
+		x.out.n, x.out.err = len(x.out.buf), syscall.Sendto(int(fd), x.out.buf, 0, x.to)
+	} else {
+		x.out.n, x.out.err = syscall.Write(int(fd), x.out.buf)
+	}
+	return true
+}
+
+// read is Read on a stream. It tells the loop's settled of the bytes in the
+// same breath as it takes them from the kernel.
+func (x *direct) read(b []byte) (int, error) {
+	x.in.buf = b
+	switch err := x.raw.Read(x.receive); {
+	case err != nil:
+		return 0, err
+	case x.in.err != nil:
+		return 0, os.NewSyscallError("read", x.in.err)
+	case x.in.n == 0:
+		return 0, io.EOF
+	}
+	return x.in.n, nil
+}
+
+func (x *direct) readOnce(fd uintptr) bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for {
+		x.in.n, x.in.err = syscall.Read(int(fd), x.in.buf)
+		if !errors.Is(x.in.err, syscall.EINTR) {
+			x.holding = x.in.n > 0
+			return !mustWait(x.in.err)
+		}
+	}
+}
+
+// taken says that the loop has received what read returned.
+func (x *direct) taken() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.holding = false
+}
+
+func (x *direct) settled() bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.holding {
+		return false
+	}
+	empty := false
+	err := x.raw.Control(func(fd uintptr) { empty = queuesAreEmpty(int(fd)) })
+	return err == nil && empty
+}
