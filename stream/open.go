@@ -1,0 +1,91 @@
+package stream
+
+import (
+	"crypto/tls"
+	"errors"
+	"net"
+	"strings"
+
+	"github.com/axle/axle"
+	"github.com/axle/axle/coro"
+	"github.com/axle/axle/port"
+)
+
+var errNoConnections = errors.New("datagrams have no connections to serve; use port.Listen")
+
+// Dial connects as port.Dial does, and waits until the connection is ready. If c
+// is cancelled meanwhile, the attempt is abandoned. The port is always HalfOpen.
+// Only c itself may call it, and must close the connection in the end.
+func Dial(c *coro.Co, network, address string, o port.Options) (*Conn, error) {
+	o.HalfOpen = true
+	conn := newConn(c.Loop(), network, o)
+	co := conn.loop.Coroutine()
+	if co == nil {
+		return nil, &net.OpError{Op: "dial", Net: network, Err: errNoCoroutine}
+	}
+	if err := co.Err(); err != nil {
+		return nil, &net.OpError{Op: "dial", Net: network, Err: err}
+	}
+	conn.port = port.Dial(c.Loop(), network, address, conn.handle, o)
+	if err := conn.awaitConnect("dial"); err != nil {
+		return nil, err
+	}
+	return conn, nil
+}
+
+// Serve listens as port.Listen does, and runs fn in a new coroutine for each
+// connection, which it closes when fn returns. An error from fn is logged.
+// Closing the returned listener leaves the connections open. Call it on the loop.
+func Serve(l *axle.Loop, network, address string, o port.Options, fn func(*coro.Co, *Conn) error) (*port.Port, error) {
+	if strings.HasPrefix(network, "udp") {
+		return nil, &net.OpError{Op: "listen", Net: network, Err: errNoConnections}
+	}
+	if fn == nil {
+		panic("stream: Serve with a nil function")
+	}
+	o.HalfOpen = true
+	return port.Listen(l, network, address, func(e port.Event) bool {
+		if e.Kind == port.Accept {
+			conn := newConn(l, network, o)
+			conn.port = e.Port
+			e.Port.SetHandler(conn.handle)
+			coro.Spawn(l, func(c *coro.Co) error {
+				defer conn.close()
+				return fn(c, conn)
+			})
+		}
+		return false
+	}, o)
+}
+
+// StartTLS secures the connection as port.Port.StartTLS does, and waits for the
+// handshake, within the read deadline. If that does not succeed the connection is
+// lost. A bufio.Reader in front of it must be empty or thrown away, since what it
+// holds was not protected. Call it from a coroutine, while no other reads.
+func (c *Conn) StartTLS(cfg *tls.Config) error {
+	if err := c.check("handshake", &c.reader); err != nil {
+		return err
+	}
+	if err := c.port.StartTLS(cfg); err != nil {
+		return c.explain(err)
+	}
+	return c.awaitConnect("handshake")
+}
+
+// ConnectionState returns what the TLS handshake agreed, and false if none has
+// succeeded. Call it on the loop.
+func (c *Conn) ConnectionState() (tls.ConnectionState, bool) { return c.port.ConnectionState() }
+
+func (c *Conn) awaitConnect(op string) error {
+	for c.connected = false; !c.connected; {
+		err := c.gone(op)
+		if err == nil {
+			err = c.wait(op, &c.reader)
+		}
+		if err != nil {
+			c.Abort()
+			return err
+		}
+	}
+	return nil
+}
