@@ -1,0 +1,14 @@
+package port
+
+import "github.com/axle/axle/internal/core"
+
+// Unconnected returns a port that has only a buffer for Show to fill.
+func Unconnected() *Port { return &Port{loop: new(core.Loop)} }
+
+func (p *Port) Show(b []byte) { p.show(b) }
+
+func (p *Port) ReadAhead() int { return p.ahead.Len() }
+
+func (p *Port) HoldsABuffer() bool {
+	return p.store != nil || cap(p.data) > 0 || !p.ahead.Empty() || !p.out.Empty()
+}
