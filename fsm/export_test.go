@@ -1,5 +1,7 @@
 package fsm
 
+import "time"
+
 // Subscriptions counts the subscriptions that o holds, and those that are held on it.
 func (o *Object) Subscriptions() (held, heldOnIt int) {
 	for s := o.subscriptions.first; s != nil; s = s.atSubscriber.next {
@@ -13,5 +15,8 @@ func (o *Object) Subscriptions() (held, heldOnIt int) {
 
 // Diagrams draws the built-in classes.
 var Diagrams = map[string]func() (string, error){
-	"Timer": timerClass.Mermaid, "Task": taskClass.Mermaid, "Counter": counterClass.Mermaid,
+	"Timer": timerClass.Mermaid, "Task": taskClass.Mermaid, "Counter": counterClass.Mermaid, "Link": linkClass.Mermaid,
 }
+
+// NextBackoff is the wait, before jitter, that the link's next failure will bring.
+func (k *Link) NextBackoff() time.Duration { return k.backoff }

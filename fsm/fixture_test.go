@@ -35,10 +35,7 @@ type fixture struct {
 
 func newFixture(t *testing.T, backend axle.Backend) *fixture {
 	f := &fixture{T: t}
-	var err error
-	if f.loop, err = axle.New(axle.Options{Backend: backend, Logger: slog.New(ownRecords{slog.NewTextHandler(&f.log, nil)})}); err != nil {
-		t.Fatal(err)
-	}
+	f.loop = must(axle.New(axle.Options{Backend: backend, SlowTurn: -1, Logger: slog.New(slog.NewTextHandler(&f.log, nil))}))
 	f.root, f.began = fsm.NewRoot(f.loop, "root"), f.loop.Now()
 	t.Cleanup(func() {
 		if f.ok(f.loop.Close()); f.log.Len() > 0 {
@@ -46,16 +43,6 @@ func newFixture(t *testing.T, backend axle.Backend) *fixture {
 		}
 	})
 	return f
-}
-
-// ownRecords drops what the loop logs about itself, such as a slow turn on a busy machine.
-type ownRecords struct{ slog.Handler }
-
-func (h ownRecords) Handle(ctx context.Context, r slog.Record) error {
-	if strings.HasPrefix(r.Message, "axle:") {
-		return nil
-	}
-	return h.Handler.Handle(ctx, r)
 }
 
 // virtual runs a test on a virtual clock.
