@@ -11,7 +11,7 @@ import (
 func init() {
 	for _, tick := range []time.Duration{10 * time.Microsecond, 100 * time.Microsecond, time.Millisecond, 10 * time.Millisecond} {
 		register(row{
-			id: "timer/tick/" + strings.Replace(tick.String(), "µ", "u", 1), work: "`Tick` of " + asDuration(float64(tick)),
+			id: "timer/tick/" + strings.Replace(tick.String(), "µ", "u", 1), work: "`Tick` of " + tick.String(),
 			series: "The tick: CPU time and lateness of a timer, when 100,000 fall due in a second",
 			ours:   ticking(tick),
 		})
@@ -28,7 +28,7 @@ func ticking(tick time.Duration) side {
 		timers := b.size(10_000, 500)
 		return func() sample {
 			lateness := make([]time.Duration, 0, timers)
-			start := time.Now().Add(5 * time.Millisecond)
+			start := time.Now().Add(20 * time.Millisecond) // Arming must be over by then.
 			for i := range timers {
 				due := start.Add(time.Duration(i) * apart)
 				l.After(time.Until(due), func() { lateness = append(lateness, time.Since(due)) })

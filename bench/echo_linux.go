@@ -1,0 +1,93 @@
+package main
+
+import (
+	"crypto/sha512"
+	"fmt"
+
+	"github.com/axle/axle"
+	"github.com/axle/axle/internal/testserver"
+)
+
+// An echoServer is one way to serve echoes.
+type echoServer string
+
+const (
+	handlerServer echoServer = "handlers"
+	uringServer   echoServer = "io_uring"
+	streamServer  echoServer = "stream"
+	netServer     echoServer = "net"
+	gnetServer    echoServer = "gnet"
+	nbioServer    echoServer = "nbio"
+	cServer       echoServer = "c"
+
+	oneLoop    echoServer = "one-loop"
+	twoLoops   echoServer = "two-loops"
+	oneHashing echoServer = "one-hashing"
+	twoHashing echoServer = "two-hashing"
+)
+
+func init() {
+	programs["echo"] = func(args []string) error { return echoServer(args[0]).serve(args[1]) }
+}
+
+// serve runs a server that is written in Go, in this process.
+func (s echoServer) serve(addr string) error {
+	switch s {
+	case handlerServer:
+		return serveHandlers(axle.Auto, addr)
+	case uringServer:
+		return serveHandlers(axle.IOUring, addr)
+	case streamServer:
+		return serveStream(addr)
+	case netServer:
+		return serveNet(addr)
+	case gnetServer:
+		return serveGnet(addr)
+	case nbioServer:
+		return serveNbio(addr)
+	case oneLoop:
+		return serveGroup(addr, 1, func([]byte) {})
+	case twoLoops:
+		return serveGroup(addr, 2, func([]byte) {})
+	case oneHashing:
+		return serveGroup(addr, 1, hash)
+	case twoHashing:
+		return serveGroup(addr, 2, hash)
+	default:
+		return fmt.Errorf("no Go server is named %s", s)
+	}
+}
+
+const hashesOfMessage = 50
+
+// hash stands for a handler that computes.
+func hash(message []byte) {
+	for range hashesOfMessage {
+		sha512.Sum512(message)
+	}
+}
+
+// loaded starts the server in a process of its own, and connects a load to it.
+func (s echoServer) loaded(b *bench, connections int) (*process, *load) {
+	if s == uringServer {
+		l, err := axle.New(axle.Options{Backend: axle.IOUring})
+		if err != nil {
+			b.Skipf("%v", err)
+		}
+		b.check(l.Close())
+	}
+	addr := testserver.ClosedAddr(b)
+	var p *process
+	if s == cServer {
+		p = startFloor(b, addr)
+	} else {
+		p = b.spawn("echo", string(s), addr)
+	}
+	b.awaitListening(p, addr)
+	l, err := newLoad(addr, b.size(connections, min(connections, 50)))
+	b.check(err)
+	if b.role.Pinned && b.role.Cores.Side != b.role.Cores.Server {
+		l.timeout = 0
+	}
+	return p, l
+}
