@@ -30,6 +30,7 @@ type Host struct {
 
 	NoReusePort  bool // Options.ReusePort is refused
 	NoSettled    bool // Settled cannot tell
+	ShortSends   bool // even a small send may need a Wait to finish
 	NoUDPRefusal bool // a datagram to a closed port brings no error back
 }
 

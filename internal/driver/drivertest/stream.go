@@ -250,6 +250,9 @@ func (l *loop) across() (far, near *socket) {
 }
 
 func submitStartsWhatWasHeldBack(l *loop) {
+	if l.ShortSends {
+		l.Skip("the driver cuts sends short")
+	}
 	far, near := l.across()
 	defer far.l.close()
 	near.start([]byte("parting words"))

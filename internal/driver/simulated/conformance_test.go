@@ -1,0 +1,37 @@
+package simulated
+
+import (
+	"fmt"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/axle/axle/internal/driver/drivertest"
+)
+
+func TestConformance(t *testing.T) { conform(t, Faults{}) }
+
+// Faults that lose nothing keep within what the seam promises.
+func TestConformanceWithSplitsAndDelays(t *testing.T) {
+	conform(t, Faults{Split: true, Latency: 20 * time.Microsecond, OffloadDelay: time.Millisecond})
+}
+
+func conform(t *testing.T, f Faults) {
+	drivertest.Run(t, func(t *testing.T, test func(*testing.T, func() drivertest.Host)) {
+		synctest.Test(t, func(t *testing.T) {
+			w := NewWorld(1)
+			w.SetFaults(f)
+			m, err := w.Machine("host")
+			if err != nil {
+				t.Fatal(err)
+			}
+			test(t, func() drivertest.Host {
+				path := fmt.Sprint("/run/", w.newID())
+				return drivertest.Host{
+					Driver: m.Open(), IPv4: m.v4, IPv6: m.v6, Source: loopback4, Name: "host",
+					Path: path, Abstract: "@" + path, NoSettled: f.Split, ShortSends: f.Split,
+				}
+			})
+		})
+	})
+}

@@ -1,0 +1,229 @@
+package simulated
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/axle/axle/internal/driver"
+)
+
+const (
+	year = 365 * 24 * time.Hour
+	// A bubble's clock overflows after 262 years, so later times mean never.
+	horizon = 200 * year
+	// With no alarm set, another goroutine may still be sleeping. This long
+	// without a sign of it is a deadlock.
+	hope = year
+)
+
+var (
+	errDeadlock = errors.New("deadlock: nothing is left in the simulated world that could end this wait")
+	errDriven   = errors.New("another goroutine is driving the simulated world; running one loop runs them all")
+)
+
+// Run drives the world for d, which includes what happens at its last instant.
+// It stops early at an error from a loop's turn.
+func (w *World) Run(d time.Duration) error {
+	err := w.drive(nil, later(w.now(), max(d, 0)))
+	if errors.Is(err, errDeadlock) {
+		return nil
+	}
+	return err
+}
+
+// drive runs the world until the given time, or until there is something for
+// the waiter, if any, to do.
+func (w *World) drive(waiter *Driver, until time.Duration) error {
+	if w.driving.Swap(true) {
+		return errDriven
+	}
+	defer w.driving.Store(false)
+	for _, d := range w.drivers {
+		d.plan() // The caller may have given any loop work.
+	}
+	for w.settle(); ; w.settle() {
+		now := w.now()
+		w.alarms.ringDue(now)
+		if err := w.round(); err != nil {
+			return err
+		}
+		now = w.now()
+		next := w.alarms.next()
+		busy := len(w.ready) > 0 || next <= now
+		if waiter != nil {
+			if waiter.crashed {
+				return fmt.Errorf("host %s has crashed", waiter.machine)
+			}
+			until = max(until, waiter.machine.stalledUntil)
+			if now >= waiter.machine.stalledUntil && waiter.hasNews() || now >= until {
+				time.Sleep(w.pace.charge(now, next))
+				return nil
+			}
+			if now < waiter.machine.stalledUntil {
+				next = min(next, waiter.machine.stalledUntil)
+			}
+		}
+		switch {
+		case now >= until && (!busy || w.pace.spinning()):
+			w.pace = pace{}
+			return nil
+		case busy:
+			time.Sleep(w.pace.charge(now, min(next, until)))
+		case !w.sleep(now, min(next, until)):
+			return errDeadlock
+		}
+	}
+}
+
+// round gives one turn to each loop that is ready, in an order left to chance.
+func (w *World) round() error {
+	batch := w.ready
+	if len(batch) == 0 {
+		return nil
+	}
+	w.ready, w.spare = w.spare[:0], nil
+	w.rand.Shuffle(len(batch), func(i, j int) { batch[i], batch[j] = batch[j], batch[i] })
+	for _, d := range batch {
+		d.listed = false // If the round is cut short, the next drive plans anew.
+	}
+	for _, d := range batch {
+		if err := d.step(); err != nil {
+			return fmt.Errorf("host %s: %w", d.machine, err)
+		}
+	}
+	w.spare = batch
+	return nil
+}
+
+// sleep lets the clock run to the given time, unless another goroutine brings
+// work first. It reports false for a sleep that would never end.
+func (w *World) sleep(now, until time.Duration) bool {
+	w.pace = pace{}
+	select {
+	case <-w.bell: // It rang for what has been dealt with.
+	default:
+	}
+	if w.stirred.Load() || w.returned.Load() {
+		return true
+	}
+	length := until - now
+	if until > horizon {
+		if length = hope; now > horizon {
+			return false
+		}
+	}
+	if w.timer == nil {
+		w.timer = time.NewTimer(length)
+	} else {
+		w.timer.Reset(length)
+	}
+	select {
+	case <-w.timer.C:
+		return until <= horizon
+	case <-w.bell:
+		w.timer.Stop()
+		return true
+	}
+}
+
+// ringBell ends the world's sleep. Any goroutine may call it.
+func (w *World) ringBell() {
+	select {
+	case w.bell <- struct{}{}:
+	default:
+	}
+}
+
+// pace makes time pass in a world that is never idle. Turns are free, so a loop
+// that spins until a timer fires would otherwise spin for ever.
+type pace struct {
+	rounds int           // since the world was last idle
+	last   time.Duration // when the last of them ended
+}
+
+const freeRounds = 1000
+
+func (p *pace) spinning() bool { return p.rounds > freeRounds }
+
+// charge returns what one more round costs, which takes the clock no further
+// than next.
+func (p *pace) charge(now, next time.Duration) time.Duration {
+	if now != p.last {
+		p.rounds = 0
+	}
+	p.rounds = min(p.rounds+1, 2*freeRounds)
+	cost := time.Duration(max(p.rounds-freeRounds, 0)) * time.Microsecond
+	if next > now {
+		cost = min(cost, next-now)
+	}
+	p.last = now + cost
+	return cost
+}
+
+// plan arranges the loop's next turn.
+func (d *Driver) plan() {
+	w := d.world
+	if !d.steppable() {
+		if d.crashed && !d.closed.Load() {
+			d.enlist() // to be ended
+		}
+		return
+	}
+	at := driver.Poll
+	if patience := d.loop.Rest(); patience != driver.Poll && !d.hasNews() {
+		at = later(d.born, patience)
+	}
+	switch at = max(at, d.machine.stalledUntil); {
+	case at == driver.Poll:
+		d.enlist()
+	case at == driver.Never:
+		w.alarms.clear(&d.alarm)
+	case !d.alarm.isSet() || d.alarm.at != at:
+		w.alarms.set(&d.alarm, at)
+	}
+}
+
+func (d *Driver) steppable() bool {
+	return d.loop != nil && !d.closed.Load() && !d.crashed && !d.world.frozen && !d.loop.Running()
+}
+
+// enlist puts the loop into the next round.
+func (d *Driver) enlist() {
+	if !d.listed && !d.stepping {
+		d.listed = true
+		d.world.ready = append(d.world.ready, d)
+	}
+}
+
+// step runs one turn of a loop that nobody else is running.
+func (d *Driver) step() error {
+	w, m := d.world, d.machine
+	if !d.steppable() {
+		d.endIfCrashed()
+		return nil
+	}
+	if m.stalledUntil != 0 {
+		if m.stalledUntil > w.now() {
+			d.plan()
+			return nil
+		}
+		m.stalledUntil = 0
+	}
+	err := d.turn()
+	d.endIfCrashed()
+	w.settle()
+	d.plan()
+	return err
+}
+
+// turn gives the world up meanwhile, since a callback may run another loop.
+func (d *Driver) turn() error {
+	d.stepping = true
+	d.world.driving.Store(false)
+	defer func() {
+		d.world.driving.Store(true)
+		d.stepping = false
+	}()
+	return d.loop.Step()
+}

@@ -1,0 +1,133 @@
+package simulated
+
+import (
+	"fmt"
+	"hash/crc32"
+	"math/bits"
+	"strings"
+	"time"
+)
+
+// history condenses all that happens into a digest, and remembers the end.
+type history struct {
+	digest uint64
+	recent [48]event
+	count  uint64
+}
+
+// subject is a machine, socket or link that an event is about.
+type subject interface {
+	fmt.Stringer
+	identity() uint64
+}
+
+type event struct {
+	at      time.Duration
+	kind    kind
+	subject subject
+	size    int
+}
+
+type kind uint8
+
+const (
+	faultsSet kind = iota
+	started
+	ended
+	turned
+	offloadEnded
+	crashed
+	stalled
+	partitioned
+	healed
+	bound
+	dialled
+	connected
+	accepted
+	refused
+	wrote
+	delivered
+	read
+	shutDown
+	sawEnd
+	wasReset
+	timedOut
+	closed
+	aborted
+	held
+	lost
+)
+
+// phrases take an event's size, if they have a verb.
+var phrases = [...]string{
+	faultsSet:    "the faults change",
+	started:      "starts a loop",
+	ended:        "closes a loop",
+	turned:       "runs timers or queued functions",
+	offloadEnded: "ends an offload",
+	crashed:      "crashes",
+	stalled:      "stalls",
+	partitioned:  "is partitioned",
+	healed:       "is healed",
+	bound:        "listens",
+	dialled:      "dials",
+	connected:    "is connected",
+	accepted:     "is accepted",
+	refused:      "is refused",
+	wrote:        "writes %d bytes",
+	delivered:    "is reached by %d bytes",
+	read:         "reads %d bytes",
+	shutDown:     "ends its output",
+	sawEnd:       "is reached by the end of the stream",
+	wasReset:     "is reset",
+	timedOut:     "gives its peer up",
+	closed:       "closes",
+	aborted:      "closes with a reset",
+	held:         "cannot reach its peer",
+	lost:         "loses a datagram of %d bytes",
+}
+
+func (e event) String() string {
+	text := phrases[e.kind]
+	if strings.Contains(text, "%d") {
+		text = fmt.Sprintf(text, e.size)
+	}
+	if e.subject != nil {
+		text = e.subject.String() + " " + text
+	}
+	return fmt.Sprintf("%12.6fs  %s", e.at.Seconds(), text)
+}
+
+func (h *history) mix(v uint64) {
+	const odd = 0x9fb21c651e98df25
+	h.digest = bits.RotateLeft64((h.digest+v+1)*odd, 29)
+}
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+func (h *history) mixBytes(b []byte) { h.mix(uint64(crc32.Checksum(b, castagnoli))) }
+
+func (w *World) note(k kind, s subject, size int) {
+	h, now := &w.history, w.now()
+	h.recent[h.count%uint64(len(h.recent))] = event{now, k, s, size}
+	h.count++
+	h.mix(uint64(now))
+	h.mix(uint64(size)<<8 | uint64(k))
+	if s != nil {
+		h.mix(s.identity())
+	}
+}
+
+// Digest condenses every event so far, with its time and its bytes.
+func (w *World) Digest() uint64 { return w.history.digest }
+
+// Recent describes the last events, oldest first, one to a line.
+func (w *World) Recent() string {
+	h := &w.history
+	var text strings.Builder
+	kept := uint64(len(h.recent))
+	for i := h.count - min(h.count, kept); i < h.count; i++ {
+		fmt.Fprintln(&text, h.recent[i%kept])
+	}
+	return text.String()
+}

@@ -1,0 +1,128 @@
+package simulated
+
+import (
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+)
+
+// Faults mirrors sim.Faults, where the fields are explained.
+type Faults struct {
+	Latency, Jitter time.Duration
+	Split           bool
+	Buffer          int
+	Sockets         int
+	Refuse, Reset   float64
+	Loss, Reorder   float64
+	OffloadDelay    time.Duration
+}
+
+// World is a set of machines and the network between them. It must be made and
+// used inside one synctest bubble.
+type World struct {
+	epoch    time.Time
+	rand     *rand.Rand
+	faults   Faults
+	names    names
+	cuts     map[link]bool
+	machines []*Machine
+
+	alarms       alarms
+	drivers      []*Driver // the open ones, oldest first
+	ready, spare []*Driver // those whose loops get a turn in the next round
+	pace         pace
+	frozen       bool
+
+	releases []func() // each lets one goroutine run
+	offloads []*offload
+	driving  atomic.Bool
+	stirred  atomic.Bool   // a driver was woken
+	returned atomic.Bool   // an offload's work has ended
+	bell     chan struct{} // ends the world's sleep
+	timer    *time.Timer   // ends it too
+
+	received []byte // what Completion.Data points into
+	history  history
+	lastID   uint64
+}
+
+// NewWorld returns an empty world, all of whose chance comes from seed.
+func NewWorld(seed uint64) *World {
+	const stream = 0x9e3779b97f4a7c15
+	return &World{
+		epoch: time.Now(),
+		rand:  rand.New(rand.NewPCG(seed, stream)),
+		cuts:  map[link]bool{},
+		bell:  make(chan struct{}, 1),
+	}
+}
+
+// Seed returns a seed for another source of chance.
+func (w *World) Seed() uint64 { return w.rand.Uint64() }
+
+// SetFaults applies to what happens from now on.
+func (w *World) SetFaults(f Faults) {
+	w.faults = f
+	w.note(faultsSet, nil, 0)
+}
+
+// Freeze ends all stalls, and from now on gives no loop a turn that it does not
+// run itself, so that closing one loop runs none of the others.
+func (w *World) Freeze() {
+	w.frozen = true
+	for _, d := range w.drivers {
+		d.machine.stalledUntil = 0
+	}
+}
+
+func (w *World) now() time.Duration { return time.Since(w.epoch) }
+
+func (w *World) newID() uint64 {
+	w.lastID++
+	return w.lastID
+}
+
+func (w *World) chance(p float64) bool { return p > 0 && w.rand.Float64() < p }
+
+func (w *World) coin() bool { return w.rand.Uint64()&1 == 0 }
+
+// upTo returns a duration from zero to most.
+func (w *World) upTo(most time.Duration) time.Duration {
+	if most <= 0 {
+		return 0
+	}
+	return time.Duration(w.rand.Uint64N(uint64(most) + 1))
+}
+
+// delay returns how long one packet travels.
+func (w *World) delay() time.Duration { return later(w.faults.Latency, w.upTo(w.faults.Jitter)) }
+
+// piece returns how many of n bytes to move in one go. Tiny pieces are favoured
+// because they fall inside headers and delimiters.
+func (w *World) piece(n int) int {
+	if !w.faults.Split || n < 2 {
+		return n
+	}
+	switch w.rand.IntN(4) {
+	case 0:
+		return n
+	case 1:
+		return 1 + w.rand.IntN(min(n, 4))
+	default:
+		return 1 + w.rand.IntN(n)
+	}
+}
+
+// bufferSize is what a socket holds in each direction.
+func (w *World) bufferSize() int {
+	if w.faults.Buffer > 0 {
+		return w.faults.Buffer
+	}
+	return 256 << 10
+}
+
+// lend copies b to where it stays until the next completion.
+func (w *World) lend(b []byte) []byte {
+	w.received = append(w.received[:0], b...)
+	return w.received[:len(b):len(b)]
+}

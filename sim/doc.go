@@ -1,0 +1,22 @@
+// Package sim runs code written for real loops on several simulated hosts,
+// under a virtual clock and a faulty network, and replays any run from its seed.
+//
+// [Test] gives each run a [World], whose [World.Host] returns ordinary loops.
+// Timers, schedulers, coroutines, ports, streams, TLS, objects and offloads run
+// on them unchanged. Time jumps to the next event, and time.Now follows it. The
+// world runs during [World.Run], and whenever any one of its loops is run,
+// waited on or shut down; the test's goroutine owns all loops in between.
+//
+// Offloads start one at a time, and each runs until it ends or is durably
+// blocked in the sense of testing/synctest, as on its context or in time.Sleep.
+// One that ignores its context, or blocks on a mutex or on real I/O, may hang
+// the test.
+//
+// One seed gives one history, whatever the machine, GOMAXPROCS or load, if the
+// code under test takes its chance from Loop.Rand and no order from a map. Real
+// I/O and goroutines of its own are outside that promise, and TLS is inside it
+// only with [Options].SeedCrypto.
+//
+// For timers and posts alone, a loop with the portable driver inside
+// testing/synctest is enough.
+package sim

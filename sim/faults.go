@@ -1,0 +1,126 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/axle/axle/internal/driver/simulated"
+)
+
+// Faults describe the whole network, loopback included. The zero value is a
+// perfect one, on which nothing takes time. Chances run from 0 to 1.
+type Faults struct {
+	_ [0]func()
+
+	// Latency is how long a packet travels, one way, and Jitter the most that
+	// is added to that at random. Streams keep their order; datagrams may not.
+	Latency, Jitter time.Duration
+	// Split cuts streams at random places, in writing, on the way and in
+	// reading. It also shuffles the order in which a turn serves its sockets.
+	Split bool
+	// Buffer is how many bytes a socket holds in each direction; default
+	// 256 KiB. A stream's writer waits for room, and a datagram that finds
+	// others and no room is lost.
+	Buffer int
+	// Sockets is how many a loop may have open; default no limit. Beyond it,
+	// dialling, listening and accepting fail with syscall.EMFILE.
+	Sockets int
+	// Refuse is the chance that an attempt to connect to one TCP address is
+	// refused although something listens there.
+	Refuse float64
+	// Reset is the chance, for each piece of a TCP stream that arrives, that
+	// both ends are reset instead.
+	Reset float64
+	// Loss is the chance that a datagram is lost.
+	Loss float64
+	// Reorder is the chance that a datagram is held back, for up to its own
+	// travelling time and 10ms more, so that later ones overtake it.
+	Reorder float64
+	// OffloadDelay is the most that is added, at random, to the time that an
+	// offload takes. Name look-ups and the steps of a TLS handshake are offloads.
+	OffloadDelay time.Duration
+}
+
+// SetFaults replaces the faults, for what happens from now on. A negative
+// value, or a chance above 1, fails the test.
+func (w *World) SetFaults(f Faults) {
+	w.t.Helper()
+	if err := f.check(); err != nil {
+		w.t.Fatal(err)
+	}
+	w.net.SetFaults(simulated.Faults{
+		Latency: f.Latency, Jitter: f.Jitter, Split: f.Split, Buffer: f.Buffer, Sockets: f.Sockets,
+		Refuse: f.Refuse, Reset: f.Reset, Loss: f.Loss, Reorder: f.Reorder, OffloadDelay: f.OffloadDelay,
+	})
+}
+
+func (f Faults) check() error {
+	return errors.Join(
+		checkAmount("Latency", f.Latency), checkAmount("Jitter", f.Jitter), checkAmount("OffloadDelay", f.OffloadDelay),
+		checkAmount("Buffer", f.Buffer), checkAmount("Sockets", f.Sockets),
+		checkChance("Refuse", f.Refuse), checkChance("Reset", f.Reset),
+		checkChance("Loss", f.Loss), checkChance("Reorder", f.Reorder))
+}
+
+func checkAmount[T int | time.Duration](field string, v T) error {
+	if v < 0 {
+		return fmt.Errorf("sim: Faults.%s is %v; it must not be negative", field, v)
+	}
+	return nil
+}
+
+func checkChance(field string, p float64) error {
+	if p >= 0 && p <= 1 {
+		return nil
+	}
+	return fmt.Errorf("sim: Faults.%s is %v; it must be a chance from 0 to 1", field, p)
+}
+
+// Partition stops all packets between two hosts, in both directions, those on
+// their way too. Datagrams are lost. TCP keeps trying as long as Linux would,
+// so a connection survives a partition that its ports' timeouts outlast.
+func (w *World) Partition(a, b string) {
+	w.t.Helper()
+	w.net.Partition(w.machine(a), w.machine(b))
+}
+
+// Heal undoes [World.Partition]. What TCP was holding leaves at once.
+func (w *World) Heal(a, b string) {
+	w.t.Helper()
+	w.net.Heal(w.machine(a), w.machine(b))
+}
+
+// Reset resets both ends of every TCP connection between two hosts, as a
+// firewall might.
+func (w *World) Reset(a, b string) {
+	w.t.Helper()
+	w.net.Reset(w.machine(a), w.machine(b))
+}
+
+// Stall keeps a host's loops from running for d, as a long pause of their
+// process would. Its kernel still takes connections and fills its buffers.
+func (w *World) Stall(name string, d time.Duration) {
+	w.t.Helper()
+	w.machine(name).Stall(d)
+}
+
+// Crash cuts a host's power. Its peers are told nothing, and it answers nothing
+// until [World.Host] starts it again, after which it resets their connections.
+//
+// Its loops are closed, so ports and coroutines hear their last events, but
+// nothing that they do reaches the network. A loop that is in a turn finishes
+// that first, and one that the test is running returns an error.
+func (w *World) Crash(name string) {
+	w.t.Helper()
+	w.machine(name).Crash()
+}
+
+func (w *World) machine(name string) *simulated.Machine {
+	w.t.Helper()
+	m := w.net.Find(name)
+	if m == nil {
+		w.t.Fatalf("sim: there is no host %q; World.Host adds one", name)
+	}
+	return m
+}
