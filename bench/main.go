@@ -15,6 +15,7 @@ import (
 // settings are what the command line tells every process of a run.
 type settings struct {
 	Short      bool
+	Slices     int // 0: as each row says
 	ProfileDir string
 	Cores      cores
 }
@@ -37,13 +38,14 @@ func runTable() error {
 	list := flag.Bool("list", false, "list the rows and measure nothing")
 	write := flag.Bool("write", false, "put the figures into "+pagePath+", keeping those of other rows")
 	flag.BoolVar(&s.Short, "short", false, "run each row briefly, to check its results; the times mean nothing")
+	flag.IntVar(&s.Slices, "slices", 0, "measure this `many` slices of each row, for a quicker or a surer figure")
 	flag.StringVar(&s.ProfileDir, "cpuprofile", "", "write a CPU profile of each process into this `folder`")
 	flag.Parse()
 	if flag.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q; pick rows with -run", flag.Arg(0))
 	}
-	if *write && (s.Short || s.ProfileDir != "" || *peers != "") {
-		return errors.New("-write needs undisturbed, whole rows: leave out -short, -cpuprofile and -peers")
+	if *write && (s.Short || s.ProfileDir != "" || *peers != "" || s.Slices != 0) {
+		return errors.New("-write needs undisturbed, whole rows: leave out -short, -slices, -cpuprofile and -peers")
 	}
 
 	picked, err := pick(*pattern, *peers)

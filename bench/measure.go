@@ -40,7 +40,9 @@ func measure(r row, s settings, progress func()) (result, error) {
 		}
 	}
 	rounds := r.sliceCount()
-	if s.Short {
+	if s.Slices > 0 {
+		rounds = s.Slices
+	} else if s.Short {
 		rounds = 1
 	}
 	for round := range 1 + rounds {
