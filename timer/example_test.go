@@ -3,7 +3,6 @@ package timer_test
 import (
 	"context"
 	"fmt"
-	"log"
 	"time"
 
 	"github.com/axle/axle/timer"
@@ -12,14 +11,14 @@ import (
 func Example() {
 	s, err := timer.New(timer.Options{})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer s.Close()
 
 	idle := make(chan struct{})
 	id, err := s.Start(timer.Task{Delay: time.Hour, Func: func() { close(idle) }})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	s.Postpone(id, 5*time.Millisecond) // from now, sooner or later
 	<-idle
@@ -30,7 +29,7 @@ func Example() {
 func ExampleService_Reserve() {
 	s, err := timer.New(timer.Options{})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer s.Close()
 
@@ -42,7 +41,7 @@ func ExampleService_Reserve() {
 		}
 	}})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 
 	firings := 0
@@ -59,12 +58,12 @@ func ExampleService_Reserve() {
 func ExampleQueue_Ready() {
 	s, err := timer.New(timer.Options{})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer s.Close()
 	ctx, q, requests := context.Background(), timer.NewQueue(), make(chan string)
 	if _, err := s.Start(timer.Task{Delay: time.Millisecond, Notify: q}); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 
 	select {

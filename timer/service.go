@@ -65,8 +65,7 @@ func New(o Options) (*Service, error) {
 }
 
 // Start starts a task and returns its ID. The error is ErrClosed, or wraps
-// ErrInvalid. Starting a one-shot does not allocate, once the service has held
-// as many tasks before.
+// ErrInvalid. In steady state, starting a one-shot does not allocate.
 func (s *Service) Start(t Task) (ID, error) {
 	if err := t.check(); err != nil {
 		return 0, err

@@ -160,7 +160,7 @@ func TestManyLiveTimersEachFireOnTime(t *testing.T) {
 		for range 8 {
 			wg.Go(func() {
 				for range n / 8 {
-					d := time.Minute + rand.N[time.Duration](200)*37*ms
+					d := time.Minute + time.Duration(rand.N(200)*37)*ms
 					r.AfterFunc(d, func() {
 						if time.Since(r.epoch) == d {
 							punctual.Add(1)

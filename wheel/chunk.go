@@ -25,30 +25,24 @@ type link struct {
 	bucket   uint32
 }
 
-type block struct {
-	cells [blockSize]uint32 // each holds an arena slot
-	links [blockSize / chunkSize]link
-}
-
 // chunks is the pool that buckets are built from. The first chunk is never
 // used, since its cells' numbers stand for states.
 type chunks struct {
-	blocks []*block
-	free   place // the first cell of a free chunk; they chain through previous
+	blocks []*[blockSize]uint32 // the cells, each of which holds an arena slot
+	links  []link               // by chunk; apart from the cells, so that they stay in the cache
+	free   place                // the first cell of a free chunk; they chain through previous
 }
 
-func (c *chunks) cell(p place) *uint32 { return &c.blocks[p/blockSize].cells[p%blockSize] }
+func (c *chunks) cell(p place) *uint32 { return &c.blocks[p/blockSize][p%blockSize] }
 
-func (c *chunks) link(p place) *link {
-	return &c.blocks[p/blockSize].links[p%blockSize/chunkSize]
-}
+func (c *chunks) link(p place) *link { return &c.links[p/chunkSize] }
 
 // unload frees as many chunks from the end of a chain as slots has room for. It
 // returns what they held, last first, and the new end of the chain.
 func (c *chunks) unload(slots []uint32, last place) ([]uint32, place) {
 	for ; last != vacant && len(slots)+chunkSize <= cap(slots); last = c.put(last) {
 		end := last%blockSize + 1
-		for _, slot := range slices.Backward(c.blocks[last/blockSize].cells[end-1-last%chunkSize : end]) {
+		for _, slot := range slices.Backward(c.blocks[last/blockSize][end-1-last%chunkSize : end]) {
 			slots = append(slots, slot)
 		}
 	}
@@ -57,9 +51,10 @@ func (c *chunks) unload(slots []uint32, last place) ([]uint32, place) {
 
 // ensure grows the pool to at least n chunks.
 func (c *chunks) ensure(n int) {
-	for len(c.blocks)*(blockSize/chunkSize) <= n {
+	for len(c.links) <= n {
 		first := place(len(c.blocks)) * blockSize
-		c.blocks = append(c.blocks, new(block))
+		c.blocks = append(c.blocks, new([blockSize]uint32))
+		c.links = append(c.links, make([]link, blockSize/chunkSize)...)
 		for p := first + blockSize - chunkSize; p >= first && p.filed(); p -= chunkSize {
 			c.put(p)
 		}

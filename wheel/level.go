@@ -50,8 +50,8 @@ func (l Level) check(finer []Level) error {
 	if l.Tick%below.Tick != 0 {
 		return fmt.Errorf("tick must be a whole multiple of the tick below, %v", below.Tick)
 	}
-	if slots := time.Duration(below.Slots); l.Tick/below.Tick > slots {
-		return fmt.Errorf("tick must be within the span of the level below, %v", below.Tick*slots)
+	if int64(l.Tick/below.Tick) > int64(below.Slots) {
+		return fmt.Errorf("tick must be within the span of the level below, %v", below.Tick*time.Duration(below.Slots))
 	}
 	return nil
 }

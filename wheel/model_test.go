@@ -106,8 +106,8 @@ func (m *model) drawDeadline(t *rapid.T) time.Duration {
 
 // drawNear favours the edges of ticks. Overflow is as good a time as any.
 func (m *model) drawNear(t *rapid.T) time.Duration {
-	ticks := time.Duration(rapid.Int64Range(-3, 1<<20).Draw(t, "ticks"))
-	return m.now - m.now%m.tick + ticks*m.tick + time.Duration(rapid.Int64Range(-1, int64(m.tick)-1).Draw(t, "rest"))
+	ticks := rapid.Int64Range(-3, 1<<20).Draw(t, "ticks")
+	return m.now - m.now%m.tick + time.Duration(ticks)*m.tick + time.Duration(rapid.Int64Range(-1, int64(m.tick)-1).Draw(t, "rest"))
 }
 
 func (m *model) drawNow(t *rapid.T) time.Duration {

@@ -196,11 +196,11 @@ func TestCrowdsComeOutInOrder(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	for _, n := range []int{10, 100, 1000, 10_000} {
 		for _, spread := range []time.Duration{1, 50, time.Millisecond, time.Minute, year} {
-			for _, sign := range []time.Duration{1, -1} { // what is overdue is sorted all at once
+			for _, sign := range []int{1, -1} { // what is overdue is sorted all at once
 				w := newWheel[int](t)
 				want := make([]record, n)
 				for i := range want {
-					deadline := sign * (time.Second + 1 + time.Duration(rng.Int64N(int64(spread)))>>rng.IntN(2))
+					deadline := time.Duration(sign) * (time.Second + 1 + time.Duration(rng.Int64N(int64(spread)))>>rng.IntN(2))
 					want[i] = record{id: w.Add(0, i), deadline: deadline, value: i}
 				}
 				for armed, i := range rng.Perm(n) {
@@ -210,12 +210,12 @@ func TestCrowdsComeOutInOrder(t *testing.T) {
 				slices.SortFunc(want, inOrder)
 				for _, v := range w.Expire(2 * year) {
 					if v != want[0].value {
-						t.Fatalf("%d over %v: yielded %d, want %d", n, sign*spread, v, want[0].value)
+						t.Fatalf("%d over %v, sign %d: yielded %d, want %d", n, spread, sign, v, want[0].value)
 					}
 					want = want[1:]
 				}
 				if len(want) > 0 {
-					t.Fatalf("%d over %v: %d were not yielded", n, sign*spread, len(want))
+					t.Fatalf("%d over %v, sign %d: %d were not yielded", n, spread, sign, len(want))
 				}
 			}
 		}
