@@ -223,14 +223,22 @@ func TestCrowdsComeOutInOrder(t *testing.T) {
 }
 
 func TestGrownWheelDoesNotAllocate(t *testing.T) {
-	w := newWheel[func()](t)
-	rng := rand.New(rand.NewPCG(3, 4))
-	ids := make([]wheel.ID, 5000)
-	now, fired, scale := time.Duration(0), 0, 0
+	const runs, live = 4, 3000
+	var grown []*wheel.Wheel[func()] // by a single deadline, where the runs spread over every level
+	for range 1 + runs {
+		w := newWheel[func()](t)
+		for range live {
+			w.Add(0, nil)
+		}
+		count(w, 0)
+		grown = append(grown, w)
+	}
+	rng, ids, fired := rand.New(rand.NewPCG(3, 4)), make([]wheel.ID, live), 0
+	draw := func() time.Duration { return time.Duration(rng.IntN(1<<20)) << rng.IntN(35) }
 	fn := func() { fired++ }
-	// The first run has a single deadline, and the second spreads over every level.
-	allocs := testing.AllocsPerRun(1, func() {
-		draw := func() time.Duration { return now + time.Duration(scale*rng.IntN(1<<20))<<rng.IntN(35) }
+	allocs := testing.AllocsPerRun(runs, func() {
+		w := grown[0]
+		grown = grown[1:]
 		for i := range ids {
 			ids[i] = w.Add(draw(), fn)
 		}
@@ -239,14 +247,13 @@ func TestGrownWheelDoesNotAllocate(t *testing.T) {
 			w.Cancel(ids[i/2])
 			ids[i/2] = w.Add(draw(), fn)
 		}
-		now, scale = now+2*year, 1
 		w.Next()
-		for _, fn := range w.Expire(now) {
+		for _, fn := range w.Expire(2 * year) {
 			fn()
 		}
 	})
-	if allocs != 0 || fired != 2*len(ids) {
-		t.Errorf("%v allocations and %d firings, want 0 and %d", allocs, fired, 2*len(ids))
+	if want := (1 + runs) * live; allocs != 0 || fired != want {
+		t.Errorf("%v allocations and %d firings, want 0 and %d", allocs, fired, want)
 	}
 }
 
