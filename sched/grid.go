@@ -26,7 +26,7 @@ func (s *Scheduler) schedule(t *task, now time.Duration) {
 		at = min(at, now.Truncate(s.tick)) // or the wheel would round "at once" up to the next tick
 	}
 	if t.entry == 0 {
-		t.entry = s.waiting.Add(at, t.id.slot())
+		t.entry = s.waiting.Add(at, t.id)
 	} else {
 		s.waiting.Move(t.entry, at)
 	}

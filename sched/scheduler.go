@@ -79,7 +79,10 @@ type Scheduler struct {
 	mu      sync.Mutex // guards the rest, with every task and run; never held across the user's code
 	closed  bool
 	tasks   registry
-	waiting *wheel.Wheel[uint32] // slots of tasks, by when they are due
+	waiting *wheel.Wheel[ID] // tasks, by when they are due
+	due     []ID             // out of the wheel, to be started in this turn
+	taken   int              // how many of those have been dealt with
+	touched time.Duration    // keeps the compiler from dropping the reads in takeDue
 	flight  flight
 	sweepAt time.Duration // the next check for stalled runs
 	wakeAt  time.Duration // the loop will call serve by then
@@ -103,7 +106,7 @@ func New(o Options) (*Scheduler, error) {
 
 func newOnLoop(o Options) (*Scheduler, error) {
 	loop := (*core.Loop)(o.Loop)
-	waiting, err := wheel.New[uint32](wheel.Level{Tick: loop.Tick(), Slots: wheelSlots})
+	waiting, err := wheel.New[ID](wheel.Level{Tick: loop.Tick(), Slots: wheelSlots})
 	if err != nil {
 		return nil, fmt.Errorf("sched: %w", err)
 	}

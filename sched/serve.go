@@ -43,7 +43,7 @@ func (s *Scheduler) active() bool { return !s.closed && !s.loop.Closing() }
 // arm sets the scheduler's one loop timer for whatever comes next.
 func (s *Scheduler) arm() {
 	switch {
-	case len(s.notices) > 0:
+	case len(s.notices) > 0, s.active() && s.taken < len(s.due):
 		s.loop.Defer(s.serveFunc)
 	case s.active() && s.tasks.live > 0:
 		s.wakeAt = s.sweepAt
@@ -63,17 +63,35 @@ func (s *Scheduler) arm() {
 }
 
 func (s *Scheduler) startDue() {
+	if s.taken == len(s.due) {
+		s.takeDue()
+	}
+	for s.taken < len(s.due) {
+		t := s.tasks.find(s.due[s.taken])
+		s.taken++
+		// It may have ended or been rescheduled while earlier ones ran. One that
+		// is at its limit stays out of the wheel until a run ends.
+		if t != nil && t.entry == 0 && t.running < t.overlap {
+			s.call(t, s.claim(t))
+		}
+	}
+}
+
+// takeDue takes this turn's tasks out of the wheel.
+func (s *Scheduler) takeDue() {
+	s.due, s.taken = s.due[:0], 0
 	budget := max(runsPerTurn, s.tasks.live/turnsPerCrowd)
-	for _, slot := range s.waiting.Expire(s.loop.Elapsed()) {
-		t := s.tasks.at(slot)
-		if t.running == t.overlap {
-			t.entry = 0 // held until a run ends
-			continue
+	for _, id := range s.waiting.Expire(s.loop.Elapsed()) {
+		if s.due = append(s.due, id); len(s.due) == budget {
+			break
 		}
-		s.call(t, s.claim(t))
-		if budget--; budget == 0 || s.closed {
-			return
-		}
+	}
+	// With many tasks, fetching one from memory costs more than running it. In a
+	// loop this short the fetches overlap, so it touches all that a run will.
+	for _, id := range s.due {
+		t := s.tasks.at(id.slot())
+		t.entry = 0
+		s.touched += t.lastStart + t.waits.sum + t.waits.waits[ringSize-1]
 	}
 }
 
@@ -89,8 +107,6 @@ func (s *Scheduler) claim(t *task) Run {
 	s.totals.runs++
 	if t.period > 0 {
 		s.advance(t, now)
-	} else {
-		t.entry = 0
 	}
 	if len(s.flight.runs) == 0 {
 		s.sweepAt = after(now, s.cleanupPeriod)
