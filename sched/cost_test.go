@@ -45,7 +45,7 @@ func TestAddingAndCancellingAllocateNothing(t *testing.T) {
 	})
 }
 
-func TestTaskCostsAtMost400Bytes(t *testing.T) {
+func TestTaskCostsAtMost400BytesEvenWithARunInFlight(t *testing.T) {
 	heap := func() int64 {
 		var m runtime.MemStats
 		runtime.GC()
@@ -53,15 +53,15 @@ func TestTaskCostsAtMost400Bytes(t *testing.T) {
 		return int64(m.HeapAlloc)
 	}
 	bubble(t, sched.Options{}, func(f *fixture) {
-		const tasks = 20_000
+		const tasks = 50_000
 		before := heap()
 		for range tasks {
-			f.add(sched.Task{Func: ack, Period: sec})
+			f.add(sched.Task{Func: func(r sched.Run) { r.OnAbort(func() {}) }, Period: sec})
 		}
-		f.until(sec)
+		f.until(sec / 2)
 		if each := (heap() - before) / tasks; each > 400 {
 			f.Errorf("a task costs %d bytes", each)
 		}
-		equal(f, "runs", f.Stats().Runs, 2*tasks)
+		equal(f, "running", f.Stats().Running, tasks)
 	})
 }

@@ -8,14 +8,13 @@ import (
 // flight is the set of runs that have started and not ended.
 type flight struct {
 	runs  []*run // in no useful order
-	spare []*run
+	spare *run
 }
 
 func (f *flight) begin(s *Scheduler, t *task) *run {
-	var r *run
-	if last := len(f.spare) - 1; last >= 0 {
-		r, f.spare[last] = f.spare[last], nil
-		f.spare = f.spare[:last]
+	r := f.spare
+	if r != nil {
+		f.spare = r.older
 	} else {
 		r = &run{s: s}
 	}
@@ -49,9 +48,11 @@ func (f *flight) end(r *run) {
 
 // recycle keeps an acknowledged run for reuse.
 func (f *flight) recycle(r *run) {
-	clear(r.onAbort)
-	r.serial, r.onAbort = 0, r.onAbort[:0]
-	f.spare = append(f.spare, r)
+	if x := r.extra; x != nil {
+		x.onAbort = slices.Delete(x.onAbort, 0, len(x.onAbort))
+	}
+	r.serial, r.onAbort = 0, nil
+	r.older, f.spare = f.spare, r
 }
 
 // oldestFirst returns the runs that match, in the order they started.

@@ -26,12 +26,25 @@ type run struct {
 	start  time.Duration
 
 	index        int  // in flight.runs
-	older, newer *run // among the task's runs in flight
+	older, newer *run // among the task's runs in flight; older also links the spare ones
 
+	onAbort func() // the first
+	extra   *runExtra
+}
+
+// runExtra is what most runs never need, kept apart so that they stay small.
+type runExtra struct {
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
-	cause   error // why it was aborted
-	onAbort []func()
+	cause   error    // why the run was aborted
+	onAbort []func() // after the first
+}
+
+func (r *run) extend() *runExtra {
+	if r.extra == nil {
+		r.extra = new(runExtra)
+	}
+	return r.extra
 }
 
 // ID returns the id of the run's task.
@@ -71,10 +84,11 @@ func (r Run) Context() context.Context {
 	if !r.inFlight() {
 		return endedContext(r.run.abortCause(r.serial))
 	}
-	if r.run.ctx == nil {
-		r.run.ctx, r.run.cancel = context.WithCancelCause(context.Background())
+	x := r.run.extend()
+	if x.ctx == nil {
+		x.ctx, x.cancel = context.WithCancelCause(context.Background())
 	}
-	return r.run.ctx
+	return x.ctx
 }
 
 func endedContext(cause error) context.Context {
@@ -83,12 +97,12 @@ func endedContext(cause error) context.Context {
 	return ctx
 }
 
-// abortCause is why the run with this serial was aborted, or nil if it was not.
+// abortCause is why the ended run with this serial was aborted, or nil if it was not.
 func (r *run) abortCause(serial uint64) error {
 	if r.serial != serial {
 		return nil
 	}
-	return r.cause
+	return r.extra.cause
 }
 
 // OnAbort arranges for fn to be called once, on the loop, if the run ends other
@@ -102,10 +116,16 @@ func (r Run) OnAbort(fn func()) {
 	s := r.run.s
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if r.inFlight() {
-		r.run.onAbort = append(r.run.onAbort, fn)
-	} else if r.run.abortCause(r.serial) != nil {
-		s.notify(fn)
+	switch {
+	case !r.inFlight():
+		if r.run.abortCause(r.serial) != nil {
+			s.notify(fn)
+		}
+	case r.run.onAbort == nil:
+		r.run.onAbort = fn
+	default:
+		x := r.run.extend()
+		x.onAbort = append(x.onAbort, fn)
 	}
 }
 
@@ -136,9 +156,9 @@ func Blocking(fn func(context.Context) error) Func {
 // end takes r out of flight and ends its context.
 func (s *Scheduler) end(r *run, cause error) {
 	s.flight.end(r)
-	if r.cancel != nil {
-		r.cancel(cause)
-		r.ctx, r.cancel = nil, nil
+	if x := r.extra; x != nil && x.cancel != nil {
+		x.cancel(cause)
+		x.ctx, x.cancel = nil, nil
 	}
 	if len(s.flight.runs) == 0 {
 		if s.wakeAt == s.sweepAt {
@@ -150,10 +170,14 @@ func (s *Scheduler) end(r *run, cause error) {
 
 func (s *Scheduler) abort(r *run, cause error) {
 	s.end(r, cause)
-	for _, fn := range r.onAbort {
+	if r.onAbort != nil {
+		s.notify(r.onAbort)
+	}
+	x := r.extend()
+	for _, fn := range x.onAbort {
 		s.notify(fn)
 	}
-	r.cause, r.onAbort = cause, nil
+	r.onAbort, x.onAbort, x.cause = nil, nil, cause
 }
 
 // complete records the result of a run of t that has just ended.

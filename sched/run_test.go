@@ -33,10 +33,16 @@ func TestSecondOrLateDoneIsIgnored(t *testing.T) {
 
 func TestAcknowledgedRunCannotReachTheNext(t *testing.T) {
 	bubble(t, sched.Options{}, func(f *fixture) {
-		p := f.probe(step{}, step{takes: forever})
+		p := f.probe(step{takes: 2 * sec}, step{takes: forever})
 		id := f.add(sched.Task{Func: p.run, Period: 10 * sec})
-		f.until(10 * sec)
+		f.until(sec)
 		first := p.runs.all()[0]
+		for range 2 {
+			first.OnAbort(func() { f.Error("aborted with the next run") })
+		}
+		check(f, first.Context().Err())
+		f.until(10 * sec)
+		check(f, p.runs.all()[1].Context().Err())
 		matches(f, "context", first.Context().Err(), context.Canceled)
 		first.OnAbort(func() { f.Error("aborted after Done") })
 		check(f, f.Close())

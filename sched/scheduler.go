@@ -197,8 +197,7 @@ func (s *Scheduler) endAll() {
 	for _, r := range s.flight.oldestFirst(func(*run) bool { return true }) {
 		s.abort(r, ErrClosed)
 	}
-	s.tasks, s.waiting = registry{}, nil
-	s.flight.runs, s.flight.spare = nil, nil
+	s.tasks, s.waiting, s.flight = registry{}, nil, flight{}
 	s.totals.measured, s.totals.shortfall = 0, 0
 	s.wake()
 }

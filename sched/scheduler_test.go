@@ -2,6 +2,7 @@ package sched_test
 
 import (
 	"context"
+	"runtime"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -99,6 +100,21 @@ func TestClosingALoopClosesItsSchedulers(t *testing.T) {
 		refusesAll(t, unserved, id)
 		_, err = sched.New(sched.Options{Loop: l})
 		matches(t, "New", err, axle.ErrClosed)
+	})
+}
+
+func TestGoexitInATaskLosesNoOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLoop(t, axle.Options{})
+		f := &fixture{T: t, Scheduler: newScheduler(t, sched.Options{Loop: l}), start: time.Now()}
+		p := f.probe()
+		f.add(sched.Task{Func: func(sched.Run) { runtime.Goexit() }})
+		f.add(sched.Task{Func: p.run, Period: sec})
+		go func() { t.Errorf("Run returned %v", l.Run(t.Context())) }()
+		synctest.Wait()
+		runInBackground(t, l)
+		f.until(2 * sec)
+		p.startedAt(0, 1, 2)
 	})
 }
 

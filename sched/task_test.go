@@ -94,6 +94,17 @@ func TestCancelPreventsARunDueInTheSameTurn(t *testing.T) {
 	})
 }
 
+func TestSetPeriodPutsOffARunDueInTheSameTurn(t *testing.T) {
+	bubble(t, sched.Options{}, func(f *fixture) {
+		other := make(chan sched.ID, 1)
+		f.add(sched.Task{Delay: sec, Func: func(r sched.Run) { r.Done(f.SetPeriod(<-other, 4*sec)) }})
+		p := f.probe()
+		other <- f.add(sched.Task{Func: p.run, Delay: sec, Period: sec})
+		f.until(10 * sec)
+		p.startedAt(5, 9)
+	})
+}
+
 func TestRunClaimedBeforeCancelFindsItsContextEnded(t *testing.T) {
 	bubble(t, sched.Options{}, func(f *fixture) {
 		enter := make(chan struct{})
