@@ -1,15 +1,14 @@
 package axle
 
 import (
-	"errors"
-
 	"github.com/axle/axle/internal/driver"
 	"github.com/axle/axle/internal/driver/epoll"
+	"github.com/axle/axle/internal/driver/uring"
 )
 
 func openNative(b Backend) (driver.Driver, error) {
 	if b == IOUring {
-		return nil, errors.ErrUnsupported
+		return uring.Open()
 	}
 	return epoll.Open()
 }

@@ -18,7 +18,13 @@ import (
 // RunReal runs the suite on a driver of this machine's own sockets, over
 // loopback, and checks each test for leaked goroutines and descriptors. It adds
 // the tests that need a kernel, and so must not run in parallel with others.
+// It skips if open says errors.ErrUnsupported.
 func RunReal(t *testing.T, open func() (driver.Driver, error)) {
+	if d, err := open(); errors.Is(err, errors.ErrUnsupported) {
+		t.Skip(err)
+	} else if err == nil {
+		_ = d.Close() // Every test checks these two errors.
+	}
 	factory := func(t *testing.T, test func(*testing.T, func() Host)) {
 		leaktest.Check(t)
 		test(t, func() Host { return realHost(t, open) })

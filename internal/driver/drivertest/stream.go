@@ -26,6 +26,7 @@ var streamTests = []test{
 var tcpTests = []test{
 	{"EndsKnowTheirAddresses", endsKnowTheirAddresses},
 	{"ResetReachesAReceiver", resetReachesAReceiver},
+	{"ResetOnTheHeelsOfDataIsNoticed", resetOnTheHeelsOfDataIsNoticed},
 	{"ResetEndsAPendingSend", resetEndsAPendingSend},
 	{"ReusePortSharesAnAddress", reusePortSharesAnAddress},
 	{"ListenerReturnsWhileOldConnectionsLinger", listenerReturnsWhileOldConnectionsLinger},
@@ -192,6 +193,18 @@ func resetReachesAReceiver(l *loop) {
 	l.idle()
 	server.release(true)
 	l.wantError(client.end(), reset, at)
+}
+
+func resetOnTheHeelsOfDataIsNoticed(l *loop) {
+	for _, early := range []bool{false, true} {
+		listener, at := l.listen()
+		client, server := l.connect(at, driver.Options{}), listener.accept()
+		client.receive(early)
+		l.idle()
+		server.start([]byte("last"))
+		server.release(true)
+		l.wantError(client.end(), reset, at)
+	}
 }
 
 func resetEndsAPendingSend(l *loop) {

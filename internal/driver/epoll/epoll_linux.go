@@ -35,8 +35,7 @@ type Driver struct {
 	cursor  int            // the one being served
 	reads   int            // how often it has been read
 
-	buf  []byte
-	addr sock.Addr
+	direct *sock.Direct
 }
 
 // Open returns a new driver.
@@ -44,9 +43,9 @@ func Open() (driver.Driver, error) {
 	d := &Driver{
 		Host:   driver.NewHost(),
 		pollFD: -1, timerFD: -1, wakeFD: -1,
-		armed: driver.Never,
-		paths: map[int]string{},
-		buf:   make([]byte, driver.MaxReceive),
+		armed:  driver.Never,
+		paths:  map[int]string{},
+		direct: new(sock.Direct),
 	}
 	if err := d.open(); err != nil {
 		return nil, errors.Join(err, d.Close())

@@ -2,7 +2,6 @@ package epoll
 
 import (
 	"net/netip"
-	"os"
 
 	"golang.org/x/sys/unix"
 
@@ -116,13 +115,9 @@ func (d *Driver) Listen(at driver.Endpoint, o driver.Options) (driver.Socket, er
 
 // Connect implements driver.Driver.
 func (d *Driver) Connect(to driver.Endpoint, o driver.Options) (driver.Socket, error) {
-	fd, err := sock.Prepare(to, o, &d.addr)
+	fd, err := d.direct.Connect(to, o)
 	if err != nil {
 		return -1, err
-	}
-	if errno := sock.Connect(fd, &d.addr); errno != 0 && errno != unix.EINPROGRESS {
-		sock.Close(fd, false)
-		return -1, os.NewSyscallError("connect", errno)
 	}
 	return d.adopt(fd, connecting|stateFor(to.Network, to.Addr.Addr().Is6()))
 }
@@ -144,27 +139,12 @@ func (d *Driver) Receive(fd driver.Socket, on bool) {
 // Send implements driver.Driver. It keeps no bytes: Writable asks for the rest.
 func (d *Driver) Send(fd driver.Socket, b []byte, to netip.AddrPort) (int, error) {
 	s := &d.sockets[fd]
-	var addr *sock.Addr
-	if to.IsValid() {
-		addr = &d.addr
-		if err := addr.SetIP(to, s.is(inet6)); err != nil {
-			return 0, os.NewSyscallError("write", err)
-		}
+	n, full, err := d.direct.Send(int(fd), b, to, s.is(inet6))
+	if full {
+		s.state = s.state&^writable | sending
+		return n, driver.ErrPending
 	}
-	for sent := 0; ; {
-		switch n, errno := sock.Send(int(fd), b[sent:], addr); errno {
-		case 0:
-			if sent += n; sent == len(b) {
-				return sent, nil
-			}
-		case unix.EINTR:
-		case unix.EAGAIN:
-			s.state = s.state&^writable | sending
-			return sent, driver.ErrPending
-		default:
-			return sent, os.NewSyscallError("write", errno)
-		}
-	}
+	return n, err
 }
 
 // Shutdown implements driver.Driver.

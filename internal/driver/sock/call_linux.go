@@ -36,33 +36,22 @@ func bind(fd int, a *Addr) error {
 	return nil
 }
 
-// Connect starts connecting to a.
-func Connect(fd int, a *Addr) unix.Errno {
+// connect starts connecting to a.
+func connect(fd int, a *Addr) unix.Errno {
 	_, _, errno := unix.RawSyscall(unix.SYS_CONNECT, uintptr(fd), uintptr(unsafe.Pointer(&a.Raw)), uintptr(a.Len))
 	return errno
 }
 
-// Accept takes one connection, and stores its peer's address.
-func Accept(fd int, peer *Addr) (int, unix.Errno) {
+// accept takes one connection, and stores its peer's address.
+func accept(fd int, peer *Addr) (int, unix.Errno) {
 	peer.Clear()
 	child, _, errno := unix.RawSyscall6(unix.SYS_ACCEPT4, uintptr(fd), uintptr(unsafe.Pointer(&peer.Raw)),
 		uintptr(unsafe.Pointer(&peer.Len)), unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0, 0)
 	return int(child), errno
 }
 
-// Passing reports whether an error of accept concerns only the connection that
-// it would have returned, so that the next may be tried at once.
-func Passing(errno unix.Errno) bool {
-	switch errno {
-	case unix.EINTR, unix.ECONNABORTED, unix.EPROTO, unix.ENETDOWN, unix.ENETUNREACH,
-		unix.EHOSTDOWN, unix.EHOSTUNREACH, unix.ENONET, unix.ENOPROTOOPT:
-		return true
-	}
-	return false
-}
-
-// Receive reads into b, and stores the sender's address unless from is nil.
-func Receive(fd int, b []byte, from *Addr) (int, unix.Errno) {
+// receive reads into b, and stores the sender's address unless from is nil.
+func receive(fd int, b []byte, from *Addr) (int, unix.Errno) {
 	var raw *unix.RawSockaddrAny
 	var size *uint32
 	if from != nil {
@@ -74,8 +63,8 @@ func Receive(fd int, b []byte, from *Addr) (int, unix.Errno) {
 	return int(n), errno
 }
 
-// Send writes b, to the socket's peer if to is nil. It raises no SIGPIPE.
-func Send(fd int, b []byte, to *Addr) (int, unix.Errno) {
+// send writes b, to the socket's peer if to is nil. It raises no SIGPIPE.
+func send(fd int, b []byte, to *Addr) (int, unix.Errno) {
 	var raw *unix.RawSockaddrAny
 	var size uint32
 	if to != nil {
@@ -113,6 +102,19 @@ func isEmpty(fd int, queue uintptr) bool {
 // already, which the next read reports.
 func Shutdown(fd int) {
 	_, _, _ = unix.RawSyscall(unix.SYS_SHUTDOWN, uintptr(fd), unix.SHUT_WR, 0)
+}
+
+// Disconnect ends a connection as closing it would, also while something other
+// than the descriptor holds the socket open. Only TCP can be reset. It fails
+// only on a connection that is gone already.
+func Disconnect(fd int, reset bool) {
+	if reset {
+		var nowhere Addr
+		nowhere.Clear()
+		_ = connect(fd, &nowhere)
+		return
+	}
+	_, _, _ = unix.RawSyscall(unix.SYS_SHUTDOWN, uintptr(fd), unix.SHUT_RDWR, 0)
 }
 
 // Close closes a socket, with a reset if asked. Linux frees the descriptor

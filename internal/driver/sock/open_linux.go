@@ -62,8 +62,8 @@ func listen(fd int, network driver.Network, v6 bool, o driver.Options, addr *Add
 	return os.NewSyscallError("listen", unix.Listen(fd, math.MaxUint16))
 }
 
-// Prepare returns a socket that is ready to connect, and stores in addr where to.
-func Prepare(to driver.Endpoint, o driver.Options, addr *Addr) (int, error) {
+// prepare returns a socket that is ready to connect, and stores in addr where to.
+func prepare(to driver.Endpoint, o driver.Options, addr *Addr) (int, error) {
 	fd, err := open(to, o, addr)
 	if err != nil || !o.Source.IsValid() || to.Network == driver.Unix {
 		return fd, err
