@@ -7,7 +7,6 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/axle/axle"
 	"github.com/axle/axle/port"
 )
 
@@ -120,9 +119,6 @@ func TestIdlePortIsSmallAndHoldsNoBuffer(t *testing.T) {
 
 func TestEchoAllocatesNothing(t *testing.T) {
 	r := newRig(t)
-	if r.loop.Backend() == axle.Portable {
-		t.Skip("package net allocates")
-	}
 	peer := r.netDial(r.listen("tcp", "127.0.0.1:0", echo, port.Options{ReadTimeout: time.Hour}).LocalAddr())
 	stopped := make(chan error)
 	go func() { stopped <- r.loop.Run(t.Context()) }()
