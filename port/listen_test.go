@@ -102,7 +102,10 @@ func TestEveryLoopOfAGroupGetsConnections(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	stopped := make(chan error)
 	go func() { stopped <- g.Run(ctx) }()
-	defer func() { cancel(); <-stopped }()
+	defer func() {
+		cancel()
+		r.wantErr("Run", <-stopped, context.Canceled)
+	}()
 	for i := 0; serving.Load() < 2; i++ {
 		if i == 100 {
 			t.Fatal("one loop took a hundred connections in a row")

@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/axle/axle"
 	"github.com/axle/axle/internal/core"
 )
 
@@ -100,7 +101,7 @@ func (c *Conn) setDeadline(s *side, t time.Time) error {
 		return c.opError("set", net.ErrClosed)
 	}
 	if s.limited = !t.IsZero(); s.limited {
-		s.deadline = c.loop.Deadline(time.Until(t))
+		s.deadline = c.loop.Deadline(t.Sub((*axle.Loop)(c.loop).Now()))
 	}
 	c.wakeLater(s)
 	return nil

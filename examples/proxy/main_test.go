@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"hash/crc32"
 	"io"
@@ -35,7 +36,9 @@ func startProxy(t *testing.T, target string) (address string) {
 	stopped := make(chan error)
 	go func() { stopped <- loop.Run(t.Context()) }()
 	t.Cleanup(func() {
-		<-stopped
+		if err := <-stopped; !errors.Is(err, context.Canceled) {
+			t.Errorf("Run returned %v", err)
+		}
 		must(t, loop.Close())
 	})
 	return address

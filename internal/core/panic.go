@@ -66,7 +66,7 @@ func (l *Loop) takeHalt() error {
 	return e
 }
 
-// Catch, when deferred, passes a panic to Panicked.
+// Catch passes a panic to Panicked. Defer it.
 func (l *Loop) Catch() {
 	if v := recover(); v != nil {
 		l.Panicked(Recovered(v))

@@ -155,14 +155,15 @@ func (d *Driver) note(events []unix.EpollEvent) (woken bool) {
 // Submit implements driver.Driver. Nothing is ever held back.
 func (*Driver) Submit() {}
 
+// one is what Wake adds to the eventfd.
+var one = binary.NativeEndian.AppendUint64(nil, 1)
+
 // Wake implements driver.Driver.
 func (d *Driver) Wake() {
 	d.wakeMu.RLock()
 	defer d.wakeMu.RUnlock()
 	if d.wakeFD >= 0 {
-		var one [8]byte
-		binary.NativeEndian.PutUint64(one[:], 1)
-		_, _ = unix.Write(d.wakeFD, one[:]) // It fails only after 2^64 wake-ups.
+		_, _ = unix.Write(d.wakeFD, one) // It fails only after 2^64 wake-ups.
 	}
 }
 
