@@ -57,6 +57,13 @@ const (
 // bare is an event with no payload.
 type bare = Event[struct{}]
 
+// logError logs an error that has no caller to return to, unless it is nil.
+func logError(o *Object, err error) {
+	if err != nil {
+		o.Logger().Error("fsm: signal failed", "error", err)
+	}
+}
+
 // tell sends o one of its own signals.
 func tell(o *Object, s Signal[struct{}]) error { return s.Send(o, o, struct{}{}) }
 

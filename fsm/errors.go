@@ -74,10 +74,3 @@ func (o *Object) actionFailure(s *signal, err error) error {
 	}
 	return o.signalFailure("action for", s, err)
 }
-
-// logError logs an error that has no caller to return to, unless it is nil.
-func logError(o *Object, err error) {
-	if err != nil {
-		o.Logger().Error("fsm: signal failed", "error", err)
-	}
-}
