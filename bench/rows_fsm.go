@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+
+	"github.com/axle/axle"
+	"github.com/axle/axle/fsm"
+)
+
+func init() {
+	register(
+		row{
+			id: "fsm/post/1", work: "A posted signal and its reply, one pair of objects",
+			ours: postedExchanges(1), peers: []peer{{onChannels, 3, channelExchanges(1)}},
+		},
+		row{
+			id: "fsm/post/100", work: "The same, 100 pairs at once",
+			ours: postedExchanges(100), peers: []peer{{onChannels, 3, channelExchanges(100)}},
+		},
+		row{id: "fsm/memory", work: "Memory for an object", unit: asBytes, slices: 3, ours: objectMemory},
+	)
+}
+
+var (
+	requestSignal = fsm.NewSignal[*int]("request")
+	replySignal   = fsm.NewSignal[*int]("reply")
+)
+
+// A correspondent answers requests, and makes them until their count reaches its limit.
+type correspondent struct {
+	*fsm.Object
+	limit int
+}
+
+var correspondentClass = &fsm.Class[correspondent]{
+	Name: "Correspondent",
+	States: []fsm.State[correspondent]{{Name: "ready", Transitions: []fsm.Transition[correspondent]{
+		fsm.On(requestSignal, (*correspondent).answer, ""),
+		fsm.On(replySignal, (*correspondent).askAgain, ""),
+	}}},
+}
+
+func (c *correspondent) answer(e fsm.Event[*int]) error {
+	*e.Data++
+	return replySignal.Post(c.Object, e.Source, e.Data)
+}
+
+func (c *correspondent) askAgain(e fsm.Event[*int]) error {
+	if *e.Data == c.limit {
+		return nil
+	}
+	return requestSignal.Post(c.Object, e.Source, e.Data)
+}
+
+func newObjectRoot(b *bench) *fsm.Object {
+	l, err := axle.New(axle.Options{})
+	b.check(err)
+	b.Cleanup(func() { _ = l.Close() })
+	return fsm.NewRoot(l, "bench")
+}
+
+func newCorrespondent(b *bench, root *fsm.Object, limit int) *fsm.Object {
+	c := &correspondent{limit: limit}
+	var err error
+	c.Object, err = fsm.New(root, "correspondent", correspondentClass, c)
+	b.check(err)
+	return c.Object
+}
+
+// postedExchanges has so many pairs of objects post a pointer there and back.
+func postedExchanges(pairs int) side {
+	return func(b *bench) func() sample {
+		root, each := newObjectRoot(b), exchangeSlice(b)/pairs
+		var askers, answerers []*fsm.Object
+		for range pairs {
+			askers, answerers = append(askers, newCorrespondent(b, root, each)), append(answerers, newCorrespondent(b, root, 0))
+		}
+		return func() sample {
+			return b.cpu(func() int {
+				counts := make([]int, pairs)
+				for i := range pairs {
+					b.check(requestSignal.Post(askers[i], answerers[i], &counts[i]))
+				}
+				b.check(root.Loop().RunUntilIdle(context.Background()))
+				for _, count := range counts {
+					mustCount(b, count, each)
+				}
+				return pairs * each
+			})
+		}
+	}
+}
+
+func objectMemory(b *bench) func() sample {
+	root, n := newObjectRoot(b), b.size(300_000, 2000)
+	return func() sample {
+		return b.memory(n, func() {
+			for range n {
+				_, err := fsm.New(root, "object", correspondentClass, nil)
+				b.check(err)
+			}
+		})
+	}
+}
