@@ -95,7 +95,7 @@ func (m *Module) holdsSecret() bool {
 		return r.Username != "" || c.BasicAuth != nil || c.Authorization != nil || c.OAuth2 != nil || c.HTTPHeaders != nil
 	}
 	g := m.Dialogue()
-	return g != nil && slices.ContainsFunc(g.Steps, func(s Step) bool { return s.HasSecret() })
+	return g != nil && g.HasSecret()
 }
 
 // allows parses the target exactly as the prober will.

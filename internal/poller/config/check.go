@@ -114,9 +114,6 @@ func (c *Check) bind(modules map[string]*Module, names []string) {
 			labels.errorf(name, "label %q is one that axle sets on this check's samples", name)
 		}
 	}
-	if c.Module == nil || m.Dialogue() == nil {
-		return
-	}
 	for _, name := range own[len(pollerLabels):] {
 		if slices.Contains(pollerLabels, name) {
 			b.errorf("module", "module %q sets the label %q, which a check sets too", m.Name, name)

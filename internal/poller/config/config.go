@@ -43,8 +43,7 @@ func Parse(path string, text []byte) (*Config, error) {
 			continue
 		}
 		check.Targets = check.collect(&r)
-		if total += len(check.Targets); total > MaxTargets {
-			r.errorf(path, check.line, "with check %q there are more than %d targets, which is the limit", check.Name, MaxTargets)
+		if total += len(check.Targets); !countTargets(&r, check, total) {
 			break
 		}
 	}

@@ -170,6 +170,9 @@ func (d *decoder) structure(n *yaml.Node, v reflect.Value, name string) {
 		d.field(e, v, name)
 	}
 	d.record("}")
+	if d.budget < 0 {
+		return // parts of it were not read
+	}
 	switch s := self.(type) {
 	case verifier:
 		s.verify(b)

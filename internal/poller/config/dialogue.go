@@ -70,6 +70,11 @@ func (s *Step) Pattern() *regexp.Regexp {
 // HasSecret reports whether the step sends a secret.
 func (s *Step) HasSecret() bool { return s.SecretFile != "" || s.SecretEnv != "" }
 
+// HasSecret reports whether a step sends a secret.
+func (g *Dialogue) HasSecret() bool {
+	return slices.ContainsFunc(g.Steps, func(s Step) bool { return s.HasSecret() })
+}
+
 // UsesTLS reports whether the dialogue shakes hands, at first or later.
 func (g *Dialogue) UsesTLS() bool { return g.handshakes() > 0 }
 

@@ -12,7 +12,7 @@ func suggest(name string, valid []string) string {
 	best, bestDistance := "", longest
 	for _, v := range valid {
 		d := editDistance(name, strings.ToLower(v[:min(len(v), longest)]))
-		if len(name) > 2 && (strings.Contains(v, name) || strings.Contains(name, v)) {
+		if min(len(name), len(v)) > 3 && (strings.Contains(v, name) || strings.Contains(name, v)) {
 			d = min(d, 2)
 		}
 		if d < bestDistance {

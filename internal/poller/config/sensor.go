@@ -124,8 +124,8 @@ func (r *Redfish) verify(b block) {
 	verifyClient(&r.Client, b)
 }
 
-// gauges returns the metrics that the module defines.
-func (m *Module) gauges() []*Gauge {
+// Gauges returns the metrics that the module defines.
+func (m *Module) Gauges() []*Gauge {
 	var gauges []*Gauge
 	if m.File != nil {
 		gauges = append(gauges, &m.File.Gauge)
@@ -142,7 +142,7 @@ func (m *Module) gauges() []*Gauge {
 type helpTexts map[string]string
 
 func (h helpTexts) learn(m *Module, modules block) {
-	for _, g := range m.gauges() {
+	for _, g := range m.Gauges() {
 		if known := h[g.Metric]; known == "" {
 			h[g.Metric] = g.Help
 		} else if g.Help != "" && g.Help != known {
@@ -152,7 +152,7 @@ func (h helpTexts) learn(m *Module, modules block) {
 }
 
 func (h helpTexts) share(m *Module) {
-	for _, g := range m.gauges() {
+	for _, g := range m.Gauges() {
 		g.Help = h[g.Metric]
 	}
 }

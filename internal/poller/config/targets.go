@@ -44,13 +44,19 @@ func (a *addresses) read(d *decoder, n *yaml.Node, name string) {
 func (c *Check) ReadTargets() (targets []Target, warnings Problems, err error) {
 	var r report
 	targets = c.collect(&r)
-	if len(targets) > MaxTargets {
-		r.errorf(c.file, c.line, "check %q has more than %d targets, which is the limit", c.Name, MaxTargets)
-	}
+	countTargets(&r, c, len(targets))
 	if errs := r.errors.sorted(); errs != nil {
 		return nil, nil, errs
 	}
 	return targets, r.warnings.sorted(), nil
+}
+
+// countTargets reports whether total, which includes the targets of c, is within the limit.
+func countTargets(r *report, c *Check, total int) bool {
+	if total > MaxTargets {
+		r.errorf(c.file, c.line, "with check %q there are more than %d targets, which is the limit", c.Name, MaxTargets)
+	}
+	return total <= MaxTargets
 }
 
 // collect returns the check's targets, and stops one past the limit.

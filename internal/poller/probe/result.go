@@ -1,11 +1,6 @@
 package probe
 
-import (
-	"iter"
-	"time"
-
-	"github.com/axle/axle/internal/poller/config"
-)
+import "time"
 
 // Result is the outcome of one probe. It is a small value that never changes,
 // so any goroutine may copy and read it.
@@ -15,7 +10,32 @@ type Result struct {
 	Duration   time.Duration
 	Transcript Transcript
 	Reason     Reason
-	Step       uint16 // the dialogue's step that failed, from 1; 0 outside any step
+	flags      flags
+	Step       uint16 // the step of a dialogue or a Redfish walk that failed, from 1; 0 outside any step
+
+	// What a plain dialogue reports is held here, so that it allocates nothing.
+	addressHash     uint32
+	timeout, lookup time.Duration
+
+	detail *detail
+}
+
+type flags uint8
+
+const (
+	lookedUp flags = 1 << iota
+	usedIPv4
+	usedIPv6
+	hasRegexVerdict
+	hasBytesVerdict
+	failedRegex
+	failedBytes
+)
+
+// detail is what only some probes have.
+type detail struct {
+	message           string
+	samples, readings []Sample
 }
 
 // Success reports whether the probe passed.
@@ -23,51 +43,60 @@ func (r *Result) Success() bool { return r.Reason == None }
 
 // Message says in one line what went wrong, or is empty. It holds no secret
 // and no control character, but it may quote the target.
-func (r *Result) Message() string { return "" }
+func (r *Result) Message() string {
+	if r.detail != nil && r.detail.message != "" {
+		return r.detail.message
+	}
+	return r.Reason.String()
+}
+
+// Readings returns the sensor samples alone. The caller must not change them.
+func (r *Result) Readings() []Sample {
+	if r.detail == nil {
+		return nil
+	}
+	return r.detail.readings
+}
 
 // AppendSamples appends every sample of the probe: probe_success,
 // probe_duration_seconds, probe_failure_info, the prober's own and the sensors'.
 // Samples of one Desc are adjacent, and no two have the same labels. It does
-// not allocate when dst has room. A Result whose reason is Local has no
-// probe_success.
-func (r *Result) AppendSamples(dst []Sample) []Sample { return dst }
-
-// Readings returns the sensor samples alone. The caller must not change them.
-func (r *Result) Readings() []Sample { return nil }
-
-// Desc describes a gauge. There is one Desc for each built-in name. Those that
-// modules define may share a name, and then they have the same help.
-type Desc struct {
-	_ [0]func()
-
-	Name, Help string
+// not allocate when dst has room. A Result whose reason is Local or Canceled
+// has no probe_success.
+func (r *Result) AppendSamples(dst []Sample) []Sample {
+	add := func(d *Desc, value float64) { dst = append(dst, Sample{Desc: d, Value: value}) }
+	if r.Success() || r.Reason.OfTarget() {
+		add(descSuccess, oneIf(r.Success()))
+	}
+	add(descDuration, r.Duration.Seconds())
+	if r.timeout > 0 {
+		add(descTimeout, r.timeout.Seconds())
+	}
+	if r.Reason.OfTarget() && r.detail == nil {
+		dst = append(dst, failuresOutsideSteps[r.Reason])
+	}
+	if r.flags&lookedUp != 0 {
+		add(descLookup, r.lookup.Seconds())
+		add(descProtocol, 4*r.flag(usedIPv4)+6*r.flag(usedIPv6))
+		add(descAddressHash, float64(r.addressHash))
+	}
+	if r.flags&hasRegexVerdict != 0 {
+		add(descFailedRegex, r.flag(failedRegex))
+	}
+	if r.flags&hasBytesVerdict != 0 {
+		add(descFailedBytes, r.flag(failedBytes))
+	}
+	if r.detail != nil {
+		dst = append(append(dst, r.detail.samples...), r.detail.readings...)
+	}
+	return dst
 }
 
-// Sample is one value of a gauge.
-type Sample struct {
-	_ [0]func()
+func (r *Result) flag(f flags) float64 { return oneIf(r.flags&f != 0) }
 
-	Desc   *Desc
-	Labels []config.Label // sorted by name; valid UTF-8, not escaped; shared, so not to be changed
-	Value  float64
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
 }
-
-// Transcript is a bounded record of what a probe did, without secrets.
-type Transcript string
-
-// LineKind says where a line of a transcript came from.
-type LineKind byte
-
-// The kinds of line. Each is also the character to print before the line.
-const (
-	Note     LineKind = '*'
-	Sent     LineKind = '>'
-	Received LineKind = '<'
-)
-
-// Lines yields the transcript as valid UTF-8, with control characters spelled
-// out. It is for the operator's terminal: use PublicLines on the web.
-func (t Transcript) Lines() iter.Seq2[LineKind, string] { return func(func(LineKind, string) bool) {} }
-
-// PublicLines is Lines, with what a dialogue sent hidden beyond its first word.
-func (t Transcript) PublicLines() iter.Seq2[LineKind, string] { return t.Lines() }

@@ -1,0 +1,93 @@
+package config
+
+import (
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+func describe(targets []Target) string {
+	var out []string
+	for _, target := range targets {
+		text := target.Address
+		for _, l := range target.Labels {
+			text += " " + l.Name + "=" + l.Value
+		}
+		out = append(out, text)
+	}
+	return strings.Join(out, "; ")
+}
+
+func TestTargetFilesAddTargetsWithTheirLabels(t *testing.T) {
+	path := folder(t, "axle.yml", `
+modules: {m: {prober: tcp}}
+checks: [{module: m, targets: ['a:1'], target_files: ['*.json', more.yml], labels: {team: x, site: y}}]`,
+		"one.json", `[{"targets": ["b:1", "a:1"],
+			"labels": {"team": "z", "site": "", "rack": 7, "target": "t", "__meta": "m"}}]`,
+		".editor.json", "half a file",
+		"more.yml", "- targets:\n  - no-port\n  - ''\n")
+	c, err := Load(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	check := c.Checks[0]
+	if got, want := describe(check.Targets), "a:1 site=y team=x; b:1 exported_target=t rack=7 team=z; no-port site=y team=x"; got != want {
+		t.Errorf("got %s\nwant %s", got, want)
+	}
+	wantProblems(t, c.Warnings, `1: already has target "a:1"`, `2: "__meta" is left out`, `2: becomes "exported_target"`,
+		`2: must be host:port`, `3: empty target`)
+
+	dir := filepath.Dir(path)
+	write(t, filepath.Join(dir, "more.yml"), "[]")
+	write(t, filepath.Join(dir, "two.json"), `[{"targets": ["c:1"]}]`)
+	if targets, _, err := check.ReadTargets(); err != nil || len(targets) != 3 || targets[2].Address != "c:1" || len(check.Files()) != 3 {
+		t.Errorf("read again: %s from %v, %v", describe(targets), check.Files(), err)
+	}
+	write(t, filepath.Join(dir, "two.json"), "[\n{\"target\": [\"c:1\"]}]")
+	_, _, err = check.ReadTargets()
+	wantProblems(t, err, `2: did you mean "targets"?`)
+}
+
+func TestTargetsStopAtTheLimit(t *testing.T) {
+	check := parse(t, "modules: {m: {prober: unix}}\nchecks: [{module: m, targets: [a]}]").Checks[0]
+	s := targetSet{check: check, report: new(report), seen: map[string]struct{}{}, targets: make([]Target, MaxTargets-1)}
+	s.add("more.yml", addresses{{"a", 1}, {"b", 2}, {"c", 3}}, nil)
+	if len(s.targets) != MaxTargets+1 {
+		t.Fatalf("kept %d targets", len(s.targets))
+	}
+	if countTargets(s.report, check, MaxTargets); s.report.errors.count != 0 {
+		t.Errorf("a million targets were refused")
+	}
+	countTargets(s.report, check, len(s.targets))
+	wantProblems(t, s.report.errors.sorted(), "2: more than 1000000 targets")
+}
+
+func TestProblemsAreBounded(t *testing.T) {
+	c := parse(t, "modules: {m: {prober: unix}}\nchecks:\n- module: m\n  targets:\n"+strings.Repeat("  - a\n", 1001))
+	if last := c.Warnings[len(c.Warnings)-1]; len(c.Warnings) != maxProblems+1 || last.Message != "and 500 more" {
+		t.Errorf("%d warnings, the last %v", len(c.Warnings), last)
+	}
+}
+
+func BenchmarkLoadTargetFile(b *testing.B) {
+	for _, n := range []int{10_000, 100_000, MaxTargets} {
+		var list strings.Builder
+		for i := range n {
+			fmt.Fprintf(&list, ",\n\"10.%d.%d.%d:6379\"", i>>16, i>>8&255, i&255)
+		}
+		for _, name := range []string{"t.json", "t.yml"} {
+			b.Run(name+"/"+strconv.Itoa(n), func(b *testing.B) {
+				comment := map[string]string{"t.yml": "# not JSON\n"}[name]
+				path := folder(b, "axle.yml", "modules: {m: {prober: tcp}}\nchecks: [{module: m, target_files: ["+name+"]}]",
+					name, comment+`[{"targets": [`+list.String()[1:]+`]}]`)
+				for b.Loop() {
+					if c, err := Load(path); err != nil || len(c.Checks[0].Targets) != n {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
+	}
+}

@@ -1,0 +1,160 @@
+package probe
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"syscall"
+
+	"golang.org/x/oauth2"
+
+	"github.com/axle/axle"
+	"github.com/axle/axle/internal/poller/probe/redfish"
+	"github.com/axle/axle/internal/poller/probe/sensor"
+)
+
+// failure is an error whose reason the prober knew. Its text is its whole message.
+type failure struct {
+	reason Reason
+	error
+}
+
+func (f *failure) Unwrap() error { return f.error }
+
+func failf(reason Reason, format string, args ...any) error {
+	return &failure{reason, fmt.Errorf(format, args...)}
+}
+
+// blame gives err a reason, unless it is no fault of the target's.
+func blame(reason Reason, err error) error {
+	if err == nil || !reasonFor(err).OfTarget() {
+		return err
+	}
+	return &failure{reason, err}
+}
+
+// blameUnlessLate is blame that also leaves a timeout as it is.
+func blameUnlessLate(reason Reason, err error) error {
+	if err != nil && reasonFor(err) == Timeout {
+		return err
+	}
+	return blame(reason, err)
+}
+
+// during says in the message what the probe was doing, and keeps the reason.
+func during(doing string, err error) error {
+	return &failure{reasonFor(err), &situated{doing, err}}
+}
+
+type situated struct {
+	doing string
+	err   error
+}
+
+func (s *situated) Error() string { return s.doing + ": " + messageFor(s.err) }
+func (s *situated) Unwrap() error { return s.err }
+
+// sentinelReasons is tried in order. The numbers are Winsock's, which package syscall does not name.
+var sentinelReasons = []struct {
+	reason Reason
+	errs   []error
+}{
+	{Canceled, []error{context.Canceled, axle.ErrClosed, redfish.ErrClosed}},
+	{Local, []error{
+		syscall.EMFILE, syscall.ENFILE, syscall.EADDRNOTAVAIL, syscall.EADDRINUSE, syscall.ENOBUFS, syscall.ENOMEM, syscall.ENOSPC,
+		syscall.Errno(10024), syscall.Errno(10048), syscall.Errno(10055), redfish.ErrSettings,
+	}},
+	{Refused, []error{syscall.ECONNREFUSED, syscall.EAGAIN, syscall.Errno(10061)}}, // EAGAIN: a unix socket's backlog is full
+	{Auth, []error{redfish.ErrAuth}},
+	{Limit, []error{redfish.ErrLimit, sensor.ErrTooMany, sensor.ErrTooLong}},
+	{TLS, []error{http.ErrSchemeMismatch}},
+	{Closed, []error{
+		io.EOF, io.ErrUnexpectedEOF, net.ErrClosed, syscall.ECONNRESET, syscall.ECONNABORTED, syscall.EPIPE,
+		syscall.Errno(10053), syscall.Errno(10054),
+	}},
+}
+
+func reasonFor(err error) Reason {
+	if known, ok := errors.AsType[*failure](err); ok {
+		return known.reason
+	}
+	for _, group := range sentinelReasons {
+		for _, sentinel := range group.errs {
+			if errors.Is(err, sentinel) {
+				return group.reason
+			}
+		}
+	}
+	return reasonForType(err)
+}
+
+func reasonForType(err error) Reason {
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
+		if strings.Contains(lookup.Err, syscall.EMFILE.Error()) { // the resolver keeps only the text
+			return Local
+		}
+		return DNS
+	}
+	if status, ok := errors.AsType[*redfish.StatusError](err); ok {
+		return reasonForStatus(status.Code)
+	}
+	switch {
+	case isTimeout(err):
+		return Timeout
+	case has[*axle.PanicError](err):
+		return Local
+	case has[*oauth2.RetrieveError](err):
+		return Auth
+	case has[*tls.CertificateVerificationError](err), has[tls.RecordHeaderError](err), strings.Contains(messageFor(err), "tls: "):
+		return TLS
+	case has[*net.OpError](err), has[*fs.PathError](err), has[syscall.Errno](err):
+		return Unreachable
+	}
+	return Parse
+}
+
+func reasonForStatus(code int) Reason {
+	if code == http.StatusUnauthorized || code == http.StatusForbidden || code == http.StatusProxyAuthRequired {
+		return Auth
+	}
+	return Status
+}
+
+func has[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
+
+func isTimeout(err error) bool {
+	late, ok := errors.AsType[net.Error](err)
+	return ok && late.Timeout() || errors.Is(err, context.DeadlineExceeded)
+}
+
+// messageFor leaves out URLs and bodies, which may hold credentials.
+func messageFor(err error) string {
+	if has[*situated](err) {
+		return err.Error()
+	}
+	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		return fmt.Sprintf("the OAuth 2 server answered with status %d", refusal.Response.StatusCode)
+	}
+	if request, ok := errors.AsType[*url.Error](err); ok {
+		return messageFor(request.Err)
+	}
+	switch {
+	case errors.Is(err, context.DeadlineExceeded) && !has[*net.DNSError](err):
+		return "timed out"
+	case errors.Is(err, io.EOF):
+		return "the peer closed the connection"
+	}
+	const longest = 512
+	message := err.Error()
+	return message[:min(len(message), longest)]
+}

@@ -1,0 +1,82 @@
+package probe
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	promconfig "github.com/prometheus/common/config"
+
+	"github.com/axle/axle/internal/poller/config"
+)
+
+// kitLife is how long a kit is used before its files are read again.
+const kitLife = time.Second
+
+// kit is what a dialogue needs from files and the environment. It never changes.
+type kit struct {
+	tls     *tls.Config // nil without TLS
+	secrets []string    // for each step, or nil if none has one
+	hide    []string    // their lines, longest first
+}
+
+// kitCache spares the probes of a module from reading the same files.
+type kitCache struct {
+	kit     *kit
+	expires time.Time
+}
+
+var emptyKit = new(kit)
+
+func (r *run) kit(g *config.Dialogue) (*kit, error) {
+	cache := &r.target.module.kit
+	if cache.kit == nil && !g.UsesTLS() && !g.HasSecret() {
+		cache.kit = emptyKit
+	}
+	if cache.kit == emptyKit || cache.kit != nil && r.started.Before(cache.expires) {
+		return cache.kit, nil
+	}
+	cache.expires = r.started.Add(kitLife) // meanwhile the others go on with the old one
+	k, err := offload(r, kitLane, func(context.Context) (*kit, error) { return loadKit(g) })
+	if cache.kit = k; err != nil && reasonFor(err) != Canceled {
+		return nil, &failure{Local, err}
+	}
+	return k, err
+}
+
+func loadKit(g *config.Dialogue) (k *kit, err error) {
+	k = new(kit)
+	if g.UsesTLS() {
+		if k.tls, err = promconfig.NewTLSConfig(&g.TLSConfig); err != nil {
+			return nil, err
+		}
+	}
+	if !g.HasSecret() {
+		return k, nil
+	}
+	k.secrets = make([]string, len(g.Steps))
+	for i := range g.Steps {
+		if k.secrets[i], err = secretOf(&g.Steps[i]); err != nil {
+			return nil, fmt.Errorf("the secret of step %d: %w", i+1, err)
+		}
+		k.hide = append(k.hide, strings.FieldsFunc(k.secrets[i], func(r rune) bool { return r == '\r' || r == '\n' })...)
+	}
+	slices.SortFunc(k.hide, func(a, b string) int { return len(b) - len(a) })
+	return k, nil
+}
+
+func secretOf(s *config.Step) (string, error) {
+	if s.SecretFile != "" {
+		return config.ReadSecret(s.SecretFile)
+	}
+	secret := os.Getenv(s.SecretEnv)
+	if s.SecretEnv != "" && secret == "" {
+		return "", errors.New("the variable that send_secret_env names is empty or not set")
+	}
+	return secret, nil
+}

@@ -1,0 +1,163 @@
+package probe
+
+import (
+	"bytes"
+	"iter"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/axle/axle/internal/poller/config"
+)
+
+const (
+	maxTranscript     = 4096 // bytes, but for the last note
+	maxTranscriptLine = 255  // so that its length fits a byte
+
+	secretMark = "<secret>"
+)
+
+// Transcript is a bounded record of what a probe did, without secrets.
+type Transcript string // each line is its kind, its length and its raw bytes
+
+// LineKind says where a line of a transcript came from.
+type LineKind byte
+
+// The kinds of line. Each is also the character to print before the line.
+const (
+	Note     LineKind = '*'
+	Sent     LineKind = '>'
+	Received LineKind = '<'
+)
+
+// Lines yields the transcript as valid UTF-8, with control characters spelled
+// out. It is for the operator's terminal: use PublicLines on the web.
+func (t Transcript) Lines() iter.Seq2[LineKind, string] {
+	return func(yield func(LineKind, string) bool) {
+		for kind, text := range t.raw() {
+			if !yield(kind, printable(text)) {
+				return
+			}
+		}
+	}
+}
+
+// PublicLines is Lines, with what a dialogue sent hidden beyond its first
+// word. Where the target repeats such text, the rest of its line is hidden too.
+func (t Transcript) PublicLines() iter.Seq2[LineKind, string] {
+	return func(yield func(LineKind, string) bool) {
+		var hidden []string
+		for kind, text := range t.raw() {
+			switch kind {
+			case Sent:
+				hidden = appendHidden(hidden, config.Outgoing(text))
+				text = config.Outgoing(text).Public()
+			case Received:
+				text = hideEcho(text, hidden)
+			case Note:
+			}
+			if !yield(kind, printable(text)) {
+				return
+			}
+		}
+	}
+}
+
+func (t Transcript) raw() iter.Seq2[LineKind, string] {
+	return func(yield func(LineKind, string) bool) {
+		for rest := string(t); len(rest) >= 2; {
+			end := min(2+int(rest[1]), len(rest))
+			if !yield(LineKind(rest[0]), rest[2:end]) {
+				return
+			}
+			rest = rest[end:]
+		}
+	}
+}
+
+// appendHidden adds what an echo of sent would begin with: all but its first
+// word, and its last word alone, which is where a password stands.
+func appendHidden(hidden []string, sent config.Outgoing) []string {
+	const shortest, longest = 3, 12
+	_, rest := sent.Split()
+	for _, text := range []string{rest, rest[strings.LastIndexAny(rest, " \n:=")+1:]} {
+		if text = strings.Trim(text, `"`); len(text) >= shortest {
+			hidden = append(hidden, text[:min(len(text), longest)])
+		}
+	}
+	return hidden
+}
+
+func hideEcho(text string, hidden []string) string {
+	end := len(text)
+	for _, h := range hidden {
+		if i := strings.Index(text, h); i >= 0 {
+			end = min(end, i)
+		}
+	}
+	if end == len(text) {
+		return text
+	}
+	return text[:end] + config.Hidden
+}
+
+// printable spells out what a terminal would act on or could not show.
+func printable(text string) string {
+	var out strings.Builder
+	for text != "" {
+		r, size := utf8.DecodeRuneInString(text)
+		if strconv.IsPrint(r) && (r != utf8.RuneError || size > 1) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.Quote(text[:size]), `"`))
+		}
+		text = text[size:]
+	}
+	return out.String()
+}
+
+// recorder builds a Transcript.
+type recorder struct {
+	lines   []byte
+	secrets []string // that received lines must not show
+	full    bool
+}
+
+func (r *recorder) note(text string) { record(r, Note, text) }
+
+// received records what the target said, which may repeat a secret.
+func (r *recorder) received(text []byte) { record(r, Received, r.scrub(text)) }
+
+// scrub replaces each secret in text, and also the beginning of one at its end.
+func (r *recorder) scrub(text []byte) []byte {
+	const shortestPart = 4
+	for _, secret := range r.secrets {
+		text = bytes.ReplaceAll(text, []byte(secret), []byte(secretMark))
+		for n := min(len(secret)-1, len(text)); n >= shortestPart; n-- {
+			if start := len(text) - n; string(text[start:]) == secret[:n] {
+				text = append(text[:start], secretMark...)
+				break
+			}
+		}
+	}
+	return text
+}
+
+func record[T string | []byte](r *recorder, kind LineKind, text T) {
+	switch {
+	case r.full:
+	case len(r.lines)+2+maxTranscriptLine > maxTranscript:
+		r.lines, r.full = appendLine(r.lines, Note, "the rest is not recorded"), true
+	default:
+		r.lines = appendLine(r.lines, kind, text)
+	}
+}
+
+func appendLine[T string | []byte](lines []byte, kind LineKind, text T) []byte {
+	if len(text) <= maxTranscriptLine {
+		return append(append(lines, byte(kind), byte(len(text))), text...)
+	}
+	const more = "…"
+	lines = append(lines, byte(kind), maxTranscriptLine)
+	return append(append(lines, text[:maxTranscriptLine-len(more)]...), more...)
+}
