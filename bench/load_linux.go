@@ -57,14 +57,15 @@ func newLoad(addr string, connections int) (*load, error) {
 	l := &load{epoll: epoll, events: make([]unix.EpollEvent, 64), epoch: time.Now(), timeout: 1000}
 	server := netip.MustParseAddrPort(addr)
 	for len(l.callers) < connections {
-		if err := l.connect(server); err != nil {
-			return nil, fmt.Errorf("connection %d to %s: %w", len(l.callers)+1, addr, err)
-		}
-		// An echo now and then keeps the server's backlog from overflowing.
-		if n := len(l.callers); n%1000 == 0 || n == connections {
-			if err := l.run(n); err != nil {
-				return nil, err
+		// An echo on each batch keeps the server's backlog from overflowing.
+		first, batch := len(l.callers), min(500, connections-len(l.callers))
+		for range batch {
+			if err := l.connect(server); err != nil {
+				return nil, fmt.Errorf("open %d connections to %s: %w", connections, addr, err)
 			}
+		}
+		if err := l.runOn(l.callers[first:], batch); err != nil {
+			return nil, err
 		}
 	}
 	return l, nil
@@ -89,11 +90,13 @@ func (l *load) connect(server netip.AddrPort) error {
 }
 
 // run does so many echoes, and leaves their round-trip times in l.latencies.
-func (l *load) run(echoes int) error {
+func (l *load) run(echoes int) error { return l.runOn(l.callers, echoes) }
+
+func (l *load) runOn(callers []caller, echoes int) error {
 	l.latencies = l.latencies[:0]
 	sent, began := 0, time.Since(l.epoch)
-	for ; sent < min(echoes, len(l.callers)); sent++ {
-		if err := l.callers[sent].send(message(sent), time.Since(l.epoch)); err != nil {
+	for ; sent < min(echoes, len(callers)); sent++ {
+		if err := callers[sent].send(message(sent), time.Since(l.epoch)); err != nil {
 			return err
 		}
 	}

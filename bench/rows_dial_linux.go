@@ -18,8 +18,8 @@ import (
 func init() {
 	register(row{
 		id: "net/dial", work: "Dial, one exchange, close; 50 at a time", pinned: true,
-		ours:  dialing(dialPorts),
-		peers: []peer{{"`net.Dialer`", 1.4, dialing(dialGoroutines)}},
+		ours:  dialling(dialPorts),
+		peers: []peer{{"`net.Dialer`", 1.4, dialling(dialGoroutines)}},
 	})
 	programs["listeners"] = func(addrs []string) error { return serveHandlers(axle.Auto, addrs...) }
 }
@@ -33,9 +33,9 @@ const (
 // took, and stores there how long it took.
 type dialer func(b *bench, addrs []string) func(took []time.Duration)
 
-// dialing measures the client's CPU time for one exchange. The server has many
+// dialling measures the client's CPU time for one exchange. The server has many
 // addresses, so that ports in TIME_WAIT do not slow the search for a free one.
-func dialing(d dialer) side {
+func dialling(d dialer) side {
 	return func(b *bench) func() sample {
 		number := testserver.Port(testserver.ClosedAddr(b))
 		addrs := make([]string, 32)
