@@ -169,6 +169,7 @@ linters:
             - github.com/axle/axle$
             - github.com/axle/axle/internal/core$
             - github.com/axle/axle/internal/driver
+            - github.com/axle/axle/internal/histogram$
             - github.com/axle/axle/wheel$
         port:
           list-mode: strict

@@ -86,8 +86,7 @@ func TestLoopMayMoveBetweenGoroutines(t *testing.T) {
 func panicEverywhere(f *fixture) {
 	f.After(0, func() { panic("timer") })
 	f.After(0, f.note("next timer"))
-	var periodic axle.Timer
-	periodic = f.Every(time.Hour, func() { panic("periodic") })
+	periodic := f.Every(time.Hour, func() { panic("periodic") })
 	periodic.Postpone(0)
 	f.Defer(func() { panic("deferred") })
 	f.Defer(func() { f.record("periodic lives on: ", periodic.Cancel()) })

@@ -16,11 +16,11 @@ func TestStalledTaskIsEvictedAtTheFirstCheckPastItsTimeout(t *testing.T) {
 		task    sched.Task
 		at      time.Duration
 	}{
-		"by default":           {task: sched.Task{Period: sec}, at: 70 * sec},
-		"by the options":       {sched.Options{CleanupPeriod: 2 * sec, Timeout: 5 * sec}, sched.Task{Period: sec}, 6 * sec},
-		"by its own timeout":   {task: sched.Task{Period: sec, Timeout: 15 * sec}, at: 20 * sec},
-		"as a one-shot":        {task: sched.Task{Timeout: 95 * sec}, at: 100 * sec},
-		"once for all of runs": {task: sched.Task{Period: sec, Overlap: 5, Timeout: sec}, at: 10 * sec},
+		"by default":            {task: sched.Task{Period: sec}, at: 70 * sec},
+		"by the options":        {sched.Options{CleanupPeriod: 2 * sec, Timeout: 5 * sec}, sched.Task{Period: sec}, 6 * sec},
+		"by its own timeout":    {task: sched.Task{Period: sec, Timeout: 15 * sec}, at: 20 * sec},
+		"as a one-shot":         {task: sched.Task{Timeout: 95 * sec}, at: 100 * sec},
+		"once for all its runs": {task: sched.Task{Period: sec, Overlap: 5, Timeout: sec}, at: 10 * sec},
 	} {
 		t.Run(name, func(t *testing.T) {
 			bubble(t, c.options, func(f *fixture) {

@@ -19,7 +19,7 @@ func Example() {
 	readings := make(chan string, 1)
 	_, err = s.NowAndEvery(time.Minute, sched.Blocking(func(ctx context.Context) error {
 		readings <- "21.5 °C" // a request or a read, made with ctx
-		return nil
+		return ctx.Err()
 	}))
 	if err != nil {
 		panic(err)

@@ -145,13 +145,16 @@ func (p *probe) run(r sched.Run) {
 }
 
 // startedAt checks the start of every run so far, in seconds.
-func (p *probe) startedAt(seconds ...time.Duration) {
+func (p *probe) startedAt(want ...int) {
 	p.f.Helper()
-	for i := range seconds {
-		seconds[i] *= sec
+	var starts []time.Duration
+	for _, n := range want {
+		starts = append(starts, seconds(n))
 	}
-	equalSlices(p.f, "starts", p.starts.all(), seconds)
+	equalSlices(p.f, "starts", p.starts.all(), starts)
 }
+
+func seconds(n int) time.Duration { return time.Duration(n) * sec }
 
 // A list may be added to from any goroutine.
 type list[T any] struct {

@@ -84,14 +84,14 @@ func (s *Scheduler) resume(t *task, now time.Duration) {
 // backOff leaves out points of the grid, counted from the failure rather than
 // from the start of the run, so that a slow failure earns its pause too.
 func (s *Scheduler) backOff(t *task, now time.Duration) {
-	points := min(1<<t.streak, t.maxBackoff/t.period)
+	points := min(1<<t.streak, int64(t.maxBackoff/t.period))
 	if points < 2 {
 		return // SetPeriod has left no room under maxBackoff
 	}
 	s.missThrough(t, now)
 	// An overlapping run's failure may have put t.due off already.
-	next := t.due - (t.due-now-1)/t.period*t.period
-	t.due = max(t.due, after(next, (points-1)*t.period))
+	next := t.due - (t.due - now - 1).Truncate(t.period)
+	t.due = max(t.due, after(next, time.Duration(points-1)*t.period))
 	t.waitCounts = false
 }
 

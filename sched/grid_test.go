@@ -55,33 +55,33 @@ func TestOverrun(t *testing.T) {
 	for name, c := range map[string]struct {
 		task   sched.Task
 		script []step
-		starts []time.Duration
+		starts []int
 		missed uint64
 	}{
 		"is followed at once by one run": {
-			script: []step{long}, starts: []time.Duration{0, 35, 40, 50}, missed: 2,
+			script: []step{long}, starts: []int{0, 35, 40, 50}, missed: 2,
 		},
 		"of less than a period misses none": {
-			script: []step{{takes: 12 * sec}}, starts: []time.Duration{0, 12, 20, 30, 40, 50},
+			script: []step{{takes: 12 * sec}}, starts: []int{0, 12, 20, 30, 40, 50},
 		},
 		"skips to the grid": {
-			task: sched.Task{SkipMissed: true}, script: []step{long}, starts: []time.Duration{0, 40, 50}, missed: 3,
+			task: sched.Task{SkipMissed: true}, script: []step{long}, starts: []int{0, 40, 50}, missed: 3,
 		},
 		"that ends on the grid skips no further": {
 			task: sched.Task{SkipMissed: true}, script: []step{{takes: 20 * sec}},
-			starts: []time.Duration{0, 20, 30, 40, 50}, missed: 1,
+			starts: []int{0, 20, 30, 40, 50}, missed: 1,
 		},
 		"overlaps up to the limit": {
 			task: sched.Task{Overlap: 2}, script: []step{long, long},
-			starts: []time.Duration{0, 10, 35, 40, 50}, missed: 1,
+			starts: []int{0, 10, 35, 40, 50}, missed: 1,
 		},
 		"overlaps and then skips": {
 			task: sched.Task{Overlap: 2, SkipMissed: true}, script: []step{long, long},
-			starts: []time.Duration{0, 10, 40, 50}, missed: 2,
+			starts: []int{0, 10, 40, 50}, missed: 2,
 		},
 		"ends out of order": {
 			task: sched.Task{Overlap: 3}, script: []step{{takes: 45 * sec}, {takes: 22 * sec}, {takes: 21 * sec}},
-			starts: []time.Duration{0, 10, 20, 32, 40, 50},
+			starts: []int{0, 10, 20, 32, 40, 50},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -90,7 +90,7 @@ func TestOverrun(t *testing.T) {
 				c.task.Func, c.task.Period = p.run, 10*sec
 				id := f.add(c.task)
 				f.until(50 * sec)
-				p.startedAt(slices.Clone(c.starts)...)
+				p.startedAt(c.starts...)
 				equal(f, "missed", f.info(id).Missed, c.missed)
 				equal(f, "running", f.info(id).Running, 0)
 			})
@@ -231,28 +231,28 @@ func TestBackoff(t *testing.T) {
 	for name, c := range map[string]struct {
 		overlap int
 		script  []step
-		starts  []time.Duration
+		starts  []int
 		missed  uint64
 	}{
 		"doubles up to the limit and ends with a success": {
 			script: []step{fail, fail, fail, fail, {}, fail},
-			starts: []time.Duration{0, 20, 60, 110, 160, 170, 190, 200},
+			starts: []int{0, 20, 60, 110, 160, 170, 190, 200},
 		},
 		"counts from the end of a slow failure": {
 			script: []step{{takes: 25 * sec, err: errBroken}},
-			starts: []time.Duration{0, 40, 50}, missed: 2,
+			starts: []int{0, 40, 50}, missed: 2,
 		},
 		"does not add up over overlapping failures": {
 			overlap: 2, script: []step{{takes: 13 * sec, err: errBroken}, {takes: 4 * sec, err: errBroken}},
-			starts: []time.Duration{0, 10, 50, 60},
+			starts: []int{0, 10, 50, 60},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			bubble(t, sched.Options{}, func(f *fixture) {
 				p := f.probe(c.script...)
 				id := f.add(sched.Task{Func: p.run, Period: 10 * sec, MaxBackoff: 55 * sec, Overlap: c.overlap})
-				f.until(slices.Max(c.starts) * sec)
-				p.startedAt(slices.Clone(c.starts)...)
+				f.until(seconds(slices.Max(c.starts)))
+				p.startedAt(c.starts...)
 				equal(f, "missed", f.info(id).Missed, c.missed)
 				equal(f, "accuracy", f.Accuracy(), 100)
 				equal(f, "tasks measured", f.Stats().Measured, 1)

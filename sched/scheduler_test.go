@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/axle/axle"
+	"github.com/axle/axle/internal/core"
 	"github.com/axle/axle/internal/leaktest"
 	"github.com/axle/axle/sched"
 )
@@ -39,9 +40,9 @@ func TestRunsOnARealClockAndLeavesNothingBehind(t *testing.T) {
 			return nil
 		}))
 		check(t, err)
-		for n := range time.Duration(5) {
-			if at := <-starts; at < (n+1)*period {
-				t.Errorf("run %d started after %v", n+1, at)
+		for due := period; due <= 5*period; due += period {
+			if at := <-starts; at < due {
+				t.Errorf("the run due after %v started after %v", due, at)
 			}
 		}
 		if info, _ := s.Info(id); info.LastStart.Before(start) || info.LastStart.After(time.Now()) {
@@ -100,6 +101,33 @@ func TestClosingALoopClosesItsSchedulers(t *testing.T) {
 		refusesAll(t, unserved, id)
 		_, err = sched.New(sched.Options{Loop: l})
 		matches(t, "New", err, axle.ErrClosed)
+	})
+}
+
+// slowPort keeps a Shutdown running the loop for five seconds.
+type slowPort struct {
+	loop *core.Loop
+	hook core.Hook
+}
+
+func (p *slowPort) Drain()       { p.loop.After(5*sec, func() { p.loop.Detach(&p.hook) }) }
+func (*slowPort) CloseWithLoop() {}
+
+func TestNoRunStartsWhileTheLoopShutsDown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l, start := newLoop(t, axle.Options{}), time.Now()
+		s := newScheduler(t, sched.Options{Loop: l})
+		_, err := s.NowAndEvery(sec, func(r sched.Run) {
+			r.Done(nil)
+			l.Stop()
+		})
+		check(t, err)
+		check(t, l.Run(t.Context()))
+		p := &slowPort{loop: (*core.Loop)(l)}
+		p.loop.AttachPort(&p.hook, p)
+		check(t, l.Shutdown(t.Context()))
+		equal(t, "took", time.Since(start), 5*sec)
+		equal(t, "runs", s.Stats().Runs, 1)
 	})
 }
 

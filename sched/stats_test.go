@@ -88,8 +88,8 @@ func TestAccuracyFallsWithTheExcessAndIsAMeanOverTasksWithAWait(t *testing.T) {
 		equal(f, "with no waits", f.Accuracy(), 100)
 
 		var ids []sched.ID
-		for _, takes := range []time.Duration{1, 8, 10, 12, 16} {
-			p := f.probe(slices.Repeat([]step{{takes: takes * sec}}, 10)...)
+		for _, takes := range []int{1, 8, 10, 12, 16} {
+			p := f.probe(slices.Repeat([]step{{takes: seconds(takes)}}, 10)...)
 			ids = append(ids, f.add(sched.Task{Func: p.run, Period: 8 * sec}))
 		}
 		ids = append(ids, f.add(sched.Task{Func: f.probe(step{takes: 40 * sec}, step{takes: forever}).run, Period: 8 * sec}))

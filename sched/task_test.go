@@ -154,20 +154,20 @@ func TestSetPeriodCountsFromNowAndClearsTheWaits(t *testing.T) {
 
 func TestSetPeriodDuringARunAppliesToTheNext(t *testing.T) {
 	for name, c := range map[string]struct {
-		at, period time.Duration
-		starts     []time.Duration
+		at, period int
+		starts     []int
 		missed     uint64
 	}{
-		"next is due before the end":  {at: 2, period: 8, starts: []time.Duration{0, 25, 26, 34}, missed: 1},
-		"next is due after the end":   {at: 2, period: 30, starts: []time.Duration{0, 32}},
-		"another is already held out": {at: 22, period: 6, starts: []time.Duration{0, 28, 34}, missed: 2},
+		"next is due before the end": {at: 2, period: 8, starts: []int{0, 25, 26, 34}, missed: 1},
+		"next is due after the end":  {at: 2, period: 30, starts: []int{0, 32}},
+		"another is waiting already": {at: 22, period: 6, starts: []int{0, 28, 34}, missed: 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			bubble(t, sched.Options{}, func(f *fixture) {
 				p := f.probe(step{takes: 25 * sec})
 				id := f.add(sched.Task{Func: p.run, Period: 10 * sec})
-				f.until(c.at * sec)
-				check(f, f.SetPeriod(id, c.period*sec))
+				f.until(seconds(c.at))
+				check(f, f.SetPeriod(id, seconds(c.period)))
 				check(f, p.runs.all()[0].Context().Err())
 				f.until(35 * sec)
 				p.startedAt(c.starts...)
