@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"net/http"
 	"net/url"
@@ -84,6 +85,9 @@ func (s *Session) request(ctx context.Context, method string, u *url.URL, token 
 		req.Header.Set("X-Auth-Token", token)
 	}
 	resp, err := client.Do(req)
+	if unreadable, ok := errors.AsType[*fs.PathError](err); ok {
+		return response{}, fmt.Errorf("%w: %w", ErrSettings, unreadable)
+	}
 	if err != nil {
 		return response{}, err
 	}

@@ -1,0 +1,270 @@
+package probe
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/axle/axle/internal/poller/config"
+	"github.com/axle/axle/internal/poller/fakebmc"
+	"github.com/axle/axle/internal/testserver"
+)
+
+const bmcModule = `{prober: redfish, redfish: {username: monitor, password: hunter2}}`
+
+type bmc struct {
+	*fakebmc.BMC
+	url string
+}
+
+// startBMC lets each of meddlers see a request first, and answer it by returning true.
+func startBMC(t *testing.T, o fakebmc.Options, meddlers ...func(http.ResponseWriter, *http.Request) bool) bmc {
+	o.Username, o.Password = "monitor", "hunter2"
+	b := fakebmc.New(o)
+	return bmc{b, web(t, func(w http.ResponseWriter, r *http.Request) {
+		for _, meddle := range meddlers {
+			if meddle(w, r) {
+				return
+			}
+		}
+		b.ServeHTTP(w, r)
+	})}
+}
+
+func (b bmc) request(t *testing.T, module string) Request {
+	return Request{Module: moduleFor(t, module), Target: b.url, Timeout: patient}
+}
+
+func (b bmc) wantCounts(t *testing.T, sessions, logIns, refused int) {
+	t.Helper()
+	if s := b.Stats(); s.Sessions != sessions || s.LogIns != logIns || s.Refused != refused {
+		t.Errorf("got %+v, want %d sessions, %d log-ins and %d refused", s, sessions, logIns, refused)
+	}
+}
+
+func (b bmc) awaitLogOuts(t *testing.T, n int) {
+	t.Helper()
+	eventually(t, "the poller logs out", func() bool { return b.Stats().LogOuts == n })
+}
+
+func TestRedfishReadingsOverTLS(t *testing.T) {
+	cert := testserver.NewCert(t, testserver.CertOptions{})
+	server := httptest.NewUnstartedServer(fakebmc.New(fakebmc.Options{Username: "a", Password: "b", Resources: fakebmc.Rack(time.Unix(0, 0))}))
+	server.TLS = cert.ServerTLS()
+	server.StartTLS()
+	t.Cleanup(server.Close)
+	module := fmt.Sprintf(`{prober: redfish, redfish: {username: a, password: b, tls_config: {ca_file: %q}}}`, cert.CAFile)
+	result := newRig(t).probe(module, server.Listener.Addr().String())
+
+	want := map[string]float64{}
+	for reading, value := range map[string]float64{
+		"temperature_celsius CPU1": 54, "temperature_celsius Inlet": 22, "fan_rpm System fan": 4200, "fan_rpm System fan (1)": 4100,
+		"fan_ratio Supply fan": 0.4, "power_watts System": 310, "power_watts PSU1": 290, "voltage_volts PSU1": 230,
+		"voltage_volts 12V rail": 12.1, "current_amperes PSU1 input": 1.35,
+	} {
+		metric, name, _ := strings.Cut(reading, " ")
+		if want["sensor_"+metric+"{device=1U,sensor="+name+"}"] = value; name != "System" {
+			want["sensor_healthy{device=1U,sensor="+name+"}"] = 1
+		}
+	}
+	wantReadings(t, result, want)
+	wantSeries(t, result, map[string]float64{"probe_tls_version_info{version=TLS 1.3}": 1})
+	if lines := text(result.Transcript.Lines()); !strings.Contains(lines, "Sensors/Gone: status 404") {
+		t.Errorf("the dead link is not noted:\n%s", lines)
+	}
+}
+
+// The files are DMTF's mock-up public-rackmount1, which is kept outside the repository.
+func TestRedfishReadingsOfTheDMTFMockUp(t *testing.T) {
+	dir := cmp.Or(os.Getenv("AXLE_SAMPLES"), filepath.Join("..", "..", "..", "..", "shared", "samples"))
+	paths, _ := filepath.Glob(filepath.Join(dir, "redfish", "*.json"))
+	if len(paths) == 0 {
+		t.Skip("no Redfish mock-up: set AXLE_SAMPLES to a folder that holds redfish/*.json")
+	}
+	resources := fakebmc.Rack(time.Time{}) // for the chassis, which the files lack
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		resources[strings.TrimSuffix(gjson.GetBytes(text, `\@odata\.id`).Str, "/")] = string(text)
+	}
+	want := map[string]float64{"sensor_healthy{device=1U,sensor=Power Supply Bay}": 0}
+	for reading, value := range map[string]float64{
+		"temperature_celsius CPU1 Temp": 41, "temperature_celsius Chassis Intake Temp": 25, "temperature_celsius CPU #1 Temperature": 37,
+		"fan_rpm BaseBoard System Fan": 2100, "fan_rpm BaseBoard System Fan Backup": 2050,
+		"power_watts System Input Power": 344, "power_watts Power Supply Bay": 325,
+		"voltage_volts VRM1 Voltage": 12, "voltage_volts VRM2 Voltage": 5, "voltage_volts Power Supply Bay": 120,
+	} {
+		metric, name, _ := strings.Cut(reading, " ")
+		if want["sensor_"+metric+"{device=1U,sensor="+name+"}"] = value; name != "Power Supply Bay" {
+			want["sensor_healthy{device=1U,sensor="+name+"}"] = 1
+		}
+	}
+	b := startBMC(t, fakebmc.Options{Resources: resources})
+	wantReadings(t, newRig(t).probe(bmcModule, b.url), want)
+}
+
+func TestOneSessionServesEveryProbeOfABMCAndEndsWithTheProber(t *testing.T) {
+	for _, inBody := range []bool{false, true} {
+		b, r := startBMC(t, fakebmc.Options{AddressInBody: inBody, Delay: time.Millisecond}), newRig(t)
+		other := newRig(t)
+		other.prober = r.prober
+		var results []<-chan Result
+		for _, on := range []*rig{r, other, r, other, r, other} {
+			result, _ := on.begin(b.request(t, bmcModule))
+			results = append(results, result)
+		}
+		for _, result := range results {
+			wantReason(t, <-result, None, 0)
+		}
+		wantReason(t, r.do(b.request(t, bmcModule)), None, 0)
+		if b.wantCounts(t, 1, 1, 0); b.Stats().MostAtOnce > 2 {
+			t.Errorf("%d requests at once", b.Stats().MostAtOnce)
+		}
+		if err := r.prober.Close(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		b.wantCounts(t, 0, 1, 0)
+	}
+}
+
+func TestSessionOutlivesAReloadUnlessItsModuleOrTargetGoes(t *testing.T) {
+	b, r := startBMC(t, fakebmc.Options{}), newRig(t)
+	q := b.request(t, bmcModule)
+	target := r.prober.NewTarget(r.loop, q)
+	wantReason(t, r.again(target), None, 0)
+	r.prober.Reloaded(&config.Config{Modules: map[string]*config.Module{"m": moduleFor(t, bmcModule)}})
+	wantReason(t, r.again(target), None, 0)
+	b.wantCounts(t, 1, 1, 0)
+	r.on(target.Close)
+	b.awaitLogOuts(t, 1)
+
+	wantReason(t, r.do(q), None, 0)
+	r.prober.Reloaded(&config.Config{})
+	b.awaitLogOuts(t, 2)
+}
+
+func TestExpiredSessionIsReplacedWithinThePoll(t *testing.T) {
+	b, r := startBMC(t, fakebmc.Options{}), newRig(t)
+	for i := range 3 {
+		b.Restart()
+		wantReason(t, r.do(b.request(t, bmcModule)), None, 0)
+		b.wantCounts(t, 1, i+1, 0)
+	}
+}
+
+func TestBadPasswordIsNotTriedAgainUntilItChanges(t *testing.T) {
+	b, r := startBMC(t, fakebmc.Options{}), newRig(t)
+	path := tempFile(t, "password", "wrong\n")
+	q := b.request(t, fmt.Sprintf(`{prober: redfish, redfish: {username: monitor, password_file: %q}}`, path))
+	for range 3 {
+		wantReason(t, r.do(q), Auth, 2)
+	}
+	b.wantCounts(t, 0, 0, 1)
+	writeFile(t, path, "hunter2\n")
+	wantReason(t, r.do(q), None, 0)
+}
+
+func TestRefusedTokensDoNotFillTheBMC(t *testing.T) {
+	b := startBMC(t, fakebmc.Options{}, func(_ http.ResponseWriter, r *http.Request) bool {
+		if r.Method == http.MethodGet {
+			r.Header.Del("X-Auth-Token")
+		}
+		return false
+	})
+	r := newRig(t)
+	for range 3 {
+		result := r.do(b.request(t, bmcModule))
+		wantReason(t, result, Auth, result.Step)
+	}
+	b.wantCounts(t, 0, 2, 0)
+}
+
+func TestLogInThatOutlastsItsProbeIsNotLost(t *testing.T) {
+	arrived, proceed := make(chan struct{}), make(chan struct{})
+	b := startBMC(t, fakebmc.Options{}, func(_ http.ResponseWriter, r *http.Request) bool {
+		if r.Method == http.MethodPost {
+			close(arrived)
+			<-proceed
+		}
+		return false
+	})
+	r := newRig(t)
+	first, cancel := r.begin(b.request(t, bmcModule))
+	<-arrived
+	cancel()
+	wantReason(t, <-first, Canceled, 0)
+	close(proceed)
+	wantReason(t, r.do(b.request(t, bmcModule)), None, 0)
+	b.wantCounts(t, 1, 1, 0)
+}
+
+func TestFullBMCFailsTheLogIn(t *testing.T) {
+	b := startBMC(t, fakebmc.Options{MaxSessions: 1})
+	wantReason(t, newRig(t).probe(bmcModule, b.url), None, 0)
+	wantReason(t, newRig(t).probe(bmcModule, b.url), Status, 2)
+}
+
+func TestLinksAndRedirectsStayOnTheBMC(t *testing.T) {
+	var strays atomic.Int32
+	elsewhere := web(t, func(http.ResponseWriter, *http.Request) { strays.Add(1) })
+	resources := fakebmc.Rack(time.Time{})
+	const chassis = "/redfish/v1/Chassis/1U"
+	resources[chassis] = strings.Replace(resources[chassis], chassis+"/Power", elsewhere, 1)
+	resources[chassis+"/Sensors?$skip=2"] = `{"Members": [], "Members@odata.nextLink": "` + chassis + `/Sensors?$skip=2"}`
+	b := startBMC(t, fakebmc.Options{Resources: resources}, func(w http.ResponseWriter, r *http.Request) bool {
+		if strings.HasSuffix(r.URL.Path, "/Thermal") {
+			http.Redirect(w, r, elsewhere, http.StatusTemporaryRedirect)
+		}
+		return strings.HasSuffix(r.URL.Path, "/Thermal")
+	})
+	result := newRig(t).probe(bmcModule, b.url)
+	if wantReason(t, result, None, 0); strays.Load() > 0 || len(result.Readings()) != 2 {
+		t.Errorf("%d requests went elsewhere; readings: %v", strays.Load(), readings(t, result))
+	}
+}
+
+func TestFailedWalkNamesItsStageAndHasNoReadings(t *testing.T) {
+	r := newRig(t)
+	failing := func(parts ...string) string {
+		return startBMC(t, fakebmc.Options{}, func(w http.ResponseWriter, r *http.Request) bool {
+			fails := slices.ContainsFunc(parts, func(part string) bool { return strings.HasSuffix(r.URL.Path, part) })
+			if fails {
+				w.WriteHeader(http.StatusInternalServerError)
+			}
+			return fails
+		}).url
+	}
+	wantReason(t, r.probe(bmcModule, "http://"+testserver.ClosedAddr(t)), Refused, 1)
+	wantReason(t, r.probe(bmcModule, answering(t, "<html>")), Parse, 1)
+	wantReason(t, r.probe(bmcModule, answering(t, "{}")), Parse, 1)
+	wantReason(t, r.probe(`{prober: redfish}`, failing()), Auth, 3)
+	wantReason(t, r.probe(bmcModule, failing("/1U")), Status, 3)
+	wantReason(t, r.probe(bmcModule, failing("/Thermal", "/Power", "/Sensors")), Status, 4)
+	wantReason(t, r.probe(bmcModule, failing("/Thermal")), None, 0)
+
+	hangsUp := startBMC(t, fakebmc.Options{}, func(_ http.ResponseWriter, r *http.Request) bool {
+		if strings.HasSuffix(r.URL.Path, "/PSU1Current") {
+			panic(http.ErrAbortHandler)
+		}
+		return false
+	})
+	result := r.probe(bmcModule, hangsUp.url)
+	if wantReason(t, result, Closed, 4); len(result.Readings()) > 0 {
+		t.Errorf("a failed poll has readings: %v", readings(t, result))
+	}
+	if err := r.prober.Close(t.Context()); err != nil { // while the BMCs are still there
+		t.Error(err)
+	}
+}

@@ -1,0 +1,170 @@
+package probe
+
+import (
+	"crypto/tls"
+	"fmt"
+	"io"
+	"net"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/axle/axle/internal/testserver"
+)
+
+func TestDovecotLogInAndRetrievalOfTheLargeMail(t *testing.T) {
+	mail, r := testserver.Dovecot(t), newRig(t)
+	module := func(password string) string {
+		return fmt.Sprintf(`{prober: tcp, tcp: {line_ending: crlf, tls_config: {ca_file: %q}, query_response: [
+			{expect: '^\+OK', send: STLS}, {expect: '^\+OK', starttls: true}, {send: USER alice},
+			{expect: '^\+OK', send: 'PASS ', send_secret_file: %q},
+			{expect: '^\+OK', reject: '^-ERR', send: RETR 2},
+			{expect: '^\+OK', read_until: "\r\n.\r\n", send: QUIT}, {expect: '^\+OK Logging out', reject: '^[^+]'}]}}`,
+			mail.CAFile, tempFile(t, "password", password+"\n"))
+	}
+	result := r.probe(module(testserver.MailPassword), mail.POP3)
+	wantReason(t, result, None, 0)
+	stuffed := strings.ReplaceAll(string(testserver.LargeMail()), "\n.", "\n..") + ".\r\n"
+	if lines := text(result.Transcript.Lines()); !strings.Contains(lines, fmt.Sprintf("* skipped %d bytes\n", len(stuffed))) {
+		t.Errorf("want %d bytes skipped:\n%s", len(stuffed), lines)
+	}
+
+	byLines := fmt.Sprintf(`{prober: tcp, tcp: {line_ending: crlf, tls: true, tls_config: {ca_file: %q}, query_response: [
+		{expect: '^\+OK', send: USER alice}, {expect: '^\+OK', send: PASS secret}, {expect: '^\+OK', send: RETR 2},
+		{expect: '^\.$', send: QUIT}, {expect: '^\+OK Logging out', reject: '^[^+]'}]}}`, mail.CAFile)
+	wantReason(t, r.probe(byLines, mail.POP3S), None, 0)
+	wantReason(t, r.probe(module("wrong"), mail.POP3), Rejected, 5)
+}
+
+func TestTargetFollowsAServerThatStopsAndStarts(t *testing.T) {
+	redis, r := testserver.Redis(t), newRig(t)
+	target := r.prober.NewTarget(r.loop, Request{Module: moduleFor(t, redisPing), Target: redis.Addr, Timeout: patient})
+	wantReason(t, r.again(target), None, 0)
+	redis.Stop()
+	wantSeries(t, r.again(target), map[string]float64{"probe_success": 0, "probe_failure_info{reason=refused,step=0}": 1})
+	redis.Start()
+	wantSeries(t, r.again(target), map[string]float64{"probe_success": 1})
+}
+
+func TestChangedSecretIsUsedWithoutAReload(t *testing.T) {
+	redis, r := testserver.RedisWithPassword(t, "new"), newRig(t)
+	path := tempFile(t, "password", "old")
+	m := moduleFor(t, tcp(fmt.Sprintf(`{send: 'AUTH ', send_secret_file: %q}, {expect: OK, reject: '^-'}`, path)))
+	target := r.prober.NewTarget(r.loop, Request{Module: m, Target: redis.Addr, Timeout: patient})
+	wantReason(t, r.again(target), Rejected, 2)
+	writeFile(t, path, "new")
+	r.on(func() { target.module.kit.expires = target.module.kit.expires.Add(-kitLife) })
+	wantReason(t, r.again(target), None, 0)
+}
+
+func TestUnverifiedCertificateStillGivesItsExpiry(t *testing.T) {
+	expiry := time.Now().Add(-time.Hour).Truncate(time.Second)
+	cert := testserver.NewCert(t, testserver.CertOptions{NotAfter: expiry})
+	address := serve(t, func(conn net.Conn) { _ = tls.Server(conn, cert.ServerTLS()).Handshake() })
+	r := newRig(t)
+	for module, target := range map[string]string{
+		`{prober: tcp, tcp: {tls: true, tls_config: {ca_file: %q}}}`: address,
+		`{prober: http, http: {tls_config: {ca_file: %q}}}`:          "https://" + address,
+		`{prober: redfish, redfish: {tls_config: {ca_file: %q}}}`:    address,
+	} {
+		result := r.probe(fmt.Sprintf(module, cert.CAFile), target)
+		wantReason(t, result, TLS, result.Step)
+		wantSeries(t, result, map[string]float64{"probe_ssl_earliest_cert_expiry": float64(expiry.Unix())})
+	}
+}
+
+func TestClientCertificateIsPresented(t *testing.T) {
+	cert := testserver.NewCert(t, testserver.CertOptions{})
+	settings := cert.ServerTLS()
+	settings.ClientAuth = tls.RequireAnyClientCert
+	address := serve(t, func(conn net.Conn) {
+		secured := tls.Server(conn, settings)
+		_, _ = io.WriteString(secured, "welcome\n")
+		_, _ = io.Copy(io.Discard, conn)
+	})
+	r := newRig(t)
+	const module = `{prober: tcp, tcp: {tls: true, tls_config: {ca_file: %q, %s}, query_response: [{expect: welcome}]}}`
+	wantReason(t, r.probe(fmt.Sprintf(module, cert.CAFile, fmt.Sprintf("cert_file: %q, key_file: %q", cert.CertFile, cert.KeyFile)), address), None, 0)
+	wantReason(t, r.probe(fmt.Sprintf(module, cert.CAFile, ""), address), TLS, 1)
+}
+
+func TestPlainTextBeforeStartTLSFailsTheProbe(t *testing.T) {
+	wantReason(t, newRig(t).probe(tcp(`{expect: go, starttls: true}`), saying(t, "go\ninjected\n")), TLS, 1)
+}
+
+func TestLastSendArrives(t *testing.T) {
+	heard := make(chan []byte, 1)
+	address := serve(t, func(conn net.Conn) {
+		words, _ := io.ReadAll(conn)
+		heard <- words
+	})
+	wantReason(t, newRig(t).probe(tcp(`{send: QUIT}`), address), None, 0)
+	if got := string(<-heard); got != "QUIT\n" {
+		t.Errorf("the peer heard %q", got)
+	}
+}
+
+func TestUnknownNameFailsAsDNS(t *testing.T) {
+	r := newRig(t)
+	for _, module := range []string{`{prober: tcp}`, `{prober: http}`, `{prober: redfish}`} {
+		result := r.probe(module, "nowhere.invalid:1")
+		wantReason(t, result, DNS, result.Step)
+	}
+}
+
+var redisPing = tcp(`{send: "PING\r"}, {expect: '^\+PONG$'}`)
+
+func BenchmarkRedisPing(b *testing.B) {
+	redis, r := testserver.Redis(b), newRig(b)
+	m, left, ended := moduleFor(b, redisPing), b.N, make(chan struct{})
+	const atOnce = 16
+	b.ReportAllocs()
+	b.ResetTimer()
+	for range atOnce {
+		target := r.prober.NewTarget(r.loop, Request{Module: m, Target: redis.Addr, Timeout: patient})
+		var next func(Result)
+		next = func(result Result) {
+			if !result.Success() {
+				b.Error(result.Message())
+			}
+			if left--; left >= 0 && result.Success() {
+				target.Start(next)
+			} else {
+				go func() { ended <- struct{}{} }()
+			}
+		}
+		r.on(func() { next(Result{}) })
+	}
+	for range atOnce {
+		<-ended
+	}
+}
+
+// BenchmarkHangingProbe reports the heap and stack that a probe holds while its peer is silent.
+func BenchmarkHangingProbe(b *testing.B) {
+	const probes = 2000
+	redis, r := testserver.Redis(b), newRig(b)
+	q := Request{Module: moduleFor(b, tcp(`{expect: never}`)), Target: redis.Addr, Timeout: patient}
+	clients := moduleFor(b, tcp(fmt.Sprintf(`{send: INFO}, {expect: '^connected_clients:%d$', reject: '^connected_clients'}`, probes+1)))
+	inUse := func() (heap, stack float64) {
+		var m runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&m)
+		return float64(m.HeapAlloc) / probes, float64(m.StackInuse) / probes
+	}
+	for b.Loop() {
+		heapBefore, stackBefore := inUse()
+		var cancels []func()
+		for range probes {
+			r.on(func() { cancels = append(cancels, r.prober.Start(r.loop, q, func(Result) {})) })
+		}
+		eventually(b, "all are connected", func() bool { return r.do(Request{Module: clients, Target: redis.Addr, Timeout: patient}).Reason == None })
+		heap, stack := inUse()
+		b.ReportMetric(heap-heapBefore, "heap-B/probe")
+		b.ReportMetric(stack-stackBefore, "stack-B/probe")
+		for _, cancel := range cancels {
+			r.on(cancel)
+		}
+	}
+}
