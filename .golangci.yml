@@ -152,7 +152,9 @@ linters:
           files: ["${base-path}/internal/core/**", "!$test"]
           allow:
             - $gostd
+            - github.com/axle/axle/internal/buffer$
             - github.com/axle/axle/internal/driver
+            - github.com/axle/axle/internal/histogram$
             - github.com/axle/axle/wheel$
         axle:
           list-mode: strict
@@ -161,12 +163,14 @@ linters:
             - $gostd
             - github.com/axle/axle/internal/core$
             - github.com/axle/axle/internal/driver
+            - github.com/axle/axle/internal/histogram$
         coro-sched-sim:
           list-mode: strict
           files: ["${base-path}/{coro,sched,sim}/**", "!$test"]
           allow:
             - $gostd
             - github.com/axle/axle$
+            - github.com/axle/axle/internal/buffer$
             - github.com/axle/axle/internal/core$
             - github.com/axle/axle/internal/driver
             - github.com/axle/axle/internal/histogram$
@@ -178,6 +182,7 @@ linters:
             - $gostd
             - github.com/axle/axle$
             - github.com/axle/axle/coro$
+            - github.com/axle/axle/internal/buffer$
             - github.com/axle/axle/internal/core$
             - github.com/axle/axle/internal/driver$
         stream-fsm:
@@ -187,12 +192,13 @@ linters:
             - $gostd
             - github.com/axle/axle$
             - github.com/axle/axle/coro$
+            - github.com/axle/axle/internal/buffer$
             - github.com/axle/axle/internal/core$
             - github.com/axle/axle/internal/driver$
             - github.com/axle/axle/port$
-        test-support:
+        leaves:
           list-mode: strict
-          files: ["${base-path}/internal/{leaktest,testserver}/**", "!$test"]
+          files: ["${base-path}/internal/{buffer,histogram,leaktest,testserver}/**", "!$test"]
           allow:
             - $gostd
         command:

@@ -2,6 +2,7 @@ package main
 
 import (
 	"crypto/sha512"
+	"errors"
 	"fmt"
 
 	"github.com/axle/axle"
@@ -71,9 +72,10 @@ func hash(message []byte) {
 func (s echoServer) loaded(b *bench, connections int) (*process, *load) {
 	if s == uringServer {
 		l, err := axle.New(axle.Options{Backend: axle.IOUring})
-		if err != nil {
+		if errors.Is(err, errors.ErrUnsupported) {
 			b.Skipf("%v", err)
 		}
+		b.check(err)
 		b.check(l.Close())
 	}
 	addr := testserver.ClosedAddr(b)

@@ -117,7 +117,7 @@ func measureAll(picked []row, s settings) (results, error) {
 	measured, machine := results{}, describeMachine()
 	var failures []error
 	for i, r := range picked {
-		began := time.Now()
+		began, stolen := time.Now(), stolenTime()
 		fmt.Fprintf(os.Stderr, "[%2d/%d] %-32s ", i+1, len(picked), r.id)
 		got, err := measure(r, s, func() { fmt.Fprint(os.Stderr, ".") })
 		if err != nil {
@@ -127,7 +127,11 @@ func measureAll(picked []row, s settings) (results, error) {
 		}
 		got.Machine = machine
 		measured[r.id] = got
-		fmt.Fprintf(os.Stderr, " %.1fs%s\n", time.Since(began).Seconds(), got.brief(r, s.Short))
+		took := time.Since(began)
+		fmt.Fprintf(os.Stderr, " %.1fs%s\n", took.Seconds(), got.brief(r, s.Short))
+		if share := 100 * (stolenTime() - stolen) / took; share >= 10 && !s.Short {
+			fmt.Fprintf(os.Stderr, "        noisy: the host held back %d%% of this machine's time\n", int(share))
+		}
 	}
 	return measured, errors.Join(failures...)
 }

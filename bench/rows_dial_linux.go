@@ -15,12 +15,15 @@ import (
 	"github.com/axle/axle/port"
 )
 
-func init() {
-	register(row{
+func dialRow() row {
+	return row{
 		id: "net/dial", work: "Dial, one exchange, close; 50 at a time", pinned: true,
 		ours:  dialling(dialPorts),
 		peers: []peer{{"`net.Dialer`", 1.4, dialling(dialGoroutines)}},
-	})
+	}
+}
+
+func init() {
 	programs["listeners"] = func(addrs []string) error { return serveHandlers(axle.Auto, addrs...) }
 }
 

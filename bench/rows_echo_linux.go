@@ -10,19 +10,7 @@ import (
 
 func init() {
 	register(echoRow(1, 1.4, 0), echoRow(100, 1.2, 0.87), echoRow(5000, 1.2, 0.87))
-	for _, c := range []struct {
-		connections   int
-		uring, stream float64
-	}{{100, 0, 1.1}, {5000, 1.1, 1}} {
-		n := c.connections
-		register(row{
-			id: fmt.Sprint("net/uring/", n), work: "Echo on io_uring, " + connectionCount(n), pinned: true,
-			ours: echo(uringServer, n), peers: []peer{{"axle on epoll", c.uring, echo(handlerServer, n)}},
-		}, row{
-			id: fmt.Sprint("net/stream/", n), work: "Echo through `stream`, " + connectionCount(n), pinned: true,
-			ours: echo(streamServer, n), peers: []peer{{netPeer, c.stream, echo(netServer, n)}},
-		})
-	}
+	register(uringRow(100, 0), uringRow(5000, 1.1), streamRow(100, 1.1), streamRow(5000, 1), dialRow())
 	register(row{
 		id: "net/idle", work: "Memory for an idle connection", unit: asBytes, limit: 500, slices: 1,
 		ours:  idleMemory(handlerServer),
@@ -60,6 +48,24 @@ func echoRow(connections int, netTarget, floorTarget float64) row {
 			{"nbio", 1.05, echo(nbioServer, connections)},
 			{"C, the floor", floorTarget, echo(cServer, connections)},
 		},
+	}
+}
+
+func uringRow(connections int, target float64) row {
+	return row{
+		id: fmt.Sprint("net/uring/", connections), work: "Echo on io_uring, " + connectionCount(connections),
+		pinned: true,
+		ours:   echo(uringServer, connections),
+		peers:  []peer{{"axle on epoll", target, echo(handlerServer, connections)}},
+	}
+}
+
+func streamRow(connections int, target float64) row {
+	return row{
+		id: fmt.Sprint("net/stream/", connections), work: "Echo through `stream`, " + connectionCount(connections),
+		pinned: true,
+		ours:   echo(streamServer, connections),
+		peers:  []peer{{netPeer, target, echo(netServer, connections)}},
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -61,6 +62,19 @@ func cpuTime(pid int) (time.Duration, error) {
 		return 0, fmt.Errorf("read the CPU time of process %d: %w", pid, err)
 	}
 	return time.Duration(t.Nano()), nil
+}
+
+// stolenTime returns how long, on average, the cores of this virtual machine
+// have been kept waiting by its host; 0 if that is not known.
+func stolenTime() time.Duration {
+	const stealField, tick = 8, 10 * time.Millisecond
+	stat, _ := os.ReadFile("/proc/stat")
+	fields := strings.Fields(string(stat))
+	if len(fields) <= stealField {
+		return 0
+	}
+	ticks, _ := strconv.ParseInt(fields[stealField], 10, 64)
+	return time.Duration(ticks) * tick / time.Duration(runtime.NumCPU())
 }
 
 func describeMachine() string {

@@ -14,4 +14,5 @@ func chooseCores() (cores, error)            { return cores{}, errNotLinux }
 func startOnCore(*exec.Cmd, int, bool) error { return errNotLinux }
 func (*process) setRunning(bool)             {}
 func cpuTime(int) (time.Duration, error)     { return 0, errNotLinux }
+func stolenTime() time.Duration              { return 0 }
 func describeMachine() string                { return "" }
