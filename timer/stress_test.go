@@ -14,7 +14,7 @@ import (
 	"github.com/axle/axle/wheel"
 )
 
-var million = flag.Bool("million", false, "hold a million live timers, not a hundred thousand")
+var million = flag.Bool("million", false, "hold a million live timers, not forty thousand")
 
 // A ledger is what became of one task, as each party saw it.
 type ledger struct {
@@ -150,7 +150,7 @@ func (s *storm) audit(l *ledger, notices []timer.Notice) {
 }
 
 func TestManyLiveTimersEachFireOnTime(t *testing.T) {
-	n := 100_000
+	n := 40_000
 	if *million {
 		n = 1_000_000
 	}

@@ -15,7 +15,7 @@ const (
 func (p place) filed() bool { return p >= chunkSize }
 
 const (
-	chunkSize = 16   // cells: one cache line
+	chunkSize = 32   // cells: more would mean fewer cache misses, but each bucket may waste a chunk
 	blockSize = 1024 // cells that are allocated together
 )
 

@@ -163,6 +163,6 @@ func (w *Wheel[T]) drain(bucket uint32, newest uint64) {
 
 // A handful is the entries that drain works on at one time.
 type handful struct {
-	slots     [128]uint32
-	deadlines [128]time.Duration
+	slots     [8 * chunkSize]uint32
+	deadlines [8 * chunkSize]time.Duration
 }

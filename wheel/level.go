@@ -23,8 +23,17 @@ type Level struct {
 
 const (
 	maxSlots   = 1 << 20
-	roundSlots = 64 // in each level that the wheel adds above the given ones
+	roundSlots = 16 // in each level that the wheel adds above the given ones
 )
+
+// defaultLevels span a little over two years.
+func defaultLevels() []Level {
+	levels := make([]Level, 6)
+	for i := range levels {
+		levels[i] = Level{Tick: time.Millisecond << (6 * i), Slots: 64}
+	}
+	return levels
+}
 
 func validate(levels []Level) error {
 	for i, l := range levels {

@@ -150,7 +150,7 @@ func (m *model) add(t *rapid.T, deadline time.Duration) {
 // crowd adds enough entries at once to fill several chunks of a bucket.
 func (m *model) crowd(t *rapid.T) {
 	base, spread := m.drawDeadline(t), rapid.IntRange(1, 100).Draw(t, "spread")
-	for i := range rapid.IntRange(1, 50).Draw(t, "crowd") {
+	for i := range rapid.IntRange(1, 80).Draw(t, "crowd") {
 		m.add(t, base+time.Duration(i*37%spread))
 	}
 }

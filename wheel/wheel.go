@@ -44,7 +44,7 @@ type Wheel[T any] struct {
 // each round.
 func New[T any](levels ...Level) (*Wheel[T], error) {
 	if len(levels) == 0 {
-		levels = []Level{{Tick: time.Millisecond, Slots: roundSlots}}
+		levels = defaultLevels()
 	}
 	if err := validate(levels); err != nil {
 		return nil, err

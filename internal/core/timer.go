@@ -13,13 +13,17 @@ type Timer struct {
 	id   wheel.ID
 }
 
-// levels returns wheel levels that reach past a year.
+// levels returns the wheel's lower levels; it adds the rest itself. The second
+// is wide, so that at the default tick a timer of up to 1.6s is filed again only
+// once before it fires, and one of up to 100s twice.
 func levels(tick time.Duration) []wheel.Level {
-	const slots, year = 64, 366 * 24 * time.Hour
-	all := []wheel.Level{{Tick: tick, Slots: slots}}
-	for tick < year/slots {
-		tick *= slots
+	var all []wheel.Level
+	for _, slots := range []int{64, 256, 64} {
 		all = append(all, wheel.Level{Tick: tick, Slots: slots})
+		if tick > driver.Never/time.Duration(slots) {
+			break
+		}
+		tick *= time.Duration(slots)
 	}
 	return all
 }
