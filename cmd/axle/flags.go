@@ -1,0 +1,129 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/alecthomas/kingpin/v2"
+	"github.com/prometheus/common/promslog"
+	logflag "github.com/prometheus/common/promslog/flag"
+	"github.com/prometheus/common/version"
+	"github.com/prometheus/exporter-toolkit/web/kingpinflag"
+
+	"github.com/axle/axle"
+	"github.com/axle/axle/internal/poller"
+	"github.com/axle/axle/internal/poller/engine"
+)
+
+const (
+	maxLoops   = 1024
+	maxSeconds = 365 * 24 * 60 * 60 // for a flag that counts seconds
+)
+
+// flags is the command line.
+type flags struct {
+	app     *kingpin.Application
+	command string
+	ignored []string // flags that were given and do nothing
+
+	file, fileArgument string
+	validate           bool
+	reloadByItself     bool
+	reloadSeconds      uint
+	offsetSeconds      float64
+	backend            string
+	json, verbose      bool
+
+	engine engine.Options
+	web    poller.WebOptions
+	log    promslog.Config
+}
+
+func newFlags() *flags {
+	app := kingpin.New("axle", "A poller of services and sensors for Prometheus. It reads blackbox_exporter's configuration.")
+	app.UsageWriter(os.Stdout).Version(version.Print("axle")).HelpFlag.Short('h')
+	f := &flags{app: app}
+
+	run := app.Command("run", "Poll and serve until a signal comes. Without a file, run a demo.").Default()
+	run.Arg("file", "The configuration file.").StringVar(&f.fileArgument)
+	check := app.Command("check", "Run every check once and print the results. Exits with 0 if all pass, 1 if any fails, 2 for a bad file or flag.")
+	check.Arg("file", "The configuration file.").StringVar(&f.fileArgument)
+	check.Flag("json", "Print a JSON array instead of a table.").BoolVar(&f.json)
+	check.Flag("verbose", "Add each probe's transcript.").BoolVar(&f.verbose)
+
+	app.Flag("config.file", "The configuration file, if no argument names it.").PlaceHolder("FILE").StringVar(&f.file)
+	app.Flag("config.check", "Validate the configuration and exit, with 0 or 2.").BoolVar(&f.validate)
+	app.Flag("config.enable-auto-reload", "Reload the configuration file when it changes.").BoolVar(&f.reloadByItself)
+	app.Flag("config.auto-reload-interval", "Seconds between looks at the configuration file.").Default("30").UintVar(&f.reloadSeconds)
+	app.Flag("timeout-offset", "Seconds to take off Prometheus's scrape timeout, for /probe.").Default("0.5").Float64Var(&f.offsetSeconds)
+	app.Flag("shard", "Poll only share I of N of the targets, with I from 1 to N.").PlaceHolder("I/N").SetValue(&f.engine.Shard)
+	app.Flag("loops", "Event loops to spread the targets over; 0 for one on each core.").Default("1").IntVar(&f.engine.Loops)
+	app.Flag("backend", "The loops' driver. One of: [auto, epoll, io_uring, portable]").Default("auto").
+		EnumVar(&f.backend, "auto", string(axle.Epoll), string(axle.IOUring), string(axle.Portable))
+
+	f.web.Flags = kingpinflag.AddFlags(app, "127.0.0.1:9115")
+	app.Flag("web.external-url", "The URL at which axle is reached, as through a reverse proxy.").PlaceHolder("URL").StringVar(&f.web.ExternalURL)
+	app.Flag("web.route-prefix", "The path that every route starts with. Defaults to that of --web.external-url.").PlaceHolder("PATH").StringVar(&f.web.RoutePrefix)
+	logflag.AddFlags(app, &f.log)
+
+	for _, name := range []string{"history.limit", "log.prober"} {
+		app.Flag(name, "Accepted for blackbox_exporter's sake, and without effect.").PlaceHolder("ANY").Action(func(*kingpin.ParseContext) error {
+			f.ignored = append(f.ignored, name)
+			return nil
+		}).String()
+	}
+	return f
+}
+
+func (f *flags) parse(args []string) (err error) {
+	if f.command, err = f.app.Parse(args); err != nil {
+		return err
+	}
+	if f.file != "" && f.fileArgument != "" && f.file != f.fileArgument {
+		return fmt.Errorf("two configuration files, %s and %s: name one", f.fileArgument, f.file)
+	}
+	f.file = cmp.Or(f.file, f.fileArgument)
+	if f.backend != "auto" {
+		f.engine.Backend = axle.Backend(f.backend)
+	}
+	switch {
+	case f.file == "" && (f.validate || f.command == "check" || f.namesFile(args)):
+		return errors.New("name a configuration file")
+	case f.engine.Loops < 0 || f.engine.Loops > maxLoops:
+		return fmt.Errorf("--loops must be from 0 to %d", maxLoops)
+	case !(f.offsetSeconds >= 0 && f.offsetSeconds <= maxSeconds): // NaN fails both
+		return fmt.Errorf("--timeout-offset must be from 0 to %d", maxSeconds)
+	case f.reloadByItself && (f.reloadSeconds == 0 || f.reloadSeconds > maxSeconds):
+		return fmt.Errorf("--config.auto-reload-interval must be from 1 to %d", maxSeconds)
+	}
+	return nil
+}
+
+// namesFile tells an empty name, as from an unset variable, from none. The
+// first must not start the demo in the place of the real checks.
+func (f *flags) namesFile(args []string) bool {
+	parsed, err := f.app.ParseContext(args)
+	if err != nil {
+		return false
+	}
+	for _, element := range parsed.Elements {
+		if _, isArgument := element.Clause.(*kingpin.ArgClause); isArgument || element.Clause == f.app.GetFlag("config.file") {
+			return true
+		}
+	}
+	return false
+}
+
+func (f *flags) timeoutOffset() time.Duration {
+	return time.Duration(f.offsetSeconds * float64(time.Second))
+}
+
+func (f *flags) autoReload() time.Duration {
+	if !f.reloadByItself {
+		return 0
+	}
+	return time.Duration(f.reloadSeconds) * time.Second
+}

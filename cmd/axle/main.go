@@ -1,0 +1,101 @@
+// Axle polls services and sensors for Prometheus, and stands in for
+// blackbox_exporter. Without a configuration file it runs a demo.
+//
+//	axle run [FILE]
+//	axle check FILE
+//	axle --config.check --config.file FILE
+//
+// The guide is docs/poller.md.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/prometheus/common/promslog"
+	"github.com/prometheus/common/version"
+	"golang.org/x/term"
+
+	"github.com/axle/axle/internal/poller"
+	"github.com/axle/axle/internal/poller/config"
+)
+
+// The exit statuses.
+const (
+	exitOK       = 0
+	exitFailed   = 1
+	exitBadInput = 2
+)
+
+func main() {
+	// A release sets the version with -ldflags. Otherwise Go has noted the module's.
+	if info, ok := debug.ReadBuildInfo(); ok && version.Version == "" {
+		version.Version = strings.TrimPrefix(info.Main.Version, "v")
+	}
+	f := newFlags()
+	if err := f.parse(os.Args[1:]); err != nil {
+		fmt.Fprintf(os.Stderr, "axle: %v\nSee axle --help.\n", err)
+		os.Exit(exitBadInput)
+	}
+	os.Exit(report(execute(f)))
+}
+
+func execute(f *flags) error {
+	logger := promslog.New(&f.log)
+	slog.SetDefault(logger)
+	f.engine.Logger, f.engine.UserAgent = logger, version.ComponentUserAgent("axle")
+	for _, name := range f.ignored {
+		logger.Warn("This flag of blackbox_exporter has no effect here", "flag", "--"+name)
+	}
+	if f.validate {
+		if err := f.web.Validate(); err != nil {
+			return err
+		}
+		return poller.Validate(f.file, os.Stdout, logger)
+	}
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
+	if f.command == "check" {
+		o := poller.CheckOptions{File: f.file, Engine: f.engine, JSON: f.json, Verbose: f.verbose, Out: os.Stdout}
+		if term.IsTerminal(int(os.Stderr.Fd())) {
+			o.Progress = os.Stderr
+		}
+		return poller.Check(ctx, o)
+	}
+
+	reloads := make(chan os.Signal, 1)
+	signal.Notify(reloads, syscall.SIGHUP)
+	o := poller.RunOptions{
+		File: f.file, Engine: f.engine, Web: f.web,
+		TimeoutOffset: f.timeoutOffset(), AutoReload: f.autoReload(), Reloads: reloads,
+	}
+	if f.log.Format.String() != "json" {
+		o.Out = os.Stdout
+	}
+	return poller.Run(ctx, o)
+}
+
+// report prints what went wrong, and returns the exit status.
+func report(err error) int {
+	if err == nil {
+		return exitOK
+	}
+	if problems, ok := errors.AsType[config.Problems](err); ok {
+		fmt.Fprintln(os.Stderr, problems) // as a compiler would, for editors to follow
+	} else if !errors.Is(err, poller.ErrChecksFailed) {
+		fmt.Fprintln(os.Stderr, "axle:", err)
+	}
+	if _, ok := errors.AsType[poller.InputError](err); ok {
+		return exitBadInput
+	}
+	return exitFailed
+}

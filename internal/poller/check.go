@@ -1,0 +1,165 @@
+package poller
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/axle/axle/internal/poller/engine"
+	"github.com/axle/axle/internal/poller/expo"
+	"github.com/axle/axle/internal/poller/probe"
+)
+
+// ErrChecksFailed is Check's error when a target did not pass. The report says which.
+var ErrChecksFailed = errors.New("not every check passed")
+
+// CheckOptions configure Check.
+type CheckOptions struct {
+	_ [0]func()
+
+	File     string
+	Engine   engine.Options
+	JSON     bool
+	Verbose  bool // add transcripts
+	Out      io.Writer
+	Progress io.Writer // a terminal, or nil
+}
+
+// A finding is one line of the report. Its JSON form is kept for good.
+type finding struct {
+	Check      string   `json:"check"`
+	Module     string   `json:"module"`
+	Target     string   `json:"target"`
+	Success    bool     `json:"success"`
+	Reason     string   `json:"reason"`
+	Step       uint16   `json:"step"`
+	Seconds    float64  `json:"duration_seconds"`
+	Transcript []string `json:"transcript,omitempty"`
+
+	result, why string // for the table
+}
+
+// Check runs every check once and reports. If ctx ends first, it reports the
+// targets that have not answered as canceled. The engine's Logger must be set.
+func Check(ctx context.Context, o CheckOptions) error {
+	c, err := load(o.File, o.Engine.Logger)
+	if err != nil {
+		return err
+	}
+	if len(c.Checks) == 0 {
+		return InputError{fmt.Errorf("%s has no checks, so there is nothing to run; to validate it, use --config.check", o.File)}
+	}
+	o.Engine.Once = true
+	e, err := engine.Start(c, o.Engine)
+	if err != nil {
+		return err
+	}
+	awaitAnswers(ctx, e, o.Progress)
+	if err := closeEngine(e); err != nil {
+		return err
+	}
+
+	findings := make([]finding, 0, e.Table().Len())
+	for entry := range e.Table().All() {
+		findings = append(findings, newFinding(entry.Record, o.Verbose))
+	}
+	out := bufio.NewWriter(o.Out)
+	if o.JSON {
+		encoder := json.NewEncoder(out)
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		err = encoder.Encode(findings)
+	} else {
+		err = writeTable(out, findings)
+	}
+	if err = cmp.Or(err, out.Flush()); err != nil {
+		return fmt.Errorf("cannot write the report: %w", err)
+	}
+	if slices.ContainsFunc(findings, func(f finding) bool { return !f.Success }) {
+		return ErrChecksFailed
+	}
+	return nil
+}
+
+func awaitAnswers(ctx context.Context, e *engine.Engine, progress io.Writer) {
+	const clearLine = "\r\x1b[K"
+	var ticks <-chan time.Time
+	if progress != nil {
+		ticks = time.Tick(100 * time.Millisecond)
+		defer fmt.Fprint(progress, clearLine)
+	}
+	for {
+		select {
+		case <-ticks:
+			fmt.Fprintf(progress, "%s%d of %s answered", clearLine, e.Answered(), plural(e.Table().Len(), "target"))
+		case <-e.Ready():
+			return
+		case <-e.Done():
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func newFinding(r *engine.Record, verbose bool) finding {
+	f := finding{
+		Check: r.Plan.Check, Module: r.Plan.Module.Name, Target: r.Name,
+		Reason: probe.Canceled.String(), result: "SKIP", why: "stopped before it had answered",
+	}
+	state := r.State()
+	o := cmp.Or(state.Last, state.Shortage)
+	if o == nil {
+		return f
+	}
+	f.Success, f.Reason, f.Step, f.Seconds, f.why = o.Success(), o.Reason.String(), o.Step, o.Duration.Seconds(), o.Why()
+	if o.Success() {
+		f.result = "ok"
+	} else if o.Reason.OfTarget() {
+		f.result = "FAIL"
+	}
+	if verbose {
+		for kind, line := range o.Transcript.Lines() {
+			f.Transcript = append(f.Transcript, fmt.Sprintf("%c %s", kind, line))
+		}
+	}
+	return f
+}
+
+func writeTable(out io.Writer, findings []finding) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "RESULT\tCHECK\tTARGET\tTIME\tREASON")
+	counts := map[string]int{}
+	for _, f := range findings {
+		counts[f.result]++
+		reason := "-"
+		if f.Step > 0 {
+			reason = fmt.Sprintf("%s at step %d: %s", f.Reason, f.Step, f.why)
+		} else if !f.Success {
+			reason = f.Reason + ": " + f.why
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%.1fms\t%s\n", f.result, expo.Visible(f.Check), expo.Visible(f.Target), f.Seconds*1000, expo.Visible(reason))
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	for _, f := range findings {
+		if len(f.Transcript) > 0 {
+			fmt.Fprintf(out, "\n%s:\n  %s\n", expo.Visible(f.Check+" "+f.Target), strings.Join(f.Transcript, "\n  "))
+		}
+	}
+	fmt.Fprintf(out, "\n%d passed, %d failed", counts["ok"], counts["FAIL"])
+	if n := counts["SKIP"]; n > 0 {
+		fmt.Fprintf(out, ", %d not run", n)
+	}
+	_, err := fmt.Fprintln(out)
+	return err
+}

@@ -1,0 +1,128 @@
+package engine
+
+import (
+	"sync"
+	"time"
+
+	"github.com/axle/axle/internal/poller/probe"
+)
+
+// HistoryLength is how many of a target's runs are remembered.
+const HistoryLength = 30
+
+// A Record is what is known of one target.
+type Record struct {
+	_ [0]func()
+
+	Plan *Plan
+	Name string // the address, without a password
+
+	mu      sync.Mutex
+	state   State
+	history [HistoryLength]Run // a ring; the count of runs is its cursor
+}
+
+// State is a Record at one moment, without its history.
+type State struct {
+	_ [0]func()
+
+	Health Health
+	Since  time.Time // when Health last changed
+
+	// Last is the latest run that says something about the target, and
+	// LastFailure the latest that failed. Shortage is the latest run if the
+	// poller could not make it, and is nil again after the next that it could.
+	Last, LastFailure, Shortage *Outcome
+
+	Passed, Failed, Skipped uint64 // counts of runs
+}
+
+// An Outcome is a result and when it came. It never changes.
+type Outcome struct {
+	_ [0]func()
+
+	probe.Result
+	At time.Time
+}
+
+// A Run is a line of a target's history.
+type Run struct {
+	_ [0]func()
+
+	UnixMilli int64
+	seconds   float32
+	Step      uint16
+	Reason    probe.Reason
+}
+
+// Duration returns how long the run took.
+func (r Run) Duration() time.Duration {
+	return time.Duration(float64(r.seconds) * float64(time.Second))
+}
+
+// Why says in one line what went wrong, or is empty. It may quote the target.
+func (o *Outcome) Why() string {
+	message := o.Message()
+	switch {
+	case o.Reason == probe.Local && message == probe.Local.String():
+		return errBusy.Error() // no prober was asked, so none has left a message
+	case o.Reason == probe.Rejected && o.Step > 0:
+		// The line that a dialogue rejects is usually the target's own explanation.
+		said := ""
+		for kind, line := range o.Transcript.PublicLines() {
+			if kind == probe.Received {
+				said = ": " + line
+			}
+		}
+		return message + said
+	}
+	return message
+}
+
+func (s *State) runs() uint64 { return s.Passed + s.Failed + s.Skipped }
+
+// State returns the present state.
+func (r *Record) State() State {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.state
+}
+
+// History returns the recent runs, oldest first.
+func (r *Record) History() []Run {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	n := r.state.runs()
+	runs := make([]Run, 0, HistoryLength)
+	for i := n - min(n, HistoryLength); i < n; i++ {
+		runs = append(runs, r.history[i%HistoryLength])
+	}
+	return runs
+}
+
+// add notes a run and the health that follows from it, and returns the health before.
+func (r *Record) add(o *Outcome, health Health) (before Health) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	s := &r.state
+	r.history[s.runs()%HistoryLength] = Run{
+		UnixMilli: o.At.UnixMilli(), seconds: float32(o.Duration.Seconds()), Step: o.Step, Reason: o.Reason,
+	}
+	switch {
+	case o.Success():
+		s.Passed++
+		s.Last, s.Shortage = o, nil
+	case o.Reason.OfTarget():
+		s.Failed++
+		s.Last, s.LastFailure, s.Shortage = o, o, nil
+	default:
+		s.Skipped++
+		s.Shortage = o
+		return s.Health
+	}
+	before = s.Health
+	if health != before {
+		s.Health, s.Since = health, o.At
+	}
+	return before
+}

@@ -1,0 +1,78 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/axle/axle/internal/poller/config"
+)
+
+// batchSize is how many targets a loop starts or stops in one turn, so that a
+// large reload does not make the running checks late.
+const batchSize = 256
+
+// Loading tells how the last attempt to load the configuration went.
+type Loading struct {
+	_ [0]func()
+
+	Err         error
+	LastSuccess time.Time
+}
+
+// Loading returns the result of the last Reload, or of Start.
+func (e *Engine) Loading() Loading { return *e.loading.Load() }
+
+// Reload puts what load returns in the place of the present configuration, and
+// changes nothing if load fails. A target keeps its phase, health, history and
+// session if its check's name, module, period and timeout are unchanged.
+func (e *Engine) Reload(load func() (*config.Config, error)) error {
+	e.changing.Lock()
+	defer e.changing.Unlock()
+	c, err := load()
+	if err != nil {
+		e.loading.Store(&Loading{Err: err, LastSuccess: e.Loading().LastSuccess})
+		return err
+	}
+	var d diff
+	if err := e.install(e.nextTable(e.Table(), c, &d), &d); err != nil {
+		return err
+	}
+	e.prober.Reloaded(c)
+	e.loading.Store(&Loading{LastSuccess: time.Now()})
+	e.logger.Info("Reloaded the configuration", "targets", e.Table().Len(), "added", len(d.added), "removed", len(d.removed))
+	return nil
+}
+
+// install publishes a table and has the loops follow it. New targets start
+// before old ones stop, so that a session which both use stays open.
+func (e *Engine) install(next *Table, d *diff) error {
+	e.table.Store(next)
+	if err := e.onLoops(d.added, (*target).start); err != nil {
+		return err
+	}
+	return e.onLoops(d.removed, (*target).stop)
+}
+
+// onLoops calls fn for each target, on that target's loop.
+func (e *Engine) onLoops(targets []*target, fn func(*target) error) error {
+	for batch := range slices.Chunk(targets, batchSize) {
+		for _, w := range e.workers {
+			var failure error
+			err := w.loop.Call(e.life, func() {
+				for _, t := range batch {
+					if t.worker == w && failure == nil {
+						failure = fn(t)
+					}
+				}
+			})
+			if err != nil || failure != nil {
+				// The loops no longer match the table, so polling cannot go on.
+				e.end(errors.Join(err, failure))
+				return context.Cause(e.life)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,71 @@
+package engine
+
+import (
+	"container/list"
+	"sync/atomic"
+	"time"
+
+	"github.com/axle/axle"
+)
+
+// maxInFlight bounds memory where descriptors do not.
+const maxInFlight = 100_000
+
+// inFlightLimit leaves an eighth of the descriptors to the web server, name
+// look-ups, files and idle sessions.
+func inFlightLimit(descriptors uint64) int {
+	n := int(min(descriptors, 2*maxInFlight))
+	return min(max(n-max(n/8, 32), askWeight), maxInFlight)
+}
+
+// slots is one loop's share of the cap on probes in flight. Runs that wait for
+// a slot are served in order, so that no target is always the one left out.
+type slots struct {
+	loop    *axle.Loop
+	free    int
+	inUse   *atomic.Int64 // over all loops
+	waiting list.List     // of *waiter; empty while a slot is free
+}
+
+type waiter struct {
+	place  *list.Element
+	giveUp axle.Timer
+	done   func(granted bool)
+}
+
+// take takes n slots if that many are free.
+func (s *slots) take(n int) bool {
+	if s.free < n {
+		return false
+	}
+	s.free -= n
+	s.inUse.Add(int64(n))
+	return true
+}
+
+// await queues for one slot, after take has failed.
+func (s *slots) await(patience time.Duration, done func(granted bool)) *waiter {
+	w := &waiter{done: done}
+	w.place = s.waiting.PushBack(w)
+	w.giveUp = s.loop.After(patience, func() {
+		s.leave(w)
+		done(false)
+	})
+	return w
+}
+
+// leave takes w out of the queue without a word to it.
+func (s *slots) leave(w *waiter) {
+	s.waiting.Remove(w.place)
+	w.giveUp.Cancel()
+}
+
+func (s *slots) release(n int) {
+	s.free += n
+	s.inUse.Add(int64(-n))
+	for s.waiting.Len() > 0 && s.take(1) {
+		w, _ := s.waiting.Front().Value.(*waiter)
+		s.leave(w)
+		w.done(true)
+	}
+}

@@ -1,0 +1,178 @@
+package engine
+
+import (
+	"iter"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/axle/axle/internal/poller/config"
+	"github.com/axle/axle/internal/poller/expo"
+)
+
+// A Table lists what this shard polls. It never changes; its records do.
+type Table struct {
+	_ [0]func()
+
+	Config *config.Config
+	Checks []*Check // in the file's order
+}
+
+// A Check is the present targets of one configured check.
+type Check struct {
+	_ [0]func()
+
+	Config  *config.Check
+	Entries []Entry // this shard's, in the order of the files
+
+	// Problem says why the target files could not be reread. While it is not
+	// empty, Entries are those of the last good reading.
+	Problem string
+
+	plan   *Plan
+	all    []config.Target    // of every shard
+	byName map[string]*target // this shard's
+}
+
+// An Entry is a target with its labels, which may change while the record lives on.
+type Entry struct {
+	_ [0]func()
+
+	*Record
+	Labels []config.Label
+	Series string // check, target and Labels in the exposition format
+}
+
+// A Plan is how a check's targets are probed. A reload that changes it starts them afresh.
+type Plan struct {
+	_ [0]func()
+
+	Check   string // empty for a target that was asked for through /probe
+	Module  *config.Module
+	Every   time.Duration
+	Timeout time.Duration
+
+	fall, rise atomic.Int64 // these change in place
+}
+
+// Len returns the number of entries.
+func (t *Table) Len() (n int) {
+	for _, c := range t.Checks {
+		n += len(c.Entries)
+	}
+	return n
+}
+
+// All yields the entries of every check.
+func (t *Table) All() iter.Seq[*Entry] {
+	return func(yield func(*Entry) bool) {
+		for _, c := range t.Checks {
+			for i := range c.Entries {
+				if !yield(&c.Entries[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Find returns the entry of a check's target, or nil.
+func (t *Table) Find(check, name string) *Entry {
+	for e := range t.All() {
+		if e.Name == name && e.Plan.Check == check {
+			return e
+		}
+	}
+	return nil
+}
+
+// Lists reports whether a check of the module has the address, on any shard.
+func (t *Table) Lists(module *config.Module, address string) bool {
+	return slices.ContainsFunc(t.Checks, func(c *Check) bool {
+		if c.Config.Module.Name != module.Name {
+			return false
+		}
+		if own := c.byName[address]; own != nil && own.address == address {
+			return true
+		}
+		return slices.ContainsFunc(c.all, func(t config.Target) bool { return t.Address == address })
+	})
+}
+
+// A diff is what the loops have to do for a table to take another's place.
+type diff struct {
+	added, removed []*target
+}
+
+// nextTable builds the table for c, reusing what is unchanged in old.
+func (e *Engine) nextTable(old *Table, c *config.Config, d *diff) *Table {
+	before := make(map[string]*Check, len(old.Checks))
+	for _, check := range old.Checks {
+		before[check.Config.Name] = check
+	}
+	next := &Table{Config: c}
+	for _, settings := range c.Checks {
+		check := before[settings.Name]
+		if check != nil && check.plan.fits(settings) {
+			delete(before, settings.Name)
+		} else {
+			check = &Check{plan: &Plan{Check: settings.Name, Module: settings.Module, Every: settings.Every, Timeout: settings.Timeout}}
+		}
+		check.plan.fall.Store(int64(settings.Fall))
+		check.plan.rise.Store(int64(settings.Rise))
+		next.Checks = append(next.Checks, e.nextCheck(check, settings, settings.Targets, d))
+	}
+	for _, gone := range before {
+		for _, t := range gone.byName {
+			d.removed = append(d.removed, t)
+		}
+	}
+	return next
+}
+
+func (p *Plan) fits(c *config.Check) bool {
+	return p.Module.Digest == c.Module.Digest && p.Every == c.Every && p.Timeout == c.Timeout
+}
+
+// nextCheck builds the successor of old, which has the same plan.
+func (e *Engine) nextCheck(old *Check, settings *config.Check, targets []config.Target, d *diff) *Check {
+	share := len(targets) / max(e.options.Shard.count, 1)
+	next := &Check{
+		Config: settings, Entries: make([]Entry, 0, share),
+		plan: old.plan, all: targets, byName: make(map[string]*target, share),
+	}
+	var series []byte
+	for _, listed := range targets {
+		name := config.DisplayAddress(listed.Address)
+		if !e.options.Shard.owns(name) {
+			continue
+		}
+		if next.byName[name] != nil {
+			e.logger.Warn("Skipping a target that differs from another only in its password", "check", settings.Name, "target", name)
+			continue
+		}
+		t := old.byName[name]
+		if t == nil || t.address != listed.Address {
+			t = &target{Record: Record{Plan: next.plan, Name: name}, address: listed.Address, worker: e.workerFor(name)}
+			d.added = append(d.added, t)
+		}
+		next.byName[name] = t
+		series = appendSeries(series[:0], &t.Record, listed.Labels)
+		next.Entries = append(next.Entries, Entry{Record: &t.Record, Labels: listed.Labels, Series: string(series)})
+	}
+	for name, t := range old.byName {
+		if next.byName[name] != t {
+			d.removed = append(d.removed, t)
+		}
+	}
+	return next
+}
+
+func appendSeries(b []byte, r *Record, labels []config.Label) []byte {
+	b = expo.AppendLabel(b, "check", r.Plan.Check)
+	b = expo.AppendLabel(append(b, ','), "target", r.Name)
+	for _, label := range labels {
+		b = expo.AppendLabel(append(b, ','), label.Name, label.Value)
+	}
+	return b
+}

@@ -1,0 +1,62 @@
+package engine
+
+import (
+	"errors"
+
+	"github.com/axle/axle/fsm"
+	"github.com/axle/axle/internal/poller/probe"
+)
+
+// A target is one address of one check. Its methods run on its worker's loop.
+type target struct {
+	Record
+	address string
+	worker  *worker
+
+	verdict verdict
+	task    *task
+	awaited bool // readiness waits for its first run
+}
+
+func (t *target) start() (err error) {
+	t.verdict.plan = t.Plan
+	if t.verdict.object, err = fsm.New(t.worker.root, t.Name, healthClass, &t.verdict); err != nil {
+		return err
+	}
+	t.task = newTask(t)
+	return t.task.schedule()
+}
+
+func (t *target) stop() error {
+	t.task.close()
+	return errors.Join(t.answer(), t.verdict.object.Destroy())
+}
+
+// record takes in the result of a run.
+func (t *target) record(result probe.Result) {
+	e := t.worker.engine
+	outcome := &Outcome{Result: result, At: t.worker.loop.Now()}
+	if result.Reason == probe.Local {
+		e.noteShortage(outcome)
+	}
+	t.worker.must(t.verdict.weigh(outcome))
+	health := t.verdict.health
+	if before := t.add(outcome, health); before != health && e.options.OnChange != nil {
+		e.report(func() { e.options.OnChange(&t.Record, Change{From: before, To: health, Outcome: outcome}) })
+	}
+	t.worker.must(t.answer())
+}
+
+// evicted replaces a task whose run never ended. The target gave no answer in
+// time, so that run counts as a timeout.
+func (t *target) evicted() {
+	e := t.worker.engine
+	e.report(func() { e.logger.Error("Evicted a stuck run", "check", t.Plan.Check, "target", t.Name) })
+	t.record(probe.Result{Reason: probe.Timeout, Duration: t.Plan.Timeout + evictionGrace})
+	stuck := t.task
+	t.task = newTask(t)
+	stuck.close()
+	if !e.options.Once {
+		t.worker.must(t.task.schedule())
+	}
+}

@@ -1,0 +1,138 @@
+package engine
+
+import (
+	"errors"
+	"time"
+
+	"github.com/axle/axle/internal/poller/probe"
+	"github.com/axle/axle/sched"
+)
+
+const (
+	// firstRunWithin bounds the wait for a target's first run, however long its period.
+	firstRunWithin = 10 * time.Second
+
+	// evictionGrace is how long a run may outlive its deadline.
+	evictionGrace = 10 * time.Second
+
+	// slotPatience is how long a periodic run waits for a slot, at most. It is
+	// less than evictionGrace, so that waiting never gets a task evicted.
+	slotPatience = 5 * time.Second
+
+	// oncePace separates the starts of a single round, so that a long list of
+	// targets does not overflow anyone's backlog.
+	oncePace = 200 * time.Microsecond
+)
+
+var errRunFailed = errors.New("the probe did not pass")
+
+// A runner probes one target. The real one is *probe.Target.
+type runner interface {
+	Start(done func(probe.Result))
+	Close()
+}
+
+// A task ties a target to the scheduler, until it is closed or evicted.
+type task struct {
+	target *target
+	runner runner
+	id     sched.ID
+	run    sched.Run
+	waiter *waiter // set while the run waits for a slot
+
+	// Method values, kept so that a run does not allocate them.
+	onResult func(probe.Result)
+	onAbort  func()
+
+	probing bool // holds a slot
+	closed  bool
+}
+
+func newTask(t *target) *task {
+	request := probe.Request{Module: t.Plan.Module, Target: t.address, Timeout: t.Plan.Timeout}
+	k := &task{target: t, runner: t.worker.engine.options.newRunner(t.worker.loop, request)}
+	k.onResult, k.onAbort = k.finish, k.abort
+	return k
+}
+
+// schedule adds the task. Its key gives it a phase that outlives a restart.
+func (k *task) schedule() (err error) {
+	t, w := k.target, k.target.worker
+	spec := sched.Task{Name: t.Name, Func: k.begin, Timeout: t.Plan.Timeout + evictionGrace}
+	if w.engine.options.Once {
+		w.paced += oncePace
+		spec.Delay = w.paced
+		spec.Timeout += w.roundLimit
+	} else {
+		spec.Period, spec.Key = t.Plan.Every, t.Plan.Check+"\n"+t.Name
+		spec.FirstWithin = firstRunWithin
+	}
+	k.id, err = w.scheduler.Add(spec)
+	return err
+}
+
+// begin is the scheduler's call. A run that finds no slot in time is skipped.
+func (k *task) begin(run sched.Run) {
+	k.run = run
+	run.OnAbort(k.onAbort)
+	w := k.target.worker
+	if w.slots.take(1) {
+		k.probe()
+		return
+	}
+	patience := min(k.target.Plan.Every, slotPatience)
+	if w.engine.options.Once {
+		patience = w.roundLimit
+	}
+	k.waiter = w.slots.await(patience, func(granted bool) {
+		k.waiter = nil
+		if granted {
+			k.probe()
+		} else {
+			k.finish(probe.Result{Reason: probe.Local})
+		}
+	})
+}
+
+func (k *task) probe() {
+	k.probing = true
+	k.runner.Start(k.onResult)
+}
+
+func (k *task) finish(result probe.Result) {
+	if k.closed || k.target.worker.stopping() {
+		return
+	}
+	k.releaseSlot()
+	k.target.record(result)
+	if result.Success() {
+		k.run.Done(nil)
+	} else {
+		k.run.Done(errRunFailed)
+	}
+}
+
+// abort hears that the run ended without a result. Unless that was the engine's
+// own doing, the scheduler has evicted the task.
+func (k *task) abort() {
+	if !k.closed && !k.target.worker.stopping() {
+		k.target.evicted()
+	}
+}
+
+func (k *task) close() {
+	k.closed = true
+	k.target.worker.scheduler.Cancel(k.id)
+	k.runner.Close()
+	if k.waiter != nil {
+		k.target.worker.slots.leave(k.waiter)
+	}
+	k.releaseSlot()
+}
+
+func (k *task) releaseSlot() {
+	if k.probing {
+		k.probing = false
+		k.target.worker.slots.release(1)
+	}
+}

@@ -1,0 +1,52 @@
+package poller
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+
+	"github.com/axle/axle/internal/poller/config"
+)
+
+// An InputError is a mistake in a file or a flag, which trying again will not mend.
+type InputError struct{ error }
+
+// Unwrap returns the mistake.
+func (e InputError) Unwrap() error { return e.error }
+
+// load reads a configuration and logs its warnings.
+func load(path string, logger *slog.Logger) (*config.Config, error) {
+	c, err := config.Load(path)
+	if err != nil {
+		return nil, InputError{err}
+	}
+	for _, warning := range c.Warnings {
+		logger.Warn(warning.Message, "file", warning.File, "line", warning.Line)
+	}
+	return c, nil
+}
+
+// Validate loads a configuration and its target files, and says what is in it.
+func Validate(path string, out io.Writer, logger *slog.Logger) error {
+	c, err := load(path, logger)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "%s is valid: %s, %s, %s\n", path,
+		plural(len(c.Modules), "module"), plural(len(c.Checks), "check"), plural(countTargets(c), "target"))
+	return nil
+}
+
+func countTargets(c *config.Config) (n int) {
+	for _, check := range c.Checks {
+		n += len(check.Targets)
+	}
+	return n
+}
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}

@@ -1,0 +1,106 @@
+package poller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/prometheus/common/version"
+
+	"github.com/axle/axle/internal/poller/demo"
+	"github.com/axle/axle/internal/poller/engine"
+	"github.com/axle/axle/internal/poller/web"
+)
+
+// stopLimit bounds the time for logging out of sessions.
+const stopLimit = 5 * time.Second
+
+// RunOptions configure Run.
+type RunOptions struct {
+	_ [0]func()
+
+	File          string // empty: the demo
+	Engine        engine.Options
+	Web           WebOptions
+	TimeoutOffset time.Duration
+	AutoReload    time.Duration    // how often to look for a changed file; 0: never
+	Reloads       <-chan os.Signal // each asks for a reload
+
+	// Out gets the dashboard's address and the changes of health, as plain lines.
+	// If it is nil they are logged instead.
+	Out io.Writer
+}
+
+// Run polls and serves until ctx ends, and then returns nil. The engine's
+// Logger must be set.
+func Run(ctx context.Context, o RunOptions) (err error) {
+	logger := o.Engine.Logger
+	source := &source{path: o.File, logger: logger}
+	if o.File == "" {
+		if source.demo, err = demo.Start(logger); err != nil {
+			return fmt.Errorf("cannot start the demo: %w", err)
+		}
+		defer source.demo.Close()
+	}
+	c, err := source.load()
+	if err != nil {
+		return err
+	}
+	site, err := listen(o.Web)
+	if err != nil {
+		return err
+	}
+	defer site.close()
+
+	news := newHerald(o.Out, logger, c)
+	o.Engine.OnChange = news.change
+	news.welcome(site.url, source.demo != nil)
+	e, err := engine.Start(c, o.Engine)
+	if err != nil {
+		return err
+	}
+	logger.Info("Started", "version", version.Version, "file", c.Path, "modules", len(c.Modules),
+		"targets", e.Table().Len(), "backend", e.Stats().Backend)
+	go source.reloadOnRequest(e, o.Reloads, o.AutoReload)
+
+	server := &http.Server{
+		Handler: web.New(web.Options{
+			Engine: e, Reload: func() error { return source.reload(e) }, TimeoutOffset: o.TimeoutOffset,
+			Prefix: site.prefix, ExternalURL: o.Web.ExternalURL, Demo: source.demo != nil,
+		}),
+		ReadHeaderTimeout: 30 * time.Second,
+		IdleTimeout:       6 * time.Minute, // longer than Prometheus keeps a connection
+		MaxHeaderBytes:    64 << 10,
+	}
+	served := make(chan error, 1)
+	go func() { served <- site.serve(server, logger) }()
+	select {
+	case <-ctx.Done():
+	case <-e.Done():
+	case err = <-served:
+	}
+	logger.Info("Stopping")
+	// The engine goes first, which ends the probes that responses are waiting for.
+	err = errors.Join(err, closeEngine(e))
+	shutDown(server)
+	return err
+}
+
+func closeEngine(e *engine.Engine) error {
+	ctx, cancel := context.WithTimeout(context.Background(), stopLimit)
+	defer cancel()
+	return e.Close(ctx)
+}
+
+func shutDown(server *http.Server) {
+	// Shutdown would wait seconds for a connection that a browser opened in advance.
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	if server.Shutdown(ctx) != nil {
+		_ = server.Close() // nothing is left to do about a listener that will not close
+	}
+}
