@@ -217,7 +217,7 @@ func TestWakeResumesAtOnceFromACallbackAndLaterFromACoroutine(t *testing.T) {
 	virtual(t, func(f *fixture) {
 		engine := (*core.Loop)(f.loop)
 		var self core.Coroutine
-		co := f.spawn(func(c *coro.Co) {
+		co := f.spawn(func(*coro.Co) {
 			self = engine.Coroutine()
 			self.Wake() // There is no Suspend to end.
 			for self.Err() == nil {

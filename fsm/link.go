@@ -92,9 +92,9 @@ var linkClass = &Class[Link]{
 // NewLink adds a link under parent. It dials when it is started. A network or an address that can never be dialled is
 // an error here.
 func NewLink(parent *Object, name string, o LinkOptions) (*Link, error) {
-	const defaultMin, defaultMax = 100 * time.Millisecond, 10 * time.Second
-	o.MaxBackoff = cmp.Or(o.MaxBackoff, max(defaultMax, o.MinBackoff))
-	o.MinBackoff = cmp.Or(o.MinBackoff, min(defaultMin, o.MaxBackoff))
+	const shortest, longest = 100 * time.Millisecond, 10 * time.Second
+	o.MaxBackoff = cmp.Or(o.MaxBackoff, max(longest, o.MinBackoff))
+	o.MinBackoff = cmp.Or(o.MinBackoff, min(shortest, o.MaxBackoff))
 	if err := o.check(); err != nil {
 		return nil, fmt.Errorf("fsm: link %q: %w", name, err)
 	}

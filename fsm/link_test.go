@@ -83,7 +83,7 @@ func TestLinkPublishesEachConnectionAndDialsAgain(t *testing.T) {
 	k := f.link(fsm.LinkOptions{Address: address, MaxBackoff: time.Millisecond})
 	var kept []any
 	must(fsm.Message.Watch(k.Object, func(e fsm.Event[any]) { kept = append(kept, e.Data) }))
-	await(f, fsm.Closed, k.Object, 2)
+	f.wantErr(await(f, fsm.Closed, k.Object, 2), io.ErrUnexpectedEOF)
 	f.note(fmt.Sprintf("%s", kept))
 	f.wantNotes("opened", `"one"`, `""`, `"two"`, "EOF", "opened", `"three"`, "unexpected EOF", "[one  two three]")
 }
@@ -118,7 +118,7 @@ func TestSplitDecidesTheFramesAndCanEndTheConnection(t *testing.T) {
 		for _, halfOpen := range []bool{false, true} {
 			f := newFixture(t, axle.Auto)
 			o := fsm.LinkOptions{Address: f.serve(anyPort, says(" a b")), Split: test.split, Port: port.Options{HalfOpen: halfOpen}}
-			await(f, fsm.Closed, f.link(o).Object, 1)
+			f.wantErr(await(f, fsm.Closed, f.link(o).Object, 1), nil)
 			f.wantNotes(append([]string{"opened"}, test.want...)...)
 		}
 	}
@@ -247,7 +247,8 @@ func TestBackOffBeginsAnewOnlyAfterAUsefulConnection(t *testing.T) {
 	k := f.link(fsm.LinkOptions{Address: address, MinBackoff: time.Millisecond, MaxBackoff: time.Hour})
 	var next []time.Duration
 	must(fsm.Closed.Watch(k.Object, func(fsm.Event[error]) { next = append(next, k.NextBackoff()/time.Millisecond) }))
-	if await(f, fsm.Closed, k.Object, 4); !slices.Equal(next, []time.Duration{2, 4, 8, 2}) {
+	f.wantErr(await(f, fsm.Closed, k.Object, 4), io.EOF)
+	if !slices.Equal(next, []time.Duration{2, 4, 8, 2}) {
 		t.Errorf("got %d ms", next)
 	}
 }

@@ -141,7 +141,7 @@ func (x *trial) do(op string) {
 		x.responder.close()
 	case op == "timeout" && receives:
 		x.ok(fsm.Timeout.Send(nil, x.Object, nothing{}))
-	case op == "answer" && x.Object.Name() == "task":
+	case op == "answer" && x.Path() == "root/task":
 		x.responder.answer(nil)
 	case op == "answer" && receives:
 		x.ok(fsm.Count.Send(nil, x.Object, nil))

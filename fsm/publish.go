@@ -162,12 +162,12 @@ func notify[P any](sub *subscription, e Event[P]) error {
 type cursor struct{ next, last *subscription }
 
 func (c *cursor) skip(s *subscription) {
-	switch {
-	case s == c.next && s == c.last:
-		*c = cursor{}
-	case s == c.next:
-		c.next = s.atPublisher.next
-	case s == c.last:
+	switch s {
+	case c.next:
+		if c.next = s.atPublisher.next; s == c.last {
+			*c = cursor{}
+		}
+	case c.last:
 		c.last = s.atPublisher.prev
 	}
 }
