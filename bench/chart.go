@@ -62,7 +62,7 @@ func chart(measured results) string {
 <title>Each peer's cost over axle's</title>
 <rect width="100%%" height="100%%" rx="6" fill="#fff"/>
 <text x="12" y="22" font-size="15" font-weight="600">Each peer's cost over axle's</text>
-<text x="12" y="40" fill="#59636e">Further right is better. The bar is the median, the line the quartiles, the triangle the target.</text>
+<text x="12" y="40" fill="#59636e">The bar is the median, the line the quartiles, the triangle the target; orange misses it.</text>
 `, chartWidth, bottom+12)
 	for power := low; power <= high; power++ {
 		at := x(math.Exp2(power))
