@@ -151,6 +151,14 @@ func accepts(header, coding string) bool {
 	return false
 }
 
+// CloneClient returns client settings for one transport, which writes to those that it is given.
+func CloneClient(c promconfig.HTTPClientConfig) promconfig.HTTPClientConfig {
+	if c.OAuth2 != nil {
+		c.OAuth2 = new(*c.OAuth2)
+	}
+	return c
+}
+
 func verifyClient(c *promconfig.HTTPClientConfig, b block) {
 	err := c.Validate()
 	if err == nil {

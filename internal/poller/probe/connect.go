@@ -23,6 +23,7 @@ func (r *run) converse() error {
 	if err != nil {
 		return err
 	}
+	r.log.note("connected")
 	if err = r.talk(conn, g, k, host); err != nil {
 		conn.Abort() // so that a hung peer holds no descriptor
 		return err

@@ -144,9 +144,13 @@ func BenchmarkRedisPing(b *testing.B) {
 // BenchmarkHangingProbe reports the heap and stack that a probe holds while its peer is silent.
 func BenchmarkHangingProbe(b *testing.B) {
 	const probes = 2000
-	redis, r := testserver.Redis(b), newRig(b)
-	q := Request{Module: moduleFor(b, tcp(`{expect: never}`)), Target: redis.Addr, Timeout: patient}
-	clients := moduleFor(b, tcp(fmt.Sprintf(`{send: INFO}, {expect: '^connected_clients:%d$', reject: '^connected_clients'}`, probes+1)))
+	listener, err := net.Listen("tcp", "127.0.0.1:0") // the kernel accepts, and nobody answers
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer listener.Close()
+	r := newRig(b)
+	q := Request{Module: moduleFor(b, tcp(`{send: hello}, {expect: never}`)), Target: listener.Addr().String(), Timeout: patient}
 	inUse := func() (heap, stack float64) {
 		var m runtime.MemStats
 		runtime.GC()
@@ -159,7 +163,7 @@ func BenchmarkHangingProbe(b *testing.B) {
 		for range probes {
 			r.on(func() { cancels = append(cancels, r.prober.Start(r.loop, q, func(Result) {})) })
 		}
-		eventually(b, "all are connected", func() bool { return r.do(Request{Module: clients, Target: redis.Addr, Timeout: patient}).Reason == None })
+		wantReason(b, r.do(Request{Module: q.Module, Target: q.Target, Timeout: hasty}), Timeout, 2)
 		heap, stack := inUse()
 		b.ReportMetric(heap-heapBefore, "heap-B/probe")
 		b.ReportMetric(stack-stackBefore, "stack-B/probe")

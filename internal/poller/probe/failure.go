@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"strings"
 	"syscall"
@@ -85,6 +86,9 @@ func reasonFor(err error) Reason {
 	if known, ok := errors.AsType[*failure](err); ok {
 		return known.reason
 	}
+	if lacksSourceAddress(err) {
+		return Unreachable
+	}
 	for _, group := range sentinelReasons {
 		for _, sentinel := range group.errs {
 			if errors.Is(err, sentinel) {
@@ -93,6 +97,24 @@ func reasonFor(err error) Reason {
 		}
 	}
 	return reasonForType(err)
+}
+
+// lacksSourceAddress tells a machine without IPv6 from one that is out of source ports, for
+// which connect gives the same error. Connecting a UDP socket sends nothing, and takes no TCP port.
+func lacksSourceAddress(err error) bool {
+	dial, ok := errors.AsType[*net.OpError](err)
+	if !ok || dial.Addr == nil || !errors.Is(err, syscall.EADDRNOTAVAIL) {
+		return false
+	}
+	target, err := netip.ParseAddrPort(dial.Addr.String())
+	if err != nil {
+		return false
+	}
+	trial, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(target))
+	if err == nil {
+		trial.Close()
+	}
+	return errors.Is(err, syscall.EADDRNOTAVAIL)
 }
 
 func reasonForType(err error) Reason {

@@ -2,6 +2,7 @@ package probe
 
 import (
 	"context"
+	"io/fs"
 
 	"github.com/axle/axle/internal/poller/probe/sensor"
 )
@@ -28,6 +29,9 @@ func (r *run) read(reader func(context.Context, *sensor.Set) error) {
 	work := func(ctx context.Context) (*outcome, error) {
 		var set sensor.Set
 		o := &outcome{err: reader(ctx, &set)}
+		if has[*fs.PathError](o.err) { // whatever number a driver answers with
+			o.err = blame(Unreachable, o.err)
+		}
 		o.addReadings(&set, t.module.descs)
 		return o, nil
 	}

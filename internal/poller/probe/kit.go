@@ -29,24 +29,30 @@ type kit struct {
 type kitCache struct {
 	kit     *kit
 	expires time.Time
+	lasting bool // it comes from no file
 }
-
-var emptyKit = new(kit)
 
 func (r *run) kit(g *config.Dialogue) (*kit, error) {
 	cache := &r.target.module.kit
-	if cache.kit == nil && !g.UsesTLS() && !g.HasSecret() {
-		cache.kit = emptyKit
-	}
-	if cache.kit == emptyKit || cache.kit != nil && r.started.Before(cache.expires) {
+	if cache.kit != nil && (cache.lasting || r.started.Before(cache.expires)) {
 		return cache.kit, nil
 	}
-	cache.expires = r.started.Add(kitLife) // meanwhile the others go on with the old one
-	k, err := offload(r, kitLane, func(context.Context) (*kit, error) { return loadKit(g) })
-	if cache.kit = k; err != nil && reasonFor(err) != Canceled {
+	var err error
+	if cache.lasting = !readsFiles(g); cache.lasting {
+		cache.kit, err = loadKit(g)
+	} else {
+		cache.expires = r.started.Add(kitLife) // meanwhile the others go on with the old one
+		cache.kit, err = offload(r, kitLane, func(context.Context) (*kit, error) { return loadKit(g) })
+	}
+	if err != nil && reasonFor(err) != Canceled {
 		return nil, &failure{Local, err}
 	}
-	return k, err
+	return cache.kit, err
+}
+
+func readsFiles(g *config.Dialogue) bool {
+	return g.UsesTLS() && g.TLSConfig.CAFile+g.TLSConfig.CertFile+g.TLSConfig.KeyFile != "" ||
+		slices.ContainsFunc(g.Steps, func(s config.Step) bool { return s.SecretFile != "" })
 }
 
 func loadKit(g *config.Dialogue) (k *kit, err error) {

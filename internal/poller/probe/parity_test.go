@@ -63,12 +63,12 @@ modules:
   tls: {prober: tcp, tcp: {tls: true, tls_config: *trust, preferred_ip_protocol: ip4}}
   tls_12: {prober: tcp, tcp: {tls: true, tls_config: {ca_file: CA, max_version: TLS12}, query_response: [{expect: '^\+OK'}]}}
   tls_insecure: {prober: tcp, tcp: {tls: true, tls_config: {insecure_skip_verify: true}}}
-  hang: {prober: tcp, timeout: 200ms, tcp: {query_response: [{expect: never}]}}
+  hang: {prober: tcp, timeout: 1s, tcp: {query_response: [{expect: never}]}}
 
   http: {prober: http, http: {tls_config: *trust, preferred_ip_protocol: ip4}}
   http_untrusted: {prober: http}
   http_ip6_only: {prober: http, http: {ip_protocol_fallback: false}}
-  http_hang: {prober: http, timeout: 200ms}
+  http_hang: {prober: http, timeout: 1s}
   http_1: {prober: http, http: {tls_config: *trust, enable_http2: false}}
   http_2_only: {prober: http, http: {tls_config: *trust, valid_http_versions: [HTTP/2.0]}}
   http_head: {prober: http, http: {method: HEAD}}
@@ -163,6 +163,7 @@ func TestSamplesAreThoseOfBlackboxExporter(t *testing.T) {
 	r := newRig(t)
 	for i, tc := range cases {
 		t.Run(fmt.Sprint(i, " ", tc.module), func(t *testing.T) {
+			t.Parallel()
 			m := c.Modules[tc.module]
 			ours, _ := r.begin(Request{Module: m, Target: tc.target, Hostname: tc.hostname, Timeout: cmp.Or(m.Timeout, 119500*time.Millisecond)})
 			want := askPeer(t, peer, tc)

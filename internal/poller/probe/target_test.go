@@ -194,6 +194,20 @@ func TestReasonsOfSystemErrors(t *testing.T) {
 	}
 }
 
+func TestMissingIPv6IsNotAShortageOfPorts(t *testing.T) {
+	err := &net.OpError{Op: "dial", Addr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 1}, Err: syscall.EADDRNOTAVAIL}
+	if got := reasonFor(err); got != Local {
+		t.Errorf("with a source address, %v is %s", err, got)
+	}
+	if listener, err := net.Listen("tcp", "[::1]:0"); err == nil {
+		listener.Close()
+		return // the rest needs a machine without IPv6, as in "unshare -n"
+	}
+	r := newRig(t)
+	wantReason(t, r.probe(`{prober: tcp}`, "[::1]:1"), Unreachable, 0)
+	wantReason(t, r.probe(`{prober: http}`, "[::1]:1"), Unreachable, 0)
+}
+
 func TestResultIsSmallAndGivesItsSamplesWithoutAllocating(t *testing.T) {
 	if size := reflect.TypeFor[Result]().Size(); size > 56 {
 		t.Errorf("a Result has %d bytes", size)

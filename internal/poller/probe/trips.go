@@ -72,15 +72,11 @@ func (t *trips) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 func (t *trips) transportTo(host string) (http.RoundTripper, error) {
-	client, transport := t.exchange.settings.Client, &t.toOthers
+	client, transport := config.CloneClient(t.exchange.settings.Client), &t.toOthers
 	if host == t.firstHost {
 		client.TLSConfig.ServerName, transport = cmp.Or(client.TLSConfig.ServerName, t.serverName), &t.toFirst
 	} else {
 		client.TLSConfig.ServerName = ""
-	}
-	if client.OAuth2 != nil {
-		own := *client.OAuth2 // using it writes to it
-		client.OAuth2 = &own
 	}
 	var err error
 	if *transport == nil {

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	promconfig "github.com/prometheus/common/config"
+
+	"github.com/axle/axle/internal/poller/config"
 )
 
 const (
@@ -109,7 +111,7 @@ func (s *Session) httpClient() (*http.Client, error) {
 		return client, nil
 	}
 	dialer := &net.Dialer{Resolver: s.pool.options.Resolver, Timeout: patience}
-	transport, err := promconfig.NewRoundTripperFromConfig(s.settings.Client, "redfish",
+	transport, err := promconfig.NewRoundTripperFromConfig(config.CloneClient(s.settings.Client), "redfish",
 		promconfig.WithDialContextFunc(dialer.DialContext), promconfig.WithIdleConnTimeout(10*time.Second))
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrSettings, err)
