@@ -1,0 +1,26 @@
+package config
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func TestExamplesInTheManualLoad(t *testing.T) {
+	page, err := os.ReadFile("../../../docs/poller-configuration.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	examples := regexp.MustCompile("(?s)```yaml(.*?)```").FindAllSubmatch(page, -1)
+	if len(examples) == 0 {
+		t.Fatal("the page has no example")
+	}
+	for _, example := range examples {
+		for _, w := range parse(t, string(example[1])).Warnings {
+			if !strings.HasSuffix(w.Message, "probes that need it will fail") { // of files and variables that are not here
+				t.Error(w)
+			}
+		}
+	}
+}
