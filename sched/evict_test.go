@@ -1,7 +1,7 @@
 package sched_test
 
 import (
-	"log/slog"
+	"errors"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -63,7 +63,7 @@ func TestCheckIsArmedOnlyWhileRunsAreInFlight(t *testing.T) {
 		f.until(2600 * time.Millisecond)
 		turns := f.loop.Stats().Turns
 		f.until(time.Hour - sec)
-		// The loop may wake once where a timer stood before it was moved.
+		// The loop may wake once where the next check would have been.
 		if turns = f.loop.Stats().Turns - turns; turns > 1 {
 			f.Errorf("%d turns while the task was only waiting", turns)
 		}
@@ -102,19 +102,20 @@ func TestEvictionIsLoggedWhenNobodyListens(t *testing.T) {
 	})
 }
 
-func TestPanicInOnEvictGoesToTheLoopAndLosesNoNotice(t *testing.T) {
+func TestPanicInOnEvictEndsRunAndKeepsTheOtherNotices(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var panics list[any]
-		l := newLoop(t, axle.Options{
-			Logger:  slog.New(slog.DiscardHandler),
-			OnPanic: func(e *axle.PanicError) { panics.add(e.Value) },
-		})
+		l := newLoop(t, axle.Options{})
 		s := newScheduler(t, sched.Options{Loop: l, OnEvict: func(i sched.Info) { panic(i.Name) }})
-		for _, name := range []string{"a", "b"} {
+		names := []string{"a", "b"}
+		for _, name := range names {
 			_, err := s.Add(sched.Task{Name: name, Func: hang})
 			check(t, err)
 		}
-		check(t, l.RunUntilIdle(t.Context()))
-		equalSlices(t, "panics", panics.all(), []any{"a", "b"})
+		for _, name := range names {
+			err := l.RunUntilIdle(t.Context())
+			if e, ok := errors.AsType[*axle.PanicError](err); !ok || e.Value != name {
+				t.Errorf("got %v, want the panic %q", err, name)
+			}
+		}
 	})
 }

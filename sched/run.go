@@ -161,10 +161,7 @@ func (s *Scheduler) end(r *run, cause error) {
 		x.ctx, x.cancel = nil, nil
 	}
 	if len(s.flight.runs) == 0 {
-		if s.wakeAt == s.sweepAt {
-			s.wake() // to disarm the check
-		}
-		s.sweepAt = never
+		s.sweepAt = never // waking the loop to tell it so would save no wake-up
 	}
 }
 

@@ -52,6 +52,9 @@ type Options struct {
 	// OnEvict is called on the loop with the last state of an evicted task,
 	// after the task is removed and its [Run.OnAbort] functions have run. It
 	// may add the task again. If it is nil, evictions are logged.
+	//
+	// A panic here or in an OnAbort function is the loop's to deal with, as in
+	// any callback. A loop of the scheduler's own logs it and goes on.
 	OnEvict func(Info)
 }
 

@@ -2,6 +2,7 @@ package sched_test
 
 import (
 	"context"
+	"log"
 	"runtime"
 	"testing"
 	"testing/synctest"
@@ -20,6 +21,21 @@ func TestOwnLoopRunsOnTheBubblesClock(t *testing.T) {
 		f.add(sched.Task{Func: p.run, Period: time.Minute, Timeout: time.Hour})
 		f.until(3 * time.Minute)
 		p.startedAt(0, 90, 120, 180)
+	})
+}
+
+func TestOwnLoopLogsAPanicInACallbackAndGoesOn(t *testing.T) {
+	defer log.SetOutput(log.Writer())
+	synctest.Test(t, func(t *testing.T) {
+		s := newScheduler(t, sched.Options{OnEvict: func(sched.Info) { panic(errBroken) }})
+		f := &fixture{T: t, Scheduler: s, start: time.Now()}
+		log.SetOutput(f) // where the default logger writes
+		f.add(sched.Task{Func: hang})
+		p := f.probe()
+		f.add(sched.Task{Func: p.run, Period: 100 * sec})
+		f.until(100 * sec)
+		p.startedAt(0, 100)
+		equal(f, "log lines", f.logged("callback panicked panic=broken"), 1)
 	})
 }
 
