@@ -44,8 +44,10 @@ func startBlackbox(b *bench, configuration string) *poller {
 	return startPoller(b, testserver.Program(b, "blackbox_exporter"), configuration)
 }
 
-func buildAxle(b *bench) (path string) {
-	path = filepath.Join(scratchFolder(b), "axle")
+// buildAxle builds into one place, so that only the first side waits for the linker.
+func buildAxle(b *bench) string {
+	path, err := filepath.Abs("../dist/bench/axle")
+	b.check(err)
 	build := exec.Command("go", "build", "-o", path, "./cmd/axle")
 	build.Dir, build.Env = "..", append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"runtime"
 	"time"
 
 	"github.com/prometheus/common/version"
@@ -63,6 +64,7 @@ func Run(ctx context.Context, o RunOptions) (err error) {
 	if err != nil {
 		return err
 	}
+	spareProcessor(e.Stats().Loops)
 	logger.Info("Started", "version", version.Version, "file", c.Path, "modules", len(c.Modules),
 		"targets", e.Table().Len(), "backend", e.Stats().Backend)
 	go source.reloadOnRequest(e, o.Reloads, o.AutoReload)
@@ -88,6 +90,15 @@ func Run(ctx context.Context, o RunOptions) (err error) {
 	err = errors.Join(err, closeEngine(e))
 	shutDown(server)
 	return err
+}
+
+// spareProcessor gives Go's scheduler one processor more than there are loops.
+// With none idle, it takes a loop's processor away each time the loop waits and
+// hands it back a moment later, which on one core costs a fifth of the CPU time.
+func spareProcessor(loops int) {
+	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) <= loops {
+		runtime.GOMAXPROCS(loops + 1)
+	}
 }
 
 func closeEngine(e *engine.Engine) error {
