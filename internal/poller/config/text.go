@@ -59,9 +59,9 @@ func (d *decoder) parse(raw []byte) (root *yaml.Node, ok bool) {
 	if json.Valid(text) {
 		return jsonTree(text), true
 	}
-	if strings.EqualFold(filepath.Ext(d.file), ".json") && len(bytes.TrimSpace(text)) > 0 {
+	if strings.EqualFold(filepath.Ext(d.file), ".json") {
 		if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
-			d.errorf(lineAt(text, int(syntax.Offset)-1), "not valid JSON: %v", syntax)
+			d.errorf(lineAt(text, int(syntax.Offset)-1), "not valid JSON: %v%s", syntax, likelyCause(text, jsonSlips))
 			return nil, false
 		}
 	}
@@ -115,10 +115,38 @@ func (d *decoder) yamlTree(text []byte) (root *yaml.Node, ok bool) {
 }
 
 var (
-	yamlErrorLine  = regexp.MustCompile(`^yaml: (?:line (\d+): )?(?s:(.*))`)
-	unknownAnchor  = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
-	oddIndentation = regexp.MustCompile(`(?m)^ *[\t\x{A0}]`)
+	yamlErrorLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?(?s:(.*))`)
+	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
 )
+
+// slip is a common cause of a syntax error, which the parser's message does not name.
+type slip struct {
+	pattern *regexp.Regexp
+	cause   string
+}
+
+var (
+	codeFence = slip{regexp.MustCompile("(?m)^```"), "is a Markdown fence"}
+	yamlSlips = []slip{
+		codeFence,
+		{regexp.MustCompile(`(?m)^ *\t`), "is indented with a tab"},
+		{regexp.MustCompile(`(?m)(^ *|[:-])\x{A0}`), "has a no-break space where a space belongs"},
+	}
+	jsonSlips = []slip{
+		codeFence,
+		{regexp.MustCompile(`,\s*[\]}]`), "has a comma after the last item"},
+		{regexp.MustCompile(`(?m)^[ \t]*(//|/\*|#)`), "is a comment, which JSON does not have"},
+	}
+)
+
+func likelyCause(text []byte, slips []slip) string {
+	for _, s := range slips {
+		if at := s.pattern.FindIndex(text); at != nil {
+			return fmt.Sprintf("; line %d %s", lineAt(text, at[0]), s.cause)
+		}
+	}
+	return ""
+}
 
 func (d *decoder) syntaxError(text []byte, err error) {
 	line, message := 0, err.Error()
@@ -134,10 +162,7 @@ func (d *decoder) syntaxError(text []byte, err error) {
 	if strings.Contains(message, "unknown escape") {
 		message += "; put patterns and Windows paths in single quotes"
 	}
-	if at := oddIndentation.FindIndex(text); at != nil {
-		message += fmt.Sprintf("; line %d is indented with a tab or a no-break space", lineAt(text, at[0]))
-	}
-	d.errorf(max(line, 1), "not valid YAML: %s", message)
+	d.errorf(max(line, 1), "not valid YAML: %s%s", message, likelyCause(text, yamlSlips))
 }
 
 // jsonTree reads valid JSON. The YAML parser would refuse some of its escapes and spacing.

@@ -41,8 +41,8 @@ type exchange struct {
 	settings *config.HTTP
 	hostname string
 
-	trips      *trips         // nil until a request is made
-	response   *http.Response // the last one
+	trips      *trips        // nil until a request is made
+	response   http.Response // the last one, if any
 	redirects  int
 	unfollowed bool // the last response is a redirect
 	body       []byte
@@ -77,7 +77,7 @@ func (x *exchange) run(ctx context.Context, address string) error {
 		return x.trips.explain(err)
 	}
 	defer response.Body.Close()
-	x.response = response
+	x.response = *response
 	return x.judge()
 }
 
@@ -132,7 +132,7 @@ func (x *exchange) addSamples() {
 			x.samples = append(x.samples, Sample{Desc: descPhase, Labels: phaseLabels[phase], Value: took.Seconds()})
 		}
 	}
-	response := cmp.Or(x.response, &http.Response{})
+	response := &x.response
 	x.add(descStatus, float64(response.StatusCode))
 	x.add(descHTTPVersion, float64(10*response.ProtoMajor+response.ProtoMinor)/10)
 	x.add(descContentLength, float64(response.ContentLength))
