@@ -74,9 +74,8 @@ var counterClass = &Class[Counter]{
 			On(onNextTurn, (*Counter).destroyIfVolatile, ""),
 		)},
 	},
-	OnStart:   (*Counter).started,
-	OnStop:    func(c *Counter) error { c.release(); return tell(c.Object, onStop) },
-	OnDestroy: func(c *Counter) error { c.release(); return nil },
+	OnStart: (*Counter).started,
+	OnStop:  func(c *Counter) error { c.release(); return tell(c.Object, onStop) },
 }
 
 func ignoringLateCounts(transitions ...Transition[Counter]) []Transition[Counter] {

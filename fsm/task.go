@@ -123,9 +123,8 @@ var taskClass = &Class[Task]{
 			On(onNextTurn, (*Task).destroyIfVolatile, ""),
 		)},
 	},
-	OnStart:   (*Task).started,
-	OnStop:    func(t *Task) error { t.release(); return tell(t.Object, onStop) },
-	OnDestroy: func(t *Task) error { t.release(); return nil },
+	OnStart: (*Task).started,
+	OnStop:  func(t *Task) error { t.release(); return tell(t.Object, onStop) },
 }
 
 func ignoringLateSignals(transitions ...Transition[Task]) []Transition[Task] {

@@ -127,3 +127,15 @@ func TestSettingADestroyedTimerIsLogged(t *testing.T) {
 		f.wantErr(err, fsm.ErrDestroyed)
 	})
 }
+
+func TestTimerDestroyedByItsChangeOfStateLeavesNothingArmed(t *testing.T) {
+	virtual(t, func(f *fixture) {
+		timer := f.timer()
+		timer.Set(time.Hour)
+		must(fsm.StateChanged.Watch(timer.Object, func(fsm.Event[fsm.Change]) { f.ok(timer.Destroy()) }))
+		f.ok(timer.Stop())
+		f.run()
+		f.note(f.elapsed())
+		f.wantNotes("0s")
+	})
+}
