@@ -11,12 +11,12 @@ type flight struct {
 	spare *run
 }
 
-func (f *flight) begin(s *Scheduler, t *task) *run {
+func (f *flight) begin(t *task) *run {
 	r := f.spare
 	if r != nil {
 		f.spare = r.older
 	} else {
-		r = &run{s: s}
+		r = new(run)
 	}
 	r.task, r.index, r.older = t, len(f.runs), t.newest
 	f.runs = append(f.runs, r)

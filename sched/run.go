@@ -12,6 +12,7 @@ import (
 // It is a small value that may be copied, kept, and used from any goroutine.
 // The zero Run is one that has been acknowledged.
 type Run struct {
+	s      *Scheduler
 	run    *run
 	serial uint64
 	id     ID
@@ -20,9 +21,8 @@ type Run struct {
 // run is the state behind a Run. One that ends by Done is reused under another
 // serial. One that is aborted never is, so its Run can always tell the two apart.
 type run struct {
-	s      *Scheduler // never changes, so it is read without the lock
-	serial uint64     // 0 while spare
-	task   *task      // nil once ended
+	serial uint64 // 0 while spare
+	task   *task  // nil once ended
 	start  time.Duration
 
 	index        int  // in flight.runs
@@ -56,7 +56,7 @@ func (r Run) Done(err error) {
 	if r.run == nil {
 		return
 	}
-	s := r.run.s
+	s := r.s
 	s.mu.Lock()
 	if r.inFlight() {
 		t, start := r.run.task, r.run.start
@@ -79,8 +79,8 @@ func (r Run) Context() context.Context {
 	if r.run == nil {
 		return endedContext(nil)
 	}
-	r.run.s.mu.Lock()
-	defer r.run.s.mu.Unlock()
+	r.s.mu.Lock()
+	defer r.s.mu.Unlock()
 	if !r.inFlight() {
 		return endedContext(r.run.abortCause(r.serial))
 	}
@@ -113,7 +113,7 @@ func (r Run) OnAbort(fn func()) {
 	if r.run == nil || fn == nil {
 		return
 	}
-	s := r.run.s
+	s := r.s
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
@@ -140,7 +140,7 @@ func Blocking(fn func(context.Context) error) Func {
 		return nil
 	}
 	return func(r Run) {
-		s, ctx := r.run.s, r.Context()
+		s, ctx := r.s, r.Context()
 		work := func(context.Context) (struct{}, error) { return struct{}{}, fn(ctx) }
 		r.OnAbort(axle.Offload((*axle.Loop)(s.loop), work, func(_ struct{}, err error) {
 			if e, ok := errors.AsType[*axle.PanicError](err); ok {

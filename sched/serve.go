@@ -111,9 +111,9 @@ func (s *Scheduler) claim(t *task) Run {
 	if len(s.flight.runs) == 0 {
 		s.sweepAt = after(now, s.cleanupPeriod)
 	}
-	r := s.flight.begin(s, t)
+	r := s.flight.begin(t)
 	r.start, r.serial = now, s.totals.runs
-	return Run{run: r, serial: r.serial, id: t.id}
+	return Run{s: s, run: r, serial: r.serial, id: t.id}
 }
 
 // call calls t's function with the lock released.
