@@ -100,6 +100,9 @@ func (c *Check) bind(modules map[string]*Module, names []string) {
 	switch {
 	case !b.has("module"):
 	case m == nil:
+		if b.d.report.errors.over > 0 {
+			names = nil // nobody will read the suggestion, and it costs a pass over every module
+		}
 		b.errorf("module", "unknown module %q%s", c.Written.Module, suggest(c.Written.Module, names))
 	case m.Unsupported != "":
 		b.errorf("module", "module %q needs %s, which axle lacks", m.Name, m.Unsupported)

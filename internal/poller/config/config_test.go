@@ -161,6 +161,8 @@ func TestNoSettingIsSilentlyIgnored(t *testing.T) {
 		`{prober: http, http: {basic_auth: {password_ref: a}}}`:                `needs a secret manager`,
 		`{prober: tcp, tcp: {tls: true, check_revoked: true}}`:                 `needs revocation checks`,
 		`{prober: tcp, http: {method: POST}}`:                                  `http settings have no effect`,
+		`{prober: file, file: {metric: sensor_healthy, help: a}}`:              `help has no effect`,
+		`{prober: tcp, http: {enable_http3: true}}`:                            `http settings have no effect`,
 		`{prober: file, allow_targets: [/a]}`:                                  `allow_targets has no effect`,
 		`{prober: tcp, tcp: {tls_config: {server_name: a}}}`:                   `no effect without tls`,
 		`{prober: tcp, tcp: {preferred_ip_protocol: ipv6}}`:                    `counts as ip4`,

@@ -21,8 +21,10 @@ type decoder struct {
 	budget int // work left, which bounds what aliases can multiply
 	fields map[reflect.Type]map[string][]int
 
-	digest  hash.Hash // of what was read since the current module began
-	lacking []string  // what the current module needs and axle lacks
+	// Of the module that is being read.
+	digest  hash.Hash
+	section string              // the key whose value is being read
+	lacking map[string][]string // what each section needs and axle lacks
 }
 
 // defaulter is a struct whose zero value is not its default.
@@ -38,7 +40,7 @@ type nodeReader interface {
 
 func newDecoder(r *report, file string, size int) *decoder {
 	return &decoder{
-		report: r, file: file, budget: 2_000_000 + 4*size,
+		report: r, file: file, budget: 2_000_000 + 16*size,
 		fields: map[reflect.Type]map[string][]int{}, digest: sha256.New(),
 	}
 }
@@ -67,6 +69,8 @@ func (d *decoder) spend(n *yaml.Node, work int) bool {
 	d.budget -= work
 	return true
 }
+
+func (d *decoder) lack(what string) { d.lacking[d.section] = append(d.lacking[d.section], what) }
 
 func (d *decoder) record(s string) { fmt.Fprintf(d.digest, "%d:%s", len(s), s) }
 
@@ -196,6 +200,9 @@ func (d *decoder) field(e entry, of reflect.Value, name string) {
 		d.errorf(e.line, "unknown key %q in %s%s", shownKey(e.key), name, hint)
 		return
 	}
+	if of.Type() == reflect.TypeFor[Module]() {
+		d.section = e.key
+	}
 	d.record(e.key)
 	v := of.FieldByIndex(index)
 	if strings.HasSuffix(e.key, "_file") {
@@ -204,7 +211,7 @@ func (d *decoder) field(e entry, of reflect.Value, name string) {
 	}
 	d.value(e.value, v, e.key)
 	if strings.HasSuffix(e.key, "_ref") && !v.IsZero() {
-		d.lacking = append(d.lacking, "a secret manager ("+e.key+")")
+		d.lack("a secret manager (" + e.key + ")")
 	}
 }
 

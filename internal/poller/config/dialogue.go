@@ -132,7 +132,7 @@ func (g *Dialogue) verify(b block) {
 		b.warnf("line_ending", `a send ends in "\r", and line_ending adds another`)
 	}
 	if g.CheckRevoked {
-		b.d.lacking = append(b.d.lacking, "revocation checks")
+		b.d.lack("revocation checks")
 	}
 }
 

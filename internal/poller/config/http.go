@@ -79,13 +79,13 @@ func (h *HTTP) verify(b block) {
 	h.verifyRequest(b)
 	h.verifyRules(b)
 	if h.Lacking.MatchesCEL != "" || h.Lacking.NotMatchesCEL != "" {
-		b.d.lacking = append(b.d.lacking, "CEL")
+		b.d.lack("CEL")
 	}
 	if h.Lacking.HTTP3 {
-		b.d.lacking = append(b.d.lacking, "HTTP/3")
+		b.d.lack("HTTP/3")
 	}
 	if h.Lacking.CheckRevoked {
-		b.d.lacking = append(b.d.lacking, "revocation checks")
+		b.d.lack("revocation checks")
 	}
 }
 

@@ -88,7 +88,7 @@ func (m *Module) Request() *HTTP {
 
 func (*Module) setDefaults(d *decoder) {
 	d.digest.Reset()
-	d.lacking = nil
+	d.lacking = map[string][]string{}
 }
 
 func (m *Module) verify(b block) {
@@ -102,7 +102,7 @@ func (m *Module) verify(b block) {
 		b.errorf("prober", "unknown prober %q%s", prober, suggest(prober, ownProbers))
 		return
 	case slices.Contains(foreignProbers, prober):
-		b.d.lacking = []string{"the " + prober + " prober"}
+		b.d.lacking[prober] = []string{"the " + prober + " prober"}
 	case m.Prober == ProberJSON:
 		b.require("a json module", "json")
 	}
@@ -123,7 +123,7 @@ func (m *Module) verify(b block) {
 	m.JSON = settings(b.d, m.JSON, m.Prober == ProberJSON)
 	m.Redfish = settings(b.d, m.Redfish, m.Prober == ProberRedfish)
 	m.File = settings(b.d, m.File, m.Prober == ProberFile)
-	m.Unsupported = strings.Join(b.d.lacking, " and ")
+	m.Unsupported = strings.Join(b.d.lacking[prober], " and ")
 	m.Digest = hex.EncodeToString(b.d.digest.Sum(nil)[:16])
 }
 

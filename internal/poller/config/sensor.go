@@ -96,6 +96,7 @@ func (f *File) verify(b block)       { f.Gauge.verify(b) }
 var (
 	metricName     = regexp.MustCompile(`^[a-zA-Z_][a-zA-Z0-9_]*$`)
 	reservedMetric = regexp.MustCompile(`^(probe|axle|blackbox|go|process|promhttp)_`)
+	builtInMetric  = regexp.MustCompile(`^sensor_(temperature_celsius|fan_rpm|fan_ratio|voltage_volts|current_amperes|power_watts|healthy)$`)
 	notGaugeSuffix = regexp.MustCompile(`_(total|count|sum|bucket)$`)
 )
 
@@ -108,6 +109,9 @@ func (g *Gauge) verify(b block) {
 		b.errorf("metric", "metric %q begins with %q, which is kept for axle's own", g.Metric, reservedMetric.FindString(g.Metric))
 	case notGaugeSuffix.MatchString(g.Metric):
 		b.warnf("metric", "metric %q is a gauge, and promtool objects to a gauge that ends in %q", g.Metric, notGaugeSuffix.FindString(g.Metric))
+	}
+	if g.Help != "" && builtInMetric.MatchString(g.Metric) {
+		b.warnf("help", "help has no effect, because %s has a help text of its own", g.Metric)
 	}
 	if g.Scale == 0 {
 		b.errorf("scale", "a scale of 0 would make every reading 0")

@@ -93,6 +93,19 @@ func TestPlainTextBeforeStartTLSFailsTheProbe(t *testing.T) {
 	wantReason(t, newRig(t).probe(tcp(`{expect: go, starttls: true}`), saying(t, "go\ninjected\n")), TLS, 1)
 }
 
+func TestEndlessTalkerIsCutOffAtTheDeadline(t *testing.T) {
+	address := serve(t, func(conn net.Conn) {
+		for words, err := []byte(strings.Repeat("more\n", 10_000)), error(nil); err == nil; {
+			_, err = conn.Write(words)
+		}
+	})
+	r := newRig(t)
+	for _, step := range []string{`{expect: never}`, `{read_until: never}`} {
+		result := r.do(Request{Module: moduleFor(t, tcp(step)), Target: address, Timeout: hasty})
+		wantReason(t, result, Timeout, result.Step)
+	}
+}
+
 func TestLastSendArrives(t *testing.T) {
 	heard := make(chan []byte, 1)
 	address := serve(t, func(conn net.Conn) {
