@@ -68,13 +68,13 @@ func (o *Outcome) Why() string {
 		return errBusy.Error() // no prober was asked, so none has left a message
 	case o.Reason == probe.Rejected && o.Step > 0:
 		// The line that a dialogue rejects is usually the target's own explanation.
-		said := ""
+		said := "a line"
 		for kind, line := range o.Transcript.PublicLines() {
 			if kind == probe.Received {
-				said = ": " + line
+				said = line
 			}
 		}
-		return message + said
+		return said + " (" + message + ")"
 	}
 	return message
 }

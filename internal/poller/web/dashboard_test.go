@@ -10,7 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/axle/axle/internal/poller/config"
 	"github.com/axle/axle/internal/poller/fakebmc"
+	"github.com/axle/axle/internal/poller/probe"
+	"github.com/axle/axle/internal/poller/probe/sensor"
 )
 
 var (
@@ -81,7 +84,23 @@ func TestTargetPageShowsReadingsWithUnits(t *testing.T) {
 	bmc := httptest.NewServer(fakebmc.New(fakebmc.Options{}))
 	t.Cleanup(bmc.Close)
 	r := newRig(t, fmt.Sprintf("modules: {bmc: {prober: redfish}}\nchecks: [{module: bmc, targets: ['%s']}]", bmc.URL)).polled()
-	has(t, r.get("/target?check=bmc&target="+bmc.URL, http.StatusOK), " °C<", " rpm<", " W<", "healthy")
+	has(t, r.get("/target?check=bmc&target="+bmc.URL, http.StatusOK), " °C<", " rpm<", "40 %<", `<span class="pill up">ok`)
+}
+
+func TestReadingsOfOneSensorShareALineAndFaultsComeFirst(t *testing.T) {
+	sample := func(metric, name string, value float64) probe.Sample {
+		return probe.Sample{Desc: &probe.Desc{Name: metric}, Labels: []config.Label{{Name: "sensor", Value: name}}, Value: value}
+	}
+	got := ""
+	for _, r := range readingsOf([]probe.Sample{
+		sample(sensor.Power, "PSU1", 270), sample(sensor.Voltage, "PSU1", 230), sample(sensor.Healthy, "PSU1", 1),
+		sample(sensor.Healthy, "PSU2", 0), sample("depth", "x", 1500000),
+	}) {
+		got += fmt.Sprint(*r)
+	}
+	if want := "{PSU2  [] false true}{PSU1  [270 W 230 V] true false}{depth sensor=x [1500000] false false}"; got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
 }
 
 func TestFiguresReadWell(t *testing.T) {

@@ -26,7 +26,8 @@ var (
 	files embed.FS
 
 	pages = template.Must(template.New("").Funcs(template.FuncMap{
-		"count": countText, "duration": durationText, "age": ageText, "moment": momentText, "visible": expo.Visible,
+		"count": countText, "duration": durationText, "period": periodText,
+		"age": ageText, "moment": momentText, "visible": expo.Visible,
 	}).ParseFS(files, "pages/*.html"))
 )
 

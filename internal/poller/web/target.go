@@ -1,17 +1,13 @@
 package web
 
 import (
-	"cmp"
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/axle/axle/internal/poller/config"
 	"github.com/axle/axle/internal/poller/engine"
-	"github.com/axle/axle/internal/poller/probe"
 )
 
 // maxReadingsShown keeps the page of a large JSON document light.
@@ -24,7 +20,7 @@ type targetPage struct {
 	Total       uint64 // runs
 	Runs        []runLine
 	Transcripts []transcript
-	Readings    []reading
+	Readings    []*reading
 	NotShown    int // readings
 }
 
@@ -35,11 +31,9 @@ type runLine struct {
 }
 
 type transcript struct {
-	Heading, Why, Text string
-	At                 time.Time
+	Heading, Text string
+	At            time.Time
 }
-
-type reading struct{ Name, Detail, Value, Tone string }
 
 func (s *server) target(w http.ResponseWriter, r *http.Request) {
 	record, labels := s.find(r.URL.Query())
@@ -53,19 +47,13 @@ func (s *server) target(w http.ResponseWriter, r *http.Request) {
 		page.Runs = append(page.Runs, runLine{time.UnixMilli(run.UnixMilli), run.Duration(), toneOf(run.Reason), reasonText(run.Reason, run.Step)})
 	}
 	if o := row.Last; o != nil {
-		page.Transcripts = append(page.Transcripts, transcript{"Last run", "", transcriptText(o), o.At})
-		samples := o.Readings()
-		page.NotShown = max(len(samples)-maxReadingsShown, 0)
-		for _, sample := range samples[:len(samples)-page.NotShown] {
-			page.Readings = append(page.Readings, newReading(sample))
-		}
-		// A sensor that reports a fault goes first.
-		slices.SortStableFunc(page.Readings, func(a, b reading) int {
-			return cmp.Compare(truth(b.Tone == "down"), truth(a.Tone == "down"))
-		})
+		page.Transcripts = append(page.Transcripts, transcript{"Last run", transcriptText(o), o.At})
+		all := readingsOf(o.Readings())
+		page.Readings = all[:min(len(all), maxReadingsShown)]
+		page.NotShown = len(all) - len(page.Readings)
 	}
 	if o := row.LastFailure; o != nil && o != row.Last {
-		page.Transcripts = append(page.Transcripts, transcript{"Last failure", o.Why(), transcriptText(o), o.At})
+		page.Transcripts = append(page.Transcripts, transcript{"Last failure", transcriptText(o), o.At})
 	}
 	s.render(w, http.StatusOK, "target.html", record.Name+" · axle", page)
 }
@@ -81,32 +69,4 @@ func (s *server) find(query url.Values) (*engine.Record, []config.Label) {
 		}
 	}
 	return nil, nil
-}
-
-var sensorUnits = map[string]string{
-	"sensor_temperature_celsius": " °C", "sensor_fan_rpm": " rpm", "sensor_voltage_volts": " V",
-	"sensor_current_amperes": " A", "sensor_power_watts": " W",
-}
-
-func newReading(s probe.Sample) reading {
-	r := reading{Name: s.Desc.Name, Value: strconv.FormatFloat(s.Value, 'g', 12, 64) + sensorUnits[s.Desc.Name]}
-	var details []string
-	for _, label := range s.Labels {
-		switch sensor := strings.HasPrefix(s.Desc.Name, "sensor_"); {
-		case sensor && label.Name == "sensor":
-			r.Name = label.Value
-		case sensor && label.Name == "device":
-			details = append(details, label.Value)
-		default:
-			details = append(details, label.Name+"="+label.Value)
-		}
-	}
-	r.Detail = strings.Join(details, ", ")
-	if s.Desc.Name == "sensor_healthy" {
-		r.Value, r.Tone = "healthy", "up"
-		if s.Value == 0 {
-			r.Value, r.Tone = "fault", "down"
-		}
-	}
-	return r
 }

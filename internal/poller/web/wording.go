@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/prometheus/common/model"
+
 	"github.com/axle/axle/internal/poller/engine"
 	"github.com/axle/axle/internal/poller/probe"
 )
@@ -47,6 +49,9 @@ func ageText(t time.Time) string {
 		return fmt.Sprintf("%dd %dh", s/day, s%day/hour)
 	}
 }
+
+// periodText writes a duration as a configuration would: 5m, not 5m0s.
+func periodText(d time.Duration) string { return model.Duration(d).String() }
 
 func momentText(t time.Time) string { return t.Format("2006-01-02 15:04:05 MST") }
 
