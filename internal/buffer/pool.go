@@ -5,6 +5,7 @@ package buffer
 import (
 	"math/bits"
 	"net/netip"
+	"slices"
 )
 
 const (
@@ -32,7 +33,8 @@ func (c *Chunk) Room() int { return cap(c.Data) - len(c.Data) }
 // Pool recycles chunks for one goroutine. The zero value is ready.
 type Pool struct {
 	free [maxShift + 1]*Chunk
-	idle int
+	held [maxShift + 1]int // the bytes of each list
+	idle int               // and of all
 }
 
 func shiftFor(size int) int { return max(bits.Len(uint(max(size, 1)-1)), minShift) }
@@ -44,8 +46,13 @@ func (p *Pool) Get(size int) *Chunk {
 		whole := make([]byte, 0, 1<<shift)
 		return &Chunk{Data: whole, whole: whole}
 	}
+	return p.take(shift)
+}
+
+func (p *Pool) take(shift int) *Chunk {
 	c := p.free[shift]
 	p.free[shift], c.next = c.next, nil
+	p.held[shift] -= cap(c.whole)
 	p.idle -= cap(c.whole)
 	return c
 }
@@ -53,13 +60,24 @@ func (p *Pool) Get(size int) *Chunk {
 // Put takes back a chunk that nobody reads any more.
 func (p *Pool) Put(c *Chunk) {
 	size := cap(c.whole)
-	if size > MaxChunk || p.idle+size > maxIdle {
+	if size > MaxChunk {
 		return
 	}
 	shift := shiftFor(size)
 	c.Data, c.Peer, c.next = c.whole, netip.AddrPort{}, p.free[shift]
 	p.free[shift] = c
-	p.idle += size
+	p.held[shift] += size
+	if p.idle += size; p.idle > maxIdle {
+		p.trim()
+	}
+}
+
+// trim drops chunks of the size that takes most room, so that what a burst has
+// left behind cannot keep every other size out.
+func (p *Pool) trim() {
+	for p.idle > maxIdle {
+		p.take(slices.Index(p.held[:], slices.Max(p.held[:])))
+	}
 }
 
 // Append adds b to c, which may be nil, and returns the chunk that holds the

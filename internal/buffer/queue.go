@@ -27,7 +27,7 @@ func (q *Queue) Write(p *Pool, b []byte, pinned bool) {
 	if len(b) == 0 {
 		return
 	}
-	if q.head == nil && len(b) <= MaxChunk || q.head != nil && q.head == q.tail && !pinned && len(q.head.Data)+len(b) <= MaxChunk/2 {
+	if q.fitsOneChunk(len(b), pinned) {
 		q.head = p.Append(q.head, b)
 		q.tail = q.head
 		return
@@ -44,6 +44,15 @@ func (q *Queue) Write(p *Pool, b []byte, pinned bool) {
 		q.tail.Data = append(q.tail.Data, b[:n]...)
 		b = b[n:]
 	}
+}
+
+// fitsOneChunk reports that the queue can take n more bytes and be one chunk,
+// which has to stay small enough to be recycled even if it doubles.
+func (q *Queue) fitsOneChunk(n int, pinned bool) bool {
+	if q.head == nil {
+		return n <= MaxChunk
+	}
+	return q.head == q.tail && !pinned && len(q.head.Data)+n <= MaxChunk/2
 }
 
 // WriteDatagram adds b as a chunk of its own, even if it is empty.
