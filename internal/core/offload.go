@@ -7,8 +7,8 @@ import (
 )
 
 // Handshakes compute rather than wait, so running many at once would only push
-// the loop's goroutine to the back of Go's run queue. A few run at a time, and
-// if they are slow to end, as when a certificate is being fetched, a few more.
+// the loop's goroutine to the back of Go's run queue. A few run at a time, not
+// counting those that are slow to end, as when a certificate is being fetched.
 const (
 	handshakeWorkers  = 2
 	handshakePatience = 10 * time.Millisecond
@@ -36,7 +36,8 @@ type lane struct {
 	loop             *Loop
 	usual, most      int
 	waiting, started hooks
-	widener          Timer // starts more than usual when none has ended for a while
+	stalled          int   // how many of the started do not count towards usual
+	watchdog         Timer // fires if others wait and none has ended for a while
 }
 
 type offload struct {
@@ -46,6 +47,8 @@ type offload struct {
 	done   func(error)
 	cancel context.CancelFunc // once started
 	err    error
+
+	stalled bool
 }
 
 func (n *lane) init(l *Loop, usual, most int) { *n = lane{loop: l, usual: usual, most: most} }
@@ -57,25 +60,34 @@ func (n *lane) add(work func(context.Context), done func(error)) func() {
 	}
 	o := &offload{lane: n, work: work, done: done}
 	n.waiting.add(&o.hook, o)
-	n.fill(n.usual)
+	n.fill()
 	return o.CloseWithLoop
 }
 
-// fill starts waiting offloads until limit are running.
-func (n *lane) fill(limit int) {
-	for n.waiting.first != nil && n.started.len < limit {
+// fill starts as many waiting offloads as may run.
+func (n *lane) fill() {
+	for n.waiting.first != nil && n.started.len < min(n.usual+n.stalled, n.most) {
 		offloadOf(n.waiting.first).start()
 	}
-	if n.waiting.first != nil && n.started.len < n.most && n.widener == (Timer{}) {
-		n.widener = n.loop.After(handshakePatience, func() { n.refill(min(n.started.len+n.usual, n.most)) })
+	if n.waiting.first != nil && n.started.len < n.most && n.watchdog == (Timer{}) {
+		n.watchdog = n.loop.After(handshakePatience, n.passStalled)
 	}
 }
 
 // refill is fill, with the wait for an end counted afresh.
-func (n *lane) refill(limit int) {
-	n.widener.Cancel()
-	n.widener = Timer{}
-	n.fill(limit)
+func (n *lane) refill() {
+	n.watchdog.Cancel()
+	n.watchdog = Timer{}
+	n.fill()
+}
+
+// passStalled lets the waiting go ahead of all that are running.
+func (n *lane) passStalled() {
+	for h := n.started.first; h != nil; h = h.next {
+		offloadOf(h).stalled = true
+	}
+	n.stalled = n.started.len
+	n.refill()
 }
 
 func offloadOf(h *Hook) *offload {
@@ -110,8 +122,11 @@ func (o *offload) finish() {
 		return // It was abandoned.
 	}
 	n.started.remove(&o.hook)
+	if o.stalled {
+		n.stalled--
+	}
 	o.cancel()
-	n.refill(n.usual)
+	n.refill()
 	o.done(o.err)
 }
 
