@@ -40,6 +40,7 @@ func (p *Port) CloseWrite() error {
 // Call it on the loop.
 func (p *Port) Close() error {
 	if p.closing || p.phase >= ended {
+		p.deafen()
 		return p.opError("close", net.ErrClosed)
 	}
 	p.beginClose()
@@ -48,21 +49,23 @@ func (p *Port) Close() error {
 
 // Abort closes the port's descriptor at once, dropping what is queued, and the
 // peer sees a reset. The last event, Close, follows on the next turn. On a port
-// that has ended it does nothing. Call it on the loop.
+// that has heard its last it does nothing. Call it on the loop.
 func (p *Port) Abort() {
-	if p.phase < ended {
-		p.closing = true
-		p.ahead.Clear(p.pool())
-		p.end(true)
-	}
+	p.deafen()
+	p.end(true)
+}
+
+// deafen leaves the port only its last event to hear.
+func (p *Port) deafen() {
+	p.closing = true
+	p.ahead.Clear(p.pool())
 }
 
 func (p *Port) beginClose() {
 	if p.closing || p.phase >= ended {
 		return
 	}
-	p.closing = true
-	p.ahead.Clear(p.pool())
+	p.deafen()
 	switch {
 	case p.err != nil || p.phase != open && p.queued == 0:
 		p.end(false)

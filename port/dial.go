@@ -34,14 +34,17 @@ func Dial(l *axle.Loop, network, address string, h Handler, o Options) *Port {
 		p.phase, p.err = over, p.opError("dial", core.ErrClosed)
 		return p
 	}
-	p.loop.AttachPort(&p.hook, (*engine)(p))
+	if p.loop.Closing() {
+		// It stays unattached, or a handler that dials again after each
+		// failure would keep Shutdown waiting for good.
+		err = core.ErrClosed
+	} else {
+		p.loop.AttachPort(&p.hook, (*engine)(p))
+	}
 	p.dialer = &dialer{port: p}
 	p.readBy = p.deadline(s.ConnectTimeout)
 	if o.TLS != nil {
 		p.tls = newTLS(p, o.TLS)
-	}
-	if p.loop.Closing() {
-		err = core.ErrClosed
 	}
 	if err == nil {
 		err = p.dialer.start()

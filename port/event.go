@@ -124,7 +124,7 @@ func (p *Port) announceLast() {
 		p.reveal()
 	}
 	p.ahead.Clear(p.pool())
-	p.phase = over
+	p.phase, p.unannounced = over, false
 	p.loop.Detach(&p.hook)
 	last := Event{Kind: Close}
 	if p.err != nil {

@@ -1,6 +1,10 @@
 package port
 
-import "github.com/axle/axle/internal/core"
+import (
+	"os"
+
+	"github.com/axle/axle/internal/core"
+)
 
 // Unconnected returns a port that has only a buffer for Show to fill.
 func Unconnected() *Port { return &Port{loop: new(core.Loop)} }
@@ -12,3 +16,6 @@ func (p *Port) ReadAhead() int { return p.ahead.Len() }
 func (p *Port) HoldsABuffer() bool {
 	return p.store != nil || cap(p.data) > 0 || !p.ahead.Empty() || !p.out.Empty()
 }
+
+// Fail ends the port as a timeout would.
+func (p *Port) Fail() { p.fail("read", os.ErrDeadlineExceeded) }

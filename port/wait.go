@@ -45,8 +45,8 @@ type waiter struct {
 //
 // A port stays woken until a Wait returns it, so no wake-up is lost. (Between
 // Waits, a listener may forget all but the latest 4,096 of its woken ports that
-// have ended.) Wait finishes its turn, but a listed port that has woken hears nothing
-// more until the loop runs again, so its Data is as its handler left it.
+// have ended.) Wait finishes its turn, but a listed port that has woken hears
+// nothing more until the loop runs again, so its Data is as its handler left it.
 //
 // A timeout of zero or less polls once, and expiry is [ErrWaitTimeout]. With no
 // ports, Wait lasts the whole timeout. If every listed port has ended and none is
@@ -163,15 +163,15 @@ func (p *Port) unwake() {
 	p.woken, p.inLine = false, nil
 }
 
-// forgetEnded drops the oldest woken ports that are over, once there are
-// too many. Waiting until there are twice as many keeps the cost constant.
+// forgetEnded drops the oldest woken ports that are over and unlisted, once there
+// are too many. Waiting until there are twice as many keeps the cost constant.
 func (n *listener) forgetEnded() {
 	if n.port.waiter != nil || n.woken.Len() < 2*(n.children+maxRetained) {
 		return
 	}
-	for e := n.woken.Front(); n.woken.Len() > n.children+maxRetained; {
+	for e := n.woken.Front(); e != nil && n.woken.Len() > n.children+maxRetained; {
 		p, _ := e.Value.(*Port)
-		if e = e.Next(); p.phase == over {
+		if e = e.Next(); p.phase == over && p.waiter == nil {
 			p.unwake()
 		}
 	}

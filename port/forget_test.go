@@ -1,0 +1,20 @@
+package port
+
+import (
+	"testing"
+
+	"github.com/axle/axle/internal/core"
+)
+
+func TestListenerDoesNotForgetAPortThatAWaitLists(t *testing.T) {
+	n := new(listener)
+	n.port = &Port{loop: new(core.Loop), listener: n}
+	listed := &Port{listener: n, phase: over, waiter: new(waiter)}
+	listed.wake()
+	for range 2 * maxRetained {
+		(&Port{listener: n, phase: over}).wake()
+	}
+	if n.forgetEnded(); !listed.hasWoken() || n.woken.Len() != maxRetained {
+		t.Errorf("of %d ports that are left, the listed one is woken: %v", n.woken.Len(), listed.hasWoken())
+	}
+}
