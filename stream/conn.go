@@ -101,7 +101,7 @@ func (c *Conn) markClosed() {
 // connection reading. Call it on the loop.
 func (c *Conn) CloseWrite() error {
 	c.wakeLater(&c.writer)
-	return c.explain(c.port.CloseWrite())
+	return c.explain("close", c.port.CloseWrite())
 }
 
 // LocalAddr returns this end's address. Call it on the loop.
@@ -123,10 +123,14 @@ func (c *Conn) gone(op string) error {
 	return c.opError(op, core.ErrClosed)
 }
 
-// explain replaces the refusal of a port that has failed with the failure.
-func (c *Conn) explain(err error) error {
-	if errors.Is(err, net.ErrClosed) && !c.closed && c.port.Err() != nil {
+// explain replaces the refusal of a port that this end did not close with the reason.
+func (c *Conn) explain(op string, err error) error {
+	switch {
+	case c.closed || !errors.Is(err, net.ErrClosed):
+	case c.port.Err() != nil:
 		return c.port.Err()
+	case c.loop.Closing():
+		return c.opError(op, core.ErrClosed)
 	}
 	return err
 }

@@ -272,3 +272,22 @@ func TestEchoAllocatesNothing(t *testing.T) {
 		return err
 	})
 }
+
+func TestWriteDuringShutdownSaysThatTheLoopIsClosed(t *testing.T) {
+	serve, release := deaf()
+	address := peer(t, serve)
+	defer release()
+	l := newLoop(t)
+	var got error
+	coro.Spawn(l, func(c *coro.Co) error {
+		conn, err := stream.Dial(c, "tcp", address, port.Options{})
+		if l.Stop(); err == nil {
+			_ = read(conn)
+			_, got = conn.Write([]byte("too late"))
+		}
+		return err
+	})
+	must(t, l.Run(t.Context()))
+	must(t, l.Shutdown(t.Context()))
+	wantErr(t, "Write", got, axle.ErrClosed)
+}

@@ -77,7 +77,7 @@ func (c *Conn) Write(b []byte) (int, error) {
 		switch {
 		case errors.Is(err, port.ErrFull) && c.port.Queued() > 0:
 		case err != nil:
-			return written, c.explain(err)
+			return written, c.explain("write", err)
 		case written == len(b):
 			return written, nil
 		}

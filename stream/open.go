@@ -67,7 +67,7 @@ func (c *Conn) StartTLS(cfg *tls.Config) error {
 		return err
 	}
 	if err := c.port.StartTLS(cfg); err != nil {
-		return c.explain(err)
+		return c.explain("handshake", err)
 	}
 	return c.awaitConnect("handshake")
 }
