@@ -48,6 +48,7 @@ type Loop struct {
 	inside   bool        // state is running, as the loop's goroutine sees it
 	halt     *PanicError // ends the current Run
 	yield    bool        // a goroutine was made runnable since the last wait
+	pace     pace
 
 	timers *wheel.Wheel[func()]
 	firing wheel.ID // the one-shot whose callback is running

@@ -22,6 +22,8 @@ type stats struct {
 	unreported int // slow turns since the last report
 }
 
+func (s *stats) lastTurn() time.Duration { return time.Duration(s.accounted.Load()) }
+
 // gauge skips the atomic store when nothing changed.
 type gauge struct{ atomic.Int64 }
 
@@ -47,7 +49,7 @@ func (l *Loop) Snapshot() Snapshot {
 	s := &l.stats
 	busy, total := time.Duration(s.busy.Load()), time.Duration(s.total.Load())
 	if l.inbox.asleep.Load() {
-		total += max(l.Elapsed()-time.Duration(s.accounted.Load()), 0)
+		total += max(l.Elapsed()-s.lastTurn(), 0)
 	}
 	return Snapshot{
 		Turns:    s.turns.Load(),
@@ -62,11 +64,16 @@ func (l *Loop) Snapshot() Snapshot {
 
 // account records a turn whose wait ended at began.
 func (l *Loop) account(began time.Duration) {
+	l.stats.turns.Add(1)
+	l.clockOut(began)
+}
+
+// clockOut records the work that has gone on since began.
+func (l *Loop) clockOut(began time.Duration) {
 	s, now := &l.stats, l.Elapsed()
 	took := now - began
 	s.total.Add(int64(now) - s.accounted.Swap(int64(now)))
 	s.busy.Add(int64(took))
-	s.turns.Add(1)
 	l.publish()
 	if took > l.config.SlowTurn && l.config.SlowTurn > 0 {
 		l.reportSlowTurn(now, took)

@@ -15,6 +15,7 @@ func (l *Loop) turn(limit time.Duration) error {
 	if err != nil {
 		return err
 	}
+	l.pace = pace{polledAt: now, left: hurriedTurns}
 	l.runCompletions()
 	l.runTimers(now)
 	l.runQueued()
@@ -69,12 +70,15 @@ func (l *Loop) enter() error {
 		}
 		return ErrRunning
 	}
-	l.inside = true
+	l.inside, l.pace = true, pace{}
 	l.stats.accounted.Store(int64(l.Elapsed()))
 	return nil
 }
 
 func (l *Loop) leave() {
+	if l.pace.untimed {
+		l.clockOut(l.stats.lastTurn())
+	}
 	l.driver.Submit()
 	l.publish()
 	l.inside = false
@@ -129,7 +133,7 @@ func (l *Loop) RunUntil(ctx context.Context, deadline time.Duration, done func()
 	}
 	defer l.leave()
 	defer l.wakeOn(ctx)()
-	for expired := false; ; expired = time.Duration(l.stats.accounted.Load()) >= deadline {
+	for expired := false; ; expired = l.stats.lastTurn() >= deadline {
 		switch {
 		case l.stopping.Load():
 			l.stopping.Store(false)
@@ -141,7 +145,12 @@ func (l *Loop) RunUntil(ctx context.Context, deadline time.Duration, done func()
 		case expired:
 			return false, nil
 		}
-		if err := l.turn(deadline); err != nil {
+		if l.mayHurry() {
+			err = l.hurriedTurn()
+		} else {
+			err = l.turn(deadline)
+		}
+		if err != nil {
 			return false, err
 		}
 	}

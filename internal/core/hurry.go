@@ -1,0 +1,41 @@
+package core
+
+import "time"
+
+// Asking the driver for I/O costs ten times as much as a short function. So while
+// deferred functions keep deferring others, turns that follow closely on one that
+// asked go without. Nothing else about them differs, and I/O has no order among
+// them to keep: it might as well have arrived a moment later.
+const (
+	hurryFor     = 20 * time.Microsecond
+	hurriedTurns = 128 // at most, for a clock that stands still
+
+	// With no timer armed, the clock is read only at every so many turns.
+	turnsPerReading = 8
+)
+
+// pace is how far the loop may still hurry.
+type pace struct {
+	polledAt time.Duration
+	left     int
+	untimed  bool // turns have ended since the clock was read
+}
+
+func (l *Loop) mayHurry() bool {
+	return l.queued.len() > 0 && l.pace.left > 0 && !l.yield && l.stats.lastTurn()-l.pace.polledAt < hurryFor
+}
+
+// hurriedTurn is a turn without its first two steps.
+func (l *Loop) hurriedTurn() error {
+	began := l.stats.lastTurn()
+	l.pace.left--
+	l.runTimers(began)
+	l.runQueued()
+	l.flush()
+	l.stats.turns.Add(1)
+	l.pace.untimed = l.timers.Len() == 0 && l.pace.left%turnsPerReading != 0 && l.mayHurry()
+	if !l.pace.untimed {
+		l.clockOut(began)
+	}
+	return l.takeHalt()
+}
