@@ -96,6 +96,7 @@ func (r *run) live(t *testing.T, fn func(*testing.T, *World)) {
 		cryptotest.SetGlobalRandom(t, r.seed)
 	}
 	r.world = &World{t: t, net: simulated.NewWorld(r.seed)}
+	r.world.net.RememberUntil(t.Failed)
 	defer func() {
 		if v := recover(); v != nil {
 			r.report(os.Stderr, t.Name()) // The process ends without showing t's output.
@@ -114,7 +115,7 @@ func (r *run) report(out io.Writer, test string) {
 		return
 	}
 	r.reported = true
-	fmt.Fprintf(out, "sim: seed %d failed. Its last events:\n%sReplay it with:\n    %s\n",
+	fmt.Fprintf(out, "sim: seed %d failed. The last events before that:\n%sReplay it with:\n    %s\n",
 		r.seed, r.world.net.Recent(), replayCommand(r.seed, test))
 }
 

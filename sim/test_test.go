@@ -71,7 +71,12 @@ var mistakes = map[string]struct {
 	make func(*scene)
 	says string
 }{
-	"error":   {func(s *scene) { s.t.Error("wrong answer") }, "wrong answer"},
+	"error": {func(s *scene) { s.t.Error("wrong answer") }, "wrong answer"},
+	"going on": {func(s *scene) {
+		s.t.Error("an hour ago")
+		s.client.Every(time.Second, func() {})
+		s.run(time.Hour)
+	}, "an hour ago"},
 	"fatal":   {func(s *scene) { s.client.Defer(func() { s.t.Fatal("in a callback") }); s.run(0) }, "in a callback"},
 	"panic":   {func(*scene) { panic("in the test") }, "in the test"},
 	"leak":    {func(*scene) { go func() { select {} }() }, "blocked goroutines remain"},
@@ -147,3 +152,5 @@ func TestBadSeedVariableIsRefused(t *testing.T) {
 		t.Error(out)
 	}
 }
+
+func TestExample(t *testing.T) { lineCrossesAPartition(t) }

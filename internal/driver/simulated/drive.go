@@ -42,37 +42,54 @@ func (w *World) drive(waiter *Driver, until time.Duration) error {
 	for _, d := range w.drivers {
 		d.plan() // The caller may have given any loop work.
 	}
-	for w.settle(); ; w.settle() {
-		now := w.now()
-		w.alarms.ringDue(now)
+	for w.settle(); ; {
+		w.alarms.ringDue(w.now())
 		if err := w.round(); err != nil {
 			return err
 		}
-		now = w.now()
-		next := w.alarms.next()
-		busy := len(w.ready) > 0 || next <= now
+		now := w.now()
+		if waiter != nil || now >= until || w.isBusy(now) {
+			w.settle() // Otherwise the sleep below does as well, and costs less.
+		}
+		end := until
 		if waiter != nil {
 			if waiter.crashed {
 				return fmt.Errorf("host %s has crashed", waiter.machine)
 			}
-			until = max(until, waiter.machine.stalledUntil)
-			if now >= waiter.machine.stalledUntil && waiter.hasNews() || now >= until {
-				time.Sleep(w.pace.charge(now, next))
+			if end = waiter.waitEnd(until); end <= now {
+				w.spend(now, driver.Never)
 				return nil
 			}
-			if now < waiter.machine.stalledUntil {
-				next = min(next, waiter.machine.stalledUntil)
-			}
 		}
-		switch {
-		case now >= until && (!busy || w.pace.spinning()):
+		switch busy := w.isBusy(now); {
+		case now >= end && (!busy || w.pace.spinning()):
 			w.pace = pace{}
 			return nil
 		case busy:
-			time.Sleep(w.pace.charge(now, min(next, until)))
-		case !w.sleep(now, min(next, until)):
+			w.spend(now, end)
+		case !w.sleep(now, min(w.alarms.next(), end)):
 			return errDeadlock
+		default:
+			w.settle()
 		}
+	}
+}
+
+func (w *World) isBusy(now time.Duration) bool { return len(w.ready) > 0 || w.alarms.next() <= now }
+
+// waitEnd returns when a Wait with the given deadline ends, as things stand.
+func (d *Driver) waitEnd(deadline time.Duration) time.Duration {
+	if d.hasNews() {
+		deadline = driver.Poll
+	}
+	return max(deadline, d.machine.stalledUntil)
+}
+
+// spend counts a round after which the world is not idle.
+func (w *World) spend(now, limit time.Duration) {
+	if cost := w.pace.charge(now, min(w.alarms.next(), limit)); cost > 0 {
+		time.Sleep(cost)
+		w.settle()
 	}
 }
 
@@ -212,7 +229,9 @@ func (d *Driver) step() error {
 	}
 	err := d.turn()
 	d.endIfCrashed()
-	w.settle()
+	if w.history.sealIfFailed(); len(w.releases)+len(w.offloads) > 0 {
+		w.settle()
+	}
 	d.plan()
 	return err
 }

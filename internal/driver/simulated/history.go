@@ -13,6 +13,9 @@ type history struct {
 	digest uint64
 	recent [48]event
 	count  uint64
+
+	failed func() bool // may be nil
+	sealed bool        // recent takes no more
 }
 
 // subject is a machine, socket or link that an event is about.
@@ -109,14 +112,21 @@ func (h *history) mixBytes(b []byte) { h.mix(uint64(crc32.Checksum(b, castagnoli
 
 func (w *World) note(k kind, s subject, size int) {
 	h, now := &w.history, w.now()
-	h.recent[h.count%uint64(len(h.recent))] = event{now, k, s, size}
-	h.count++
+	if !h.sealed {
+		h.recent[h.count%uint64(len(h.recent))] = event{now, k, s, size}
+		h.count++
+	}
 	h.mix(uint64(now))
 	h.mix(uint64(size)<<8 | uint64(k))
 	if s != nil {
 		h.mix(s.identity())
 	}
 }
+
+// RememberUntil has Recent end with the turn in which failed first says so.
+func (w *World) RememberUntil(failed func() bool) { w.history.failed = failed }
+
+func (h *history) sealIfFailed() { h.sealed = h.sealed || h.failed != nil && h.failed() }
 
 // Digest condenses every event so far, with its time and its bytes.
 func (w *World) Digest() uint64 { return w.history.digest }

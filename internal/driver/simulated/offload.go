@@ -53,6 +53,7 @@ func (w *World) Drain() error {
 // they did, in an order that does not depend on which of them ran first.
 func (w *World) settle() {
 	synctest.Wait()
+	w.history.sealIfFailed()
 	for i, release := range w.releases {
 		w.releases[i] = nil
 		release()

@@ -75,7 +75,8 @@ func (w *World) Freeze() {
 	}
 }
 
-func (w *World) now() time.Duration { return time.Since(w.epoch) }
+// now avoids time.Since, which is slow in a bubble, whose clock never jumps.
+func (w *World) now() time.Duration { return time.Duration(time.Now().UnixNano() - w.epoch.UnixNano()) }
 
 func (w *World) newID() uint64 {
 	w.lastID++
