@@ -143,9 +143,9 @@ func TestKernelGivesUpInALongPartition(t *testing.T) {
 		dialling := s.dial(s.client, "tcp4", "server:80", port.Options{ConnectTimeout: -1})
 		near.write("x")
 		s.run(time.Hour)
-		for p, after := range map[*tape]time.Duration{probing: 10, dialling: 127, near: 925} {
+		for p, after := range map[*tape]int{probing: 10, dialling: 127, near: 925} {
 			failsWith(t, p, syscall.ETIMEDOUT)
-			equal(t, "given up", p.at[port.Failed], (1+after)*time.Second)
+			equal(t, "given up", p.at[port.Failed], time.Duration(1+after)*time.Second)
 		}
 		equal(t, "the silent end", far.err, nil)
 	})

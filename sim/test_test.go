@@ -38,7 +38,8 @@ func TestSeedDecidesTheDigest(t *testing.T) {
 	equal(t, "the same seeds again", slices.Equal(digests(t, sim.Options{Seed: 7, Runs: 20}, random), first), true)
 	equal(t, "seeds count up", digests(t, sim.Options{Seed: 9}, random)[0], first[2])
 	equal(t, "distinct digests", len(slices.Compact(slices.Sorted(slices.Values(first)))), 20)
-	equal(t, "two random seeds agree", digests(t, sim.Options{}, random)[0] == digests(t, sim.Options{}, random)[0], false)
+	one, another := digests(t, sim.Options{}, random), digests(t, sim.Options{}, random)
+	equal(t, "two random seeds agree", one[0] == another[0], false)
 
 	t.Setenv("AXLE_SEED", "10")
 	equal(t, "the variable replays one run", slices.Equal(digests(t, sim.Options{Seed: 7, Runs: 20}, random), first[3:4]), true)

@@ -299,7 +299,11 @@ func TestRealDriversAgreeWithTheSimulator(t *testing.T) {
 		t.Skip("the simulator's sockets follow Linux")
 	}
 	folder := must(os.MkdirTemp("", "axle")) // The name of t.TempDir can be too long for a socket.
-	defer os.Remove(folder)
+	t.Cleanup(func() {
+		if err := os.Remove(folder); err != nil {
+			t.Errorf("a unix listener left its file behind: %v", err)
+		}
+	})
 	s := script{folder: folder, closedAddr: testserver.ClosedAddr(t)}
 	simulate := func(seed uint64, f sim.Faults) (transcript []string) {
 		sim.Test(t, sim.Options{Seed: seed}, func(t *testing.T, w *sim.World) {
