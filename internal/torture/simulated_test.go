@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/axle/axle"
+	"github.com/axle/axle/port"
 	"github.com/axle/axle/sim"
 )
 
@@ -157,7 +158,17 @@ func (s *storm) calmDown() {
 	for _, h := range s.hosts {
 		if !h.closing {
 			h.checkIdle()
+			s.checkSockets(h)
 		}
+	}
+}
+
+// checkSockets fails if an idle host has a socket beyond those of its services.
+func (s *storm) checkSockets(h *host) {
+	s.world.SetFaults(sim.Faults{Sockets: h.services.ports + 1})
+	defer s.world.SetFaults(s.base)
+	if _, err := port.Listen(h.loop, "tcp", ":0", nil, port.Options{}); err != nil {
+		h.failf("after a long rest a socket is left open: %v", err)
 	}
 }
 
