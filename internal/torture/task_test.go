@@ -68,6 +68,9 @@ func (t *task) run(r sched.Run) {
 	case t.inFlight > max(t.spec.Overlap, 1):
 		h.failf("%d runs overlap", t.inFlight)
 	}
+	if !h.virtual {
+		began = t.notBefore // The process may have been paused since the scheduler read the clock.
+	}
 	t.notBefore, t.gone = t.notBefore.Add(t.spec.Period), t.gone || t.spec.Period == 0
 	ctx, pay, aborted := r.Context(), h.owe("a run's end"), false
 	r.OnAbort(func() {
