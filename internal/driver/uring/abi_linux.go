@@ -6,19 +6,16 @@ package uring
 
 // request is struct io_uring_sqe.
 type request struct {
-	opcode   uint8
-	flags    uint8
-	priority uint16 // or a receive's own flags
-	fd       int32
-	offset   uint64
-	address  uint64
-	length   uint32
-	opFlags  uint32
-	tag      tag
-	group    uint16
-	_        uint16
-	total    uint32 // optlen
-	_        [2]uint64
+	opcode  uint8
+	flags   uint8
+	_       uint16
+	fd      int32
+	offset  uint64
+	address uint64
+	length  uint32
+	opFlags uint32
+	tag     tag
+	_       [3]uint64 // begins with the group of buffers, and 0 is the only one
 }
 
 // result is struct io_uring_cqe.
@@ -41,8 +38,7 @@ const (
 // Flags of a request.
 const (
 	selectBuffer = 1 << 5 // IOSQE_BUFFER_SELECT
-	pollFirst    = 1 << 0 // IORING_RECVSEND_POLL_FIRST
-	multishot    = 1 << 1 // IORING_RECV_MULTISHOT
+	multishot    = 1 << 0 // IORING_POLL_ADD_MULTI, which goes in length
 )
 
 // IORING_CQE_*
@@ -117,8 +113,7 @@ const registerBuffers = 22
 type bufferRegistration struct {
 	address uint64
 	entries uint32
-	group   uint16
-	_       uint16
+	_       uint32
 	_       [3]uint64
 }
 

@@ -10,11 +10,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// bufferSize suits small messages. Once a stream has more than that waiting, the
-// driver reads it directly, in large pieces.
-const bufferSize = 2 << 10
+// bufferSize suits most messages. When a stream has more than that waiting, the
+// driver reads the rest directly, in larger pieces.
+const bufferSize = 16 << 10
 
-// buffers is the memory from which the kernel picks when bytes arrive, so that
+// buffers is the memory from which the kernel picks for a receive, so that
 // an idle socket holds none. A page costs nothing until it is first used.
 type buffers struct {
 	mapping []byte
@@ -26,14 +26,11 @@ type buffers struct {
 
 // open offers count buffers, a power of two, to the kernel.
 func (b *buffers) open(r *ring, count uint32) (err error) {
-	header := int(count) * int(unsafe.Sizeof(offer{}))
+	header := max(int(count)*int(unsafe.Sizeof(offer{})), os.Getpagesize())
 	b.mapping, err = unix.Mmap(-1, 0, header+int(count)*bufferSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
 	if err != nil {
 		return os.NewSyscallError("mmap", err)
 	}
-	// A huge page would make the first message cost megabytes. The call fails
-	// only where there are none.
-	_ = unix.Madvise(b.mapping, unix.MADV_NOHUGEPAGE)
 	b.offers, b.data = view[offer](b.mapping, count), b.mapping[header:]
 	for id := range count {
 		b.offer(uint16(id))
@@ -84,7 +81,7 @@ func (b *buffers) publish() {
 	(*atomic.Uint32)(unsafe.Pointer(&first.id)).Store(word)
 }
 
-// close may be called only when no receive is in flight.
+// close is safe because no receive outlasts the call that submits it.
 func (b *buffers) close() error {
 	mapping := b.mapping
 	if *b = (buffers{}); mapping == nil {

@@ -1,19 +1,22 @@
-// Package uring is the io_uring driver, for Linux 5.19 and later. It spends less
-// CPU than package epoll when many connections are busy at once.
+// Package uring is the io_uring driver, for Linux 5.19 and later. It does the
+// receives and sends of many busy connections in one system call.
 //
-// Requests are made in Wait, from what the sockets need by then, and one system
-// call submits them, sleeps until the deadline and brings the results. The ring
-// carries what gains from a batch: receives on streams, into buffers that the
-// kernel picks from a shared set, and small sends. For the rest it only reports
-// readiness, and the driver makes the call itself: accepting, datagrams, bulk
-// transfers, and receiving when the buffers have run out.
+// Each socket has one multishot poll, which puts it in a backlog when input
+// arrives. Wait submits the last turn's sends and the receives of the oldest few
+// sockets in that backlog, into buffers that the kernel picks from a shared set.
+// The same call sleeps, with the deadline as its timeout, if there is nothing to
+// do. What gains nothing from a batch the driver does itself: accepting,
+// datagrams, bulk transfers, and the first sends of a turn.
 //
-// A send is submitted as one that cannot wait, so the kernel holds memory of the
-// Go heap only during a system call.
+// Only polls wait in the kernel. A send or a receive ends inside the call that
+// submits it, so the kernel holds no memory between calls, and nothing is read
+// that the loop has not asked for. A multishot receive would ignore
+// back-pressure, and would read so far ahead of the replies that each socket had
+// to be fetched into the cache twice.
 //
-// The loop is not locked to a thread, but the kernel finishes a waiting request
-// on the thread that submitted it. If the loop has left that thread, the result
-// can come a scheduler tick late, and if the thread has exited the request is
-// cancelled and the driver makes it again. Wake, deadlines and the ending of a
-// connection never depend on another thread.
+// The loop is not locked to a thread, but the kernel reports for a poll on the
+// thread that submitted it. If the loop has left that thread, the report costs
+// a wake-up there and can come a scheduler tick late, so the driver moves the
+// poll. If the thread has exited the poll is cancelled, and the driver makes it
+// again. Wake, deadlines and the end of a connection depend on no other thread.
 package uring

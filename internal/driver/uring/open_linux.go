@@ -13,21 +13,19 @@ import (
 
 // config is what tests vary. The lengths are powers of two.
 type config struct {
-	requests, results, buffers uint32
-
-	multishot   bool
-	directSends int // in each turn, before the rest are batched
+	requests, results uint32 // the queues' lengths
+	batch             uint32 // streams that receive in a turn, and so buffers
+	directSends       int    // in each turn, before the rest are batched
 }
 
-// standard keeps the rings small. They count against RLIMIT_MEMLOCK, which is
-// commonly 8 MiB for all of a user's processes.
-func standard() config {
-	return config{requests: 1024, results: 4096, buffers: 2048, multishot: hasSoundMultishot(), directSends: 2}
-}
+// standard keeps a batch small enough that a socket is still in the cache when
+// its reply is sent. The rings count against RLIMIT_MEMLOCK, which is commonly
+// 8 MiB for all of a user's processes.
+var standard = config{requests: 128, results: 8192, batch: 64, directSends: 2}
 
 // Open returns a new driver. Where the kernel lacks or forbids io_uring, the
 // error says so and matches errors.ErrUnsupported.
-func Open() (driver.Driver, error) { return standard().open() }
+func Open() (driver.Driver, error) { return standard.open() }
 
 func (c config) open() (driver.Driver, error) {
 	d, err := c.setUp()
@@ -48,7 +46,7 @@ func (c config) setUp() (*Driver, error) {
 		return nil, err
 	}
 	d := &Driver{Host: driver.NewHost(), config: c, ring: r, paths: map[int32]string{}, direct: new(sock.Direct)}
-	if err = d.buffers.open(r, c.buffers); err == nil {
+	if err = d.buffers.open(r, c.batch); err == nil {
 		err = d.bell.open(r)
 	}
 	if err == nil { // A filter may allow one system call and not the next.
@@ -84,17 +82,4 @@ func explain(err error) error {
 		return fmt.Errorf("its rings do not fit in memory, or in the user's limit on locked memory (ulimit -l): %w", err)
 	}
 	return err
-}
-
-// hasSoundMultishot reports Linux 7.0 or later. Before 6.17 a multishot receive
-// has no limit, and so ignores back-pressure. Before 7.0 it can miss the end of
-// a stream that comes right behind data.
-func hasSoundMultishot() bool {
-	var name unix.Utsname
-	var major int
-	if unix.Uname(&name) != nil {
-		return false
-	}
-	_, err := fmt.Sscanf(unix.ByteSliceToString(name.Release[:]), "%d.", &major)
-	return err == nil && major >= 7
 }

@@ -3,71 +3,95 @@ package uring
 import (
 	"golang.org/x/sys/cpu"
 	"golang.org/x/sys/unix"
-
-	"github.com/axle/axle/internal/driver"
 )
 
 // tag ties a result to its request. From the top it holds the socket's
-// generation in 30 bits, its descriptor in 31, and the call in 3.
+// generation in 31 bits, its descriptor in 31, and the call in 2.
 type tag uint64
 
 // call is what a socket's request does.
 type call uint8
 
 const (
-	receiveCall call = iota + 2
+	pollCall call = iota + 1
+	receiveCall
 	sendCall
-	pollInCall
-	pollOutCall
 )
 
 // The tags that belong to no socket.
 const (
-	noTag tag = iota
-	wakeTag
+	noTag   tag = 0
+	wakeTag tag = 1 << 2
 )
 
-func (s *socket) tag(fd int32, c call) tag { return tag(s.generation)<<34 | tag(fd)<<3 | tag(c) }
+func (s *socket) tag(fd int32, c call) tag { return tag(s.generation)<<33 | tag(fd)<<2 | tag(c) }
 
-func (t tag) fd() int32  { return int32(t >> 3 & (1<<31 - 1)) }
-func (t tag) call() call { return call(t & 7) }
-
-// intake is the call that waits for the socket's input.
-func (s *socket) intake() call {
-	if s.has(listener | datagram) {
-		return pollInCall
-	}
-	return receiveCall
-}
-
-// multishotTotal ends a multishot receive. The kernel checks it after each
-// buffer, so one request brings less than driver.Overrun.
-const multishotTotal = driver.Overrun - bufferSize
+func (t tag) fd() int32  { return int32(t >> 2 & (1<<31 - 1)) }
+func (t tag) call() call { return call(t & 3) }
 
 // queueChanges makes the requests that sockets have come to need. Making them
 // only now means that none is waiting unsubmitted when its socket is released.
 func (d *Driver) queueChanges() {
-	for _, fd := range d.changed {
+	n, located := len(d.changed), false
+	for i := range n { // A full ring is reaped, which may add to the list.
+		fd := d.changed[i]
 		s := &d.sockets[fd]
 		s.state &^= inChanged
 		d.queueSend(fd)
-		if s.has(connecting|blocked) && !s.is(outArmed) {
-			s.state |= outArmed
-			d.queuePoll(fd, pollOutCall, unix.POLLOUT)
-		}
 		switch {
-		case s.state&(receiving|inArmed|connecting) != receiving:
-		case s.is(readable):
-			d.enlist(fd)
-		case s.intake() == pollInCall:
-			s.state |= inArmed
-			d.queuePoll(fd, pollInCall, unix.POLLIN)
+		case s.is(open) && !s.is(polled):
+			if !located {
+				d.locate()
+				located = true
+			}
+			d.queuePoll(fd)
+		case s.is(strayed):
+			s.state &^= strayed
+			d.queueCancel(fd)
+		}
+	}
+	d.changed = d.changed[:copy(d.changed, d.changed[n:])]
+}
+
+// admit takes a turn's worth of sockets from the backlog, and reports whether
+// there was one.
+func (d *Driver) admit() bool {
+	n, waiting := 0, len(d.backlog)
+	for ; n < waiting && d.receives < int(d.config.batch); n++ {
+		fd := d.backlog[n]
+		s := &d.sockets[fd]
+		switch s.state &^= inBacklog; {
+		case !s.wanted():
+		case s.has(listener | datagram):
+			d.serve(fd)
 		default:
-			s.state |= inArmed
 			d.queueReceive(fd)
 		}
 	}
-	d.changed = d.changed[:0]
+	d.backlog = d.backlog[:copy(d.backlog, d.backlog[n:])]
+	return waiting > 0
+}
+
+// queuePoll asks for the socket's readiness now, and at each change from now on.
+func (d *Driver) queuePoll(fd int32) {
+	s, events := &d.sockets[fd], uint32(unix.POLLIN|unix.POLLOUT|unix.POLLRDHUP)
+	if cpu.IsBigEndian {
+		events <<= 16 // The kernel swaps the halves.
+	}
+	s.state, s.thread = s.state|polled, d.thread
+	*d.request() = request{opcode: opPoll, fd: fd, tag: s.tag(fd, pollCall), length: multishot, opFlags: events}
+}
+
+func (d *Driver) queueCancel(fd int32) {
+	*d.request() = request{opcode: opCancel, fd: -1, address: uint64(d.sockets[fd].tag(fd, pollCall))}
+}
+
+func (d *Driver) queueReceive(fd int32) {
+	s := &d.sockets[fd]
+	s.state = s.state&^readable | reading
+	*d.request() = request{opcode: opReceive, fd: fd, tag: s.tag(fd, receiveCall), flags: selectBuffer, opFlags: unix.MSG_DONTWAIT}
+	d.receives++
+	d.prompt = true
 }
 
 // queueSend queues the socket's batched send, if it has one. The send cannot
@@ -83,22 +107,5 @@ func (d *Driver) queueSend(fd int32) {
 		opcode: opSend, fd: fd, tag: s.tag(fd, sendCall),
 		address: addressOf(&s.unsent[0]), length: uint32(len(s.unsent)), opFlags: unix.MSG_DONTWAIT | unix.MSG_NOSIGNAL,
 	}
-	d.inFlight++
-}
-
-func (d *Driver) queuePoll(fd int32, c call, events uint32) {
-	if cpu.IsBigEndian {
-		events <<= 16 // The kernel swaps the halves.
-	}
-	*d.request() = request{opcode: opPoll, fd: fd, tag: d.sockets[fd].tag(fd, c), opFlags: events}
-	d.inFlight++
-}
-
-func (d *Driver) queueReceive(fd int32) {
-	s, q := &d.sockets[fd], d.request()
-	*q = request{opcode: opReceive, fd: fd, tag: s.tag(fd, receiveCall), flags: selectBuffer, priority: pollFirst}
-	if d.config.multishot && !s.is(local) {
-		q.priority, q.total = multishot, multishotTotal
-	}
-	d.inFlight++
+	d.prompt = true
 }

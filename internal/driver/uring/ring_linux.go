@@ -3,6 +3,7 @@ package uring
 import (
 	"errors"
 	"os"
+	"runtime"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -136,17 +137,23 @@ func (r *ring) enter(timeout time.Duration) error {
 // call makes the system call. The kernel reads r.argument and r.timeout during
 // it, and r, which is on the heap, outlives it.
 func (r *ring) call(timeout time.Duration) (uintptr, unix.Errno) {
-	var least uintptr
-	r.argument.timeout = 0
-	if timeout != driver.Poll {
-		least = 1
-		if timeout != driver.Never {
-			timeout = min(timeout, 1<<30*time.Second) // The kernel adds its clock to it.
-			r.timeout = timespec{int64(timeout / time.Second), int64(timeout % time.Second)}
-			r.argument.timeout = addressOf(&r.timeout)
-		}
+	fd, count := uintptr(r.fd), uintptr(r.queued-r.submitted)
+	if timeout == driver.Poll {
+		// A raw call keeps the runtime from handing the P to another thread.
+		n, _, errno := unix.RawSyscall6(unix.SYS_IO_URING_ENTER, fd, count, 0, enterGetEvents, 0, 0)
+		return n, errno
 	}
-	n, _, errno := unix.Syscall6(unix.SYS_IO_URING_ENTER, uintptr(r.fd), uintptr(r.queued-r.submitted), least,
+	r.argument.timeout = 0
+	if timeout != driver.Never {
+		timeout = min(timeout, 1<<30*time.Second) // The kernel adds its clock to it.
+		r.timeout = timespec{int64(timeout / time.Second), int64(timeout % time.Second)}
+		r.argument.timeout = addressOf(&r.timeout)
+	}
+	// Should every P be taken on waking, go on with this thread all the same,
+	// because the kernel has tied the requests to it.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	n, _, errno := unix.Syscall6(unix.SYS_IO_URING_ENTER, fd, count, 1,
 		r.waitFlags, uintptr(unsafe.Pointer(&r.argument)), unsafe.Sizeof(r.argument))
 	return n, errno
 }

@@ -2,7 +2,7 @@ package uring
 
 import (
 	"net/netip"
-	"slices"
+	"time"
 
 	"github.com/axle/axle/internal/driver"
 	"github.com/axle/axle/internal/driver/sock"
@@ -15,10 +15,11 @@ const largeSend = 16 << 10
 type socket struct {
 	unsent     []byte // a batched send, which this keeps alive until its result
 	generation uint32 // tells a descriptor from its earlier uses
+	thread     int32  // that submitted its poll
 	state      state
 }
 
-type state uint16
+type state uint32
 
 const (
 	open     state = 1 << iota
@@ -34,17 +35,24 @@ const (
 	held    // unsent is not yet queued
 	blocked // a send found no room
 
-	// A request has been made, and its last result not yet taken.
-	inArmed
-	outArmed
+	// What the kernel has reported.
+	readable
+	ending // so an error or the end of the stream follows the data
 
-	readable  // so read it directly; never with inArmed
-	inChanged // Driver.changed
-	inReady   // Driver.ready
+	polled  // its poll has not ended
+	strayed // and is tied to a thread that the loop has left
+	reading // a receive's result has not been taken
+
+	// Which of the driver's lists it is in. Entries outlast Release.
+	inChanged
+	inBacklog
+	inReady
 )
 
 func (s *socket) is(all state) bool   { return s.state&all == all }
 func (s *socket) has(some state) bool { return s.state&some != 0 }
+
+func (s *socket) wanted() bool { return s.is(receiving|readable) && !s.is(connecting) }
 
 // touch has the socket looked at in the next Wait.
 func (d *Driver) touch(fd int32) {
@@ -54,11 +62,27 @@ func (d *Driver) touch(fd int32) {
 	}
 }
 
+// enlist puts the socket in the backlog, if it has input that is asked for and
+// is not being served already.
+func (d *Driver) enlist(fd int32) {
+	if s := &d.sockets[fd]; s.wanted() && !s.has(inBacklog|inReady|reading) {
+		s.state |= inBacklog
+		d.backlog = append(d.backlog, fd)
+	}
+}
+
+// serve has the socket read directly, in this turn.
+func (d *Driver) serve(fd int32) {
+	d.sockets[fd].state |= inReady
+	d.ready = append(d.ready, fd)
+}
+
 func (d *Driver) adopt(fd int, initial state) driver.Socket {
 	if missing := fd + 1 - len(d.sockets); missing > 0 {
 		d.sockets = append(d.sockets, make([]socket, missing)...)
 	}
 	d.sockets[fd].state |= open | initial
+	d.touch(int32(fd))
 	return driver.Socket(fd)
 }
 
@@ -92,23 +116,20 @@ func (d *Driver) Connect(to driver.Endpoint, o driver.Options) (driver.Socket, e
 	if to.Addr.Addr().Is6() {
 		initial |= inet6
 	}
-	s := d.adopt(fd, initial)
-	d.touch(int32(s))
-	return s, nil
+	return d.adopt(fd, initial), nil
 }
 
 // Local implements driver.Driver.
 func (*Driver) Local(s driver.Socket) netip.AddrPort { return sock.Local(int(s)) }
 
-// Receive implements driver.Driver. Turning it off cancels nothing, because no
-// request can bring more than driver.Overrun.
+// Receive implements driver.Driver. It costs no request either way.
 func (d *Driver) Receive(fd driver.Socket, on bool) {
 	if !on {
 		d.sockets[fd].state &^= receiving
 		return
 	}
 	d.sockets[fd].state |= receiving
-	d.touch(int32(fd))
+	d.enlist(int32(fd))
 }
 
 // Send implements driver.Driver. Small sends on streams are batched, but for
@@ -124,7 +145,6 @@ func (d *Driver) Send(fd driver.Socket, b []byte, to netip.AddrPort) (int, error
 	n, full, err := d.direct.Send(int(fd), b, to, s.is(inet6))
 	if full {
 		s.state |= blocked
-		d.touch(int32(fd))
 		return n, driver.ErrPending
 	}
 	return n, err
@@ -135,77 +155,47 @@ func (*Driver) Shutdown(s driver.Socket) { sock.Shutdown(int(s)) }
 
 // Settled implements driver.Driver.
 func (d *Driver) Settled(fd driver.Socket) bool {
-	s := &d.sockets[fd]
-	if s.is(held) || !sock.Settled(int(fd)) {
-		return false
-	}
-	if !s.is(inArmed) {
-		return true
-	}
-	// The ring may have taken what the socket no longer has.
-	d.enter(driver.Poll)
-	receive := s.tag(int32(fd), receiveCall)
-	return !slices.ContainsFunc(d.results[d.taken:], func(r result) bool { return r.tag == receive && r.value > 0 })
+	return d.sockets[fd].unsent == nil && !d.sockets[fd].is(reading) && sock.Settled(int(fd))
 }
 
 // Release implements driver.Driver.
-//
-// A request in flight keeps its socket open after the descriptor is closed, and
-// ends on the thread that submitted it, which may be busy elsewhere. So a
-// connection is ended by hand, and only a listener waits for its requests.
 func (d *Driver) Release(id driver.Socket, reset bool) {
 	fd := int32(id)
 	s := &d.sockets[fd]
 	if s.is(held) && !reset { // These bytes would have left by now, had they not been batched.
 		_, _, _ = d.direct.Send(int(fd), s.unsent, netip.AddrPort{}, false)
 	}
-	if s.has(inArmed | outArmed) {
-		if s.is(bound) {
-			d.cancelAndWait(fd)
-		} else {
-			sock.Disconnect(int(fd), reset && !s.has(datagram|local))
-			d.cancel(fd)
-		}
+	if s.is(polled) {
+		d.endPoll(fd, reset)
 	}
 	if s.is(listener | local) {
 		sock.Unlink(d.paths[fd])
 		delete(d.paths, fd)
 	}
 	sock.Close(int(fd), reset)
-	*s = socket{generation: s.generation + 1, state: s.state & (inChanged | inReady)}
+	*s = socket{generation: s.generation + 1, state: s.state & (inChanged | inBacklog | inReady)}
 }
 
-// armed returns the tags of the socket's requests that may be waiting, or noTag.
-func (s *socket) armed(fd int32) (tags [2]tag) {
-	if s.is(inArmed) {
-		tags[0] = s.tag(fd, s.intake())
-	}
-	if s.is(outArmed) {
-		tags[1] = s.tag(fd, pollOutCall)
-	}
-	return tags
-}
-
-// cancel queues the end of a socket's requests. It names them by tag, so it may
-// be submitted after the descriptor has been used again.
-func (d *Driver) cancel(fd int32) {
-	for _, t := range d.sockets[fd].armed(fd) {
-		if t != noTag {
-			*d.request() = request{opcode: opCancel, fd: -1, address: uint64(t)}
+// endPoll makes closing take effect at once, although a poll keeps its socket
+// open. The poll ends inside the call that cancels it, unless it is tied to
+// another thread, which may be busy. Then a connection is ended by hand, and
+// only a socket that holds an address is worth waiting for.
+func (d *Driver) endPoll(fd int32, reset bool) {
+	s := &d.sockets[fd]
+	d.queueCancel(fd)
+	d.enter(driver.Poll)
+	if !s.is(bound) {
+		if s.is(polled) {
+			sock.Disconnect(int(fd), reset && !s.has(datagram|local))
 		}
+		return
 	}
-}
-
-// cancelAndWait leaves the descriptor as the last reference to its socket.
-func (d *Driver) cancelAndWait(fd int32) {
-	d.cancel(fd)
-	for _, t := range d.sockets[fd].armed(fd) {
-		d.await(func() bool {
-			return t == noTag || slices.ContainsFunc(d.results[d.taken:], func(r result) bool { return r.tag == t })
-		})
+	const patience = time.Second // for a thread that is stuck in the kernel
+	for deadline := d.Elapsed() + patience; s.is(polled) && d.err == nil && d.Elapsed() < deadline; {
+		d.enter(max(deadline-d.Elapsed(), driver.Poll))
 	}
-	// A thread posts a result and then drops the reference, both under the
-	// ring's lock, which any submission takes.
+	// That thread posts the result and then lets go of the socket, both under
+	// the ring's lock, which any submission takes.
 	*d.request() = request{opcode: opNop}
 	d.enter(driver.Poll)
 }

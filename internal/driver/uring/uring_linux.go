@@ -2,7 +2,6 @@ package uring
 
 import (
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/axle/axle/internal/driver"
@@ -20,12 +19,17 @@ type Driver struct {
 
 	sockets []socket         // by descriptor
 	paths   map[int32]string // of unix listeners
-	changed []int32          // sockets that may need requests in the next Wait
-	sends   int              // since the last Wait
+	changed []int32          // sockets that may need requests
+	backlog []int32          // sockets with input that is asked for, oldest first
 
-	inFlight int   // sockets' requests whose last result has not been reaped
+	sends    int   // since the last Wait
+	receives int   // whose results have not been taken
+	prompt   bool  // a queued request is sure to have a result at once
 	woken    bool  // the bell's result has been reaped
 	err      error // the ring failed, for good
+
+	thread int32 // that the loop was last seen on
+	stay   int   // for how many looks, up to settledStay
 
 	// The completions of this turn come from results, and then from reading
 	// the sockets in ready.
@@ -35,16 +39,24 @@ type Driver struct {
 	reads         int // how often the socket being served has been read
 }
 
-// Wait implements driver.Driver.
+// Wait implements driver.Driver. On a busy loop it makes one system call, which
+// sends the last turn's replies, receives for this turn, and learns which
+// sockets have input for the next.
 func (d *Driver) Wait(deadline time.Duration) error {
 	d.results = d.results[:copy(d.results, d.results[d.taken:])]
 	d.ready = d.ready[:copy(d.ready, d.ready[d.served:])]
 	d.taken, d.served, d.reads, d.sends = 0, 0, 0, 0
 	d.buffers.publish()
-	d.queueChanges()
 	for {
-		timeout := d.patience(deadline)
-		if d.enter(timeout); timeout == driver.Poll || d.due() {
+		d.queueChanges()
+		admitted := d.admit()
+		patience := d.patience(deadline)
+		if d.prompt || len(d.changed)+len(d.backlog) > 0 {
+			d.enter(driver.Poll)
+		} else {
+			d.enter(patience)
+		}
+		if (admitted || len(d.backlog) == 0) && (patience == driver.Poll || d.due()) {
 			break
 		}
 	}
@@ -78,7 +90,7 @@ func (d *Driver) request() *request {
 
 // enter submits what is queued, waits as ring.enter does, and reaps the results.
 func (d *Driver) enter(timeout time.Duration) {
-	for {
+	for d.prompt = false; ; timeout = driver.Poll {
 		if err := d.ring.enter(timeout); err != nil {
 			d.err = err
 			return
@@ -87,43 +99,7 @@ func (d *Driver) enter(timeout time.Duration) {
 		if d.reap(); d.ring.flags.Load()&overflowed == 0 {
 			return
 		}
-		timeout = driver.Poll
 	}
-}
-
-// reap adds the sockets' new results to d.results.
-func (d *Driver) reap() {
-	kept := len(d.results)
-	d.results = d.ring.drain(d.results)
-	for _, r := range d.results[kept:] {
-		switch r.tag {
-		case wakeTag:
-			d.woken = true
-		case noTag:
-		default:
-			if r.flags&hasMore == 0 {
-				d.inFlight--
-			}
-			d.results[kept] = r
-			kept++
-		}
-	}
-	d.results = d.results[:kept]
-}
-
-// await reaps until done says so, and reports whether it did. What it waits for
-// is a moment's work for a thread that the loop has left, unless that is stuck.
-func (d *Driver) await(done func() bool) bool {
-	const patience = 5 * time.Second
-	d.enter(driver.Poll)
-	for deadline := d.Elapsed() + patience; !done(); {
-		left := deadline - d.Elapsed()
-		if left <= 0 || d.err != nil {
-			return false
-		}
-		d.enter(left)
-	}
-	return true
 }
 
 // Submit implements driver.Driver. Receiving starts only with the next Wait.
@@ -131,7 +107,7 @@ func (d *Driver) Submit() {
 	for _, fd := range d.changed {
 		d.queueSend(fd)
 	}
-	if d.ring.queued != d.ring.submitted {
+	if d.prompt {
 		d.enter(driver.Poll)
 	}
 }
@@ -149,12 +125,6 @@ func (d *Driver) Close() error {
 			d.Release(driver.Socket(fd), false)
 		}
 	}
-	var err error
-	if d.await(func() bool { return d.inFlight == 0 }) {
-		err = d.buffers.close()
-	} else { // The kernel may yet write to the buffers, so they stay mapped.
-		err = errors.Join(fmt.Errorf("io_uring: %d requests did not end", d.inFlight), d.err)
-	}
-	d.changed, d.results, d.ready, d.taken, d.served = nil, nil, nil, 0, 0
-	return errors.Join(err, d.bell.close(), d.ring.close())
+	d.changed, d.backlog, d.results, d.ready, d.taken, d.served = nil, nil, nil, nil, 0, 0
+	return errors.Join(d.bell.close(), d.ring.close(), d.buffers.close())
 }

@@ -44,10 +44,9 @@ func must(t *testing.T, err error) {
 
 func TestConformance(t *testing.T) { drivertest.RunReal(t, Open) }
 
-// Here every queue overflows, buffers run out, every small send is batched, and
-// receives are those of older kernels.
+// Here both queues overflow, there is a backlog, and every small send is batched.
 func TestConformanceWhenCramped(t *testing.T) {
-	drivertest.RunReal(t, config{requests: 2, results: 4, buffers: 2}.open)
+	drivertest.RunReal(t, config{requests: 2, results: 4, batch: 2}.open)
 }
 
 // until hands completions to done until that says so.
@@ -96,7 +95,7 @@ func send(t *testing.T, d *Driver, s driver.Socket, b []byte) {
 }
 
 func TestSendsOfATurnLeaveInOneBatch(t *testing.T) {
-	d := start(t, standard())
+	d := start(t, standard)
 	ends := pairs(t, d, 50)
 	must(t, d.Wait(driver.Poll))
 	before := d.ring.submitted
@@ -117,9 +116,10 @@ func TestSendsOfATurnLeaveInOneBatch(t *testing.T) {
 }
 
 func TestRunningOutOfBuffersLosesNothing(t *testing.T) {
-	c := standard()
-	c.results, c.requests, c.buffers = 16, 8, 4
+	c := standard
+	c.batch = 4
 	d := start(t, c)
+	d.config.batch = 16 // More receive in a turn than have a buffer.
 	ends := pairs(t, d, 20)
 	for _, s := range ends {
 		d.Receive(s, true)
@@ -144,9 +144,9 @@ func TestRunningOutOfBuffersLosesNothing(t *testing.T) {
 	}
 }
 
-func TestReleaseLeaksNeitherBufferNorRequest(t *testing.T) {
-	c := standard()
-	c.buffers = 8
+func TestReleaseLeaksNoBuffer(t *testing.T) {
+	c := standard
+	c.batch = 8
 	d := start(t, c)
 	for range 10 {
 		ends := pairs(t, d, 3)
@@ -159,24 +159,24 @@ func TestReleaseLeaksNeitherBufferNorRequest(t *testing.T) {
 			d.Release(s, i%2 == 0)
 		}
 	}
-	if !d.await(func() bool { return d.inFlight == 0 }) {
-		t.Fatalf("%d requests are in flight", d.inFlight)
-	}
 	if c := new(driver.Completion); d.Next(c) {
 		t.Fatalf("a released socket completed: %+v", c)
+	}
+	if d.receives != 0 {
+		t.Errorf("%d receives are outstanding", d.receives)
 	}
 	// The ring of offers holds the latest, so they differ only if all came back.
 	offered := map[uint16]bool{}
 	for _, o := range d.buffers.offers {
 		offered[o.id] = true
 	}
-	if len(offered) != int(c.buffers) || uint32(d.buffers.offered) <= c.buffers {
-		t.Errorf("after %d offers, %d of %d buffers are on offer", d.buffers.offered, len(offered), c.buffers)
+	if len(offered) != int(c.batch) || uint32(d.buffers.offered) <= c.batch {
+		t.Errorf("after %d offers, %d of %d buffers are on offer", d.buffers.offered, len(offered), c.batch)
 	}
 }
 
 func TestRequestsOfABusyThreadHoldNothingUp(t *testing.T) {
-	d := start(t, standard())
+	d := start(t, standard)
 	ends := pairs(t, d, 2)
 	listener, err := d.Listen(loopback, driver.Options{})
 	must(t, err)
@@ -192,6 +192,12 @@ func TestRequestsOfABusyThreadHoldNothingUp(t *testing.T) {
 		defer runtime.UnlockOSThread()
 		for _, s := range []driver.Socket{listener, ends[0], ends[2]} {
 			d.Receive(s, true)
+			if fd := int32(s); d.sockets[fd].is(polled) {
+				d.queueCancel(fd)
+			}
+		}
+		for d.enter(driver.Poll); d.sockets[ends[0]].is(polled) || d.sockets[ends[2]].is(polled); {
+			d.enter(time.Millisecond)
 		}
 		for submitted <- d.Wait(driver.Poll); !over.Load(); {
 		}
@@ -228,7 +234,7 @@ func TestCloseLeavesNoMapping(t *testing.T) {
 		return bytes.Count(maps, []byte("io_uring"))
 	}
 	before := rings()
-	d := start(t, standard())
+	d := start(t, standard)
 	d.Receive(pairs(t, d, 1)[0], true)
 	must(t, d.Wait(driver.Poll))
 	if rings() == before {
@@ -263,7 +269,7 @@ func TestErrorsOfSettingUpSayWhatIsWrong(t *testing.T) {
 
 // The filter is a container's in small, and lasts as long as its one thread.
 func TestForbiddenCallIsReportedAndLeaksNothing(t *testing.T) {
-	start(t, standard())
+	start(t, standard)
 	for _, call := range []uint32{unix.SYS_IO_URING_SETUP, unix.SYS_IO_URING_REGISTER, unix.SYS_IO_URING_ENTER} {
 		var unfiltered, err error
 		var thread sync.WaitGroup
@@ -303,7 +309,6 @@ func TestStructsHaveTheKernelsLayout(t *testing.T) {
 	for name, got := range map[string][2]uintptr{
 		"request":            {unsafe.Sizeof(request{}), 64},
 		"request.tag":        {unsafe.Offsetof(request{}.tag), 32},
-		"request.total":      {unsafe.Offsetof(request{}.total), 44},
 		"result":             {unsafe.Sizeof(result{}), 16},
 		"params":             {unsafe.Sizeof(params{}), 120},
 		"params.cq":          {unsafe.Offsetof(params{}.cq), 80},
@@ -315,4 +320,30 @@ func TestStructsHaveTheKernelsLayout(t *testing.T) {
 			t.Errorf("%s: %d, want %d", name, got[0], got[1])
 		}
 	}
+}
+
+func TestPollsFollowTheLoopToItsThread(t *testing.T) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	d := start(t, standard)
+	ends := pairs(t, d, 1)
+	must(t, d.Wait(driver.Poll))
+	d.Receive(ends[1], true)
+
+	var mover sync.WaitGroup
+	mover.Go(func() {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		for range 4 * settledStay {
+			send(t, d, ends[0], []byte("hello"))
+			until(t, d, func(c *driver.Completion) bool { return c.Op == driver.Received })
+		}
+		if got, want := int(d.sockets[ends[1]].thread), unix.Gettid(); got != want {
+			t.Errorf("the poll is on thread %d, and the loop on %d", got, want)
+		}
+		if polls := d.ring.submitted; polls > 8*settledStay {
+			t.Errorf("%d requests were made for %d messages", polls, 4*settledStay)
+		}
+	})
+	mover.Wait()
 }
