@@ -17,6 +17,11 @@ import (
 // batch is how many events one Wait takes from the kernel.
 const batch = 256
 
+// busyEvents in one poll make it likely that the next has some too, so that one
+// is raw. Time spent in a call that may block keeps the runtime's monitor awake,
+// handing the P to other threads.
+const busyEvents = 8
+
 // Driver implements driver.Driver.
 type Driver struct {
 	driver.Host
@@ -24,6 +29,7 @@ type Driver struct {
 	pollFD, timerFD int
 	armed           time.Duration // the timerfd's deadline
 	events          [batch]unix.EpollEvent
+	busy            bool // the last poll had busyEvents
 
 	wakeMu sync.RWMutex // keeps Wake from writing to a closed and reused wakeFD
 	wakeFD int
@@ -80,12 +86,14 @@ func (d *Driver) Wait(deadline time.Duration) error {
 	d.ready = append(d.ready[:copy(d.ready, d.ready[d.cursor:])], d.later...)
 	d.later, d.cursor, d.reads = d.later[:0], 0, 0
 	for {
-		block := deadline != driver.Poll && len(d.ready) == 0
+		patient := deadline != driver.Poll && len(d.ready) == 0
+		block := patient && !d.busy
 		if block {
 			var err error
 			if block, err = d.arm(deadline); err != nil {
 				return err
 			}
+			patient = block
 		}
 		n, errno := d.poll(block)
 		if errno == unix.EINTR {
@@ -93,7 +101,8 @@ func (d *Driver) Wait(deadline time.Duration) error {
 		} else if errno != 0 {
 			return os.NewSyscallError("epoll_pwait", errno)
 		}
-		if woken := d.note(d.events[:n]); woken || !block || len(d.ready) > 0 {
+		d.busy = n >= busyEvents
+		if woken := d.note(d.events[:n]); woken || !patient || len(d.ready) > 0 {
 			return nil
 		}
 		if d.armed == driver.Never && deadline != driver.Never && d.Elapsed() >= deadline {
