@@ -1,12 +1,15 @@
 package drivertest
 
 import (
+	"bytes"
 	"errors"
 	"io"
+	"math"
 	"math/rand/v2"
 	"net"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/axle/axle/internal/driver"
@@ -57,22 +60,28 @@ func talk(a, b *socket) {
 	a.expect("pong")
 }
 
-// noise returns bytes in which any loss, repetition or reordering shows.
-func noise(size int, seed byte) []byte {
-	b := make([]byte, size)
-	_, _ = rand.NewChaCha8([32]byte{seed}).Read(b) // It never fails.
+var static = sync.OnceValue(func() []byte {
+	b := make([]byte, 8<<20+math.MaxUint8)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(b) // It never fails.
 	return b
-}
+})
+
+// noise returns up to 8 MiB, not to be written to, in which any loss,
+// repetition or reordering shows.
+func noise(size int, seed byte) []byte { return static()[seed:][:size:size] }
 
 // clog sends until the peer, which must not be receiving, holds a send up.
 // It returns all that was given to Send.
 func (s *socket) clog() []byte {
 	s.l.Helper()
-	const most = 256 << 20
-	var all []byte
-	for block := noise(1<<20+1, 0); len(all) < most; {
-		s.start(block)
-		all = append(all, block...)
+	const block, lap, most = 256 << 10, 8 << 20, 256 << 20
+	given := 0
+	for !s.pending {
+		if given == most {
+			s.l.Fatalf("%d bytes went to a peer that is not receiving", given)
+		}
+		s.start(noise(lap, 0)[given%lap:][:block])
+		given += block
 		for left := -1; s.pending && left != len(s.unsent); {
 			left = len(s.unsent)
 			s.l.turn(s.l.now() + moment)
@@ -80,10 +89,9 @@ func (s *socket) clog() []byte {
 		if s.sendErr != nil {
 			s.l.Fatalf("sending: %v", s.sendErr)
 		}
-		if s.pending {
-			return all
-		}
 	}
-	s.l.Fatalf("%d bytes went to a peer that is not receiving", len(all))
-	return nil
+	if given <= lap {
+		return noise(given, 0)
+	}
+	return bytes.Repeat(noise(lap, 0), given/lap+1)[:given]
 }

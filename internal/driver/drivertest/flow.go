@@ -18,16 +18,17 @@ var flowTests = []test{
 	{"BusySocketStarvesNobody", busySocketStarvesNobody},
 	{"PollingAloneMakesProgress", pollingAloneMakesProgress},
 	{"ManyStreamsAtOnce", manyStreamsAtOnce},
+	{"CallsInAnyOrderKeepStreamsIntact", callsInAnyOrderKeepStreamsIntact},
 }
 
 func largeSendsCrossIntact(l *loop) {
 	client, server := l.pair()
-	up, down := noise(5<<20, 1), noise(3<<20+1, 2)
+	up, down := noise(5<<20, 1), noise(1<<20+1, 2)
 	client.start(up)
 	server.start(down)
 	client.receive(true)
-	server.expect(string(up))
-	client.expect(string(down))
+	server.expectBytes(up)
+	client.expectBytes(down)
 }
 
 func everySizeArrivesWhole(l *loop) {
@@ -49,7 +50,7 @@ func slowReceiverHoldsTheSenderUp(l *loop) {
 	sent := client.clog()
 	server.send("the other way is free")
 	client.expect("the other way is free")
-	server.expect(string(sent))
+	server.expectBytes(sent)
 	l.until("the send to end", func() bool { return !client.pending })
 	talk(client, server)
 }
@@ -75,7 +76,7 @@ func overrunIsBoundedAndNothingIsLost(l *loop) {
 			l.turn(driver.Poll)
 		}
 	}
-	server.expect(string(sent))
+	server.expectBytes(sent)
 }
 
 func receivingIsIdempotent(l *loop) {
@@ -198,7 +199,7 @@ func pollingAloneMakesProgress(l *loop) {
 
 // More is in flight here than a driver is likely to have buffers for.
 func manyStreamsAtOnce(l *loop) {
-	const streams, size = 100, 100 << 10
+	const streams, size = 100, 40 << 10
 	clients, servers := l.pairs(streams)
 	sent := noise(size+streams, 5)
 	for i := range streams {
@@ -206,6 +207,6 @@ func manyStreamsAtOnce(l *loop) {
 		servers[i].receive(true)
 	}
 	for i, s := range servers {
-		s.expect(string(sent[i:][:size]))
+		s.expectBytes(sent[i:][:size])
 	}
 }

@@ -148,7 +148,7 @@ func settledOnceAllIsDelivered(l *loop) {
 	if l.Driver.Settled(client.id) {
 		l.Fatal("settled, with bytes that the peer has no room for")
 	}
-	server.expect(string(sent))
+	server.expectBytes(sent)
 	l.need(!l.NoSettled, "way to tell that a stream has settled")
 	l.eventually("Settled", func() bool { return l.Driver.Settled(client.id) })
 }

@@ -214,7 +214,7 @@ func loopMovesBetweenThreadsThatExit(l *loop) {
 		l.until("Connected", func() bool { return !client.connecting })
 	})
 	l.elsewhere(func() { sent = client.clog() })
-	l.elsewhere(func() { server.expect(string(sent)) })
+	l.elsewhere(func() { server.expectBytes(sent) })
 	l.until("the send to end", func() bool { return !client.pending })
 	for range 10 {
 		l.elsewhere(func() { talk(client, server) })

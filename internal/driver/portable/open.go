@@ -72,8 +72,8 @@ func (d *Driver) Listen(at driver.Endpoint, o driver.Options) (driver.Socket, er
 	return s.id, nil
 }
 
-// dialing is a connection in the making.
-type dialing struct {
+// dialling is a connection in the making.
+type dialling struct {
 	cancel func()
 	result chan net.Conn // nil if it failed
 }
@@ -92,7 +92,7 @@ func (d *Driver) Connect(to driver.Endpoint, o driver.Options) (driver.Socket, e
 	result := make(chan net.Conn, 1)
 
 	s := d.add(to.Network)
-	s.dialing, d.roused = &dialing{cancel, result}, true
+	s.dialling, d.roused = &dialling{cancel, result}, true
 	d.goroutines.Go(func() {
 		conn, err := dialer.DialContext(ctx, network, address)
 		result <- conn
@@ -112,15 +112,15 @@ func source(network driver.Network, ip netip.Addr) net.Addr {
 }
 
 // abandon ends the attempt, and returns the connection if one was made.
-func (a *dialing) abandon() net.Conn {
+func (a *dialling) abandon() net.Conn {
 	a.cancel()
 	return <-a.result
 }
 
 // connected takes over from an attempt that has ended.
 func (d *Driver) connected(s *socket) {
-	conn := s.dialing.abandon()
-	if s.dialing = nil; conn != nil {
+	conn := s.dialling.abandon()
+	if s.dialling = nil; conn != nil {
 		s.attach(conn)
 		if s.intake.isOn() {
 			d.Receive(s.id, true)

@@ -15,7 +15,7 @@ type socket struct {
 
 	// One of these three is set.
 	listener net.Listener
-	dialing  *dialing
+	dialling *dialling
 	conn     net.Conn
 
 	direct direct
@@ -94,8 +94,8 @@ func (d *Driver) Release(id driver.Socket, reset bool) {
 	if s.outbox != nil {
 		close(s.outbox)
 	}
-	if s.dialing != nil {
-		s.conn = s.dialing.abandon()
+	if s.dialling != nil {
+		s.conn = s.dialling.abandon()
 	}
 	if tcp, ok := s.conn.(*net.TCPConn); ok && reset {
 		_ = tcp.SetLinger(0) // It fails only on a connection that is gone already.

@@ -117,10 +117,11 @@ type bufferRegistration struct {
 	_       [3]uint64
 }
 
-// offer is struct io_uring_buf. The tail of a ring of them is kept in the first.
+// offer is struct io_uring_buf. The tail of a ring of them is kept in the
+// last two bytes of the first.
 type offer struct {
 	address uint64
 	length  uint32
 	id      uint16
-	tail    uint16
+	_       uint16
 }

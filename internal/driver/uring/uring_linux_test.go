@@ -214,8 +214,8 @@ func TestRequestsOfABusyThreadHoldNothingUp(t *testing.T) {
 	d.Release(ends[2], true)
 	for peer, want := range map[driver.Socket]error{ends[1]: nil, ends[3]: unix.ECONNRESET} {
 		// The driver is not called, so it has no second chance.
-		for n := 0; n <= 0; {
-			if n, err = unix.Poll([]unix.PollFd{{Fd: int32(peer), Events: unix.POLLIN}}, int(patience.Milliseconds())); n == 0 {
+		for n := -1; n < 0; { // A signal interrupts the poll.
+			if n, _ = unix.Poll([]unix.PollFd{{Fd: int32(peer), Events: unix.POLLIN}}, int(patience.Milliseconds())); n == 0 {
 				t.Fatal("a peer heard nothing")
 			}
 		}
