@@ -1,11 +1,11 @@
 package port_test
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
 	"net"
+	"runtime"
 	"testing"
 	"time"
 
@@ -14,15 +14,14 @@ import (
 )
 
 func TestPeersEndSendsWhatIsQueuedAndCloses(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	w, peer := r.pair(port.Options{})
 	r.must(w.SetReceiving(true))
-	r.write(w.Port, string(flood()))
+	r.queue(w.Port, flood())
 	r.send(peer, "bye")
 	r.must(peer.CloseWrite())
-	if got, err := r.readAll(peer); err != nil || !bytes.Equal(got, flood()) {
-		t.Errorf("the peer got %d bytes and %v", len(got), err)
-	}
+	r.expectAll(peer, flood())
 	w.await(port.Close)
 	w.awaitData("bye")
 }
@@ -62,21 +61,20 @@ func TestCloseWriteLeavesThePortReading(t *testing.T) {
 }
 
 func TestUnreadInputDoesNotCutTheReplyShort(t *testing.T) {
+	t.Parallel()
 	// The smaller reply fits the kernel's buffers, so only lingering protects it.
 	for _, size := range []int{1 << 20, len(flood())} {
 		r := newRig(t)
 		w, peer := r.pair(port.Options{})
 		r.send(peer, "never read")
-		r.write(w.Port, string(flood()[:size]))
+		r.queue(w.Port, flood()[:size])
 		r.must(w.Close())
 		r.runFor(awhile)
 		r.async(func() error { // A peer that writes before it reads must not deadlock.
 			_, err := peer.Write(flood())
 			return err
 		})()
-		if got, err := r.readAll(peer); err != nil || !bytes.Equal(got, flood()[:size]) {
-			t.Errorf("the peer got %d bytes and %v, want %d", len(got), err, size)
-		}
+		r.expectAll(peer, flood()[:size])
 		r.must(peer.Close())
 		w.await(port.Close)
 		w.wantKinds(port.Connect, port.Close)
@@ -84,9 +82,10 @@ func TestUnreadInputDoesNotCutTheReplyShort(t *testing.T) {
 }
 
 func TestWriteTimeoutBoundsTheWaitOfClose(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	stuck, _ := r.pair(port.Options{WriteTimeout: 30 * time.Millisecond})
-	r.write(stuck.Port, string(flood()))
+	r.queue(stuck.Port, flood())
 	r.must(stuck.Close())
 	wantTimeout(stuck, "write")
 
@@ -102,8 +101,12 @@ func TestWriteTimeoutBoundsTheWaitOfClose(t *testing.T) {
 }
 
 func TestCloseDoesNotWaitForASilentPeerThatHasEverything(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" && runtime.GOOS != "darwin" {
+		t.Skip("this system does not tell what the peer has acknowledged")
+	}
 	r := newRig(t)
-	w, peer := r.pair(port.Options{WriteTimeout: time.Second + patience/2})
+	w, peer := r.pair(port.Options{WriteTimeout: -1})
 	r.write(w.Port, "bye")
 	r.must(w.Close())
 	r.expect(peer, "bye")
@@ -204,7 +207,7 @@ func TestClosingTheLoopEndsEveryPort(t *testing.T) {
 	d.resolve = hangUntilCancelled
 	idle, _ := r.pair(port.Options{})
 	busy, _ := r.pair(port.Options{})
-	r.write(busy.Port, string(flood()))
+	r.queue(busy.Port, flood())
 	resolving := r.dial("tcp", "service.test:1", port.Options{})
 	ln := &witness{rig: r}
 	r.listen("tcp", "127.0.0.1:0", ln.handle, port.Options{})
@@ -227,26 +230,21 @@ func TestClosingTheLoopEndsEveryPort(t *testing.T) {
 }
 
 func TestShutdownSendsWhatIsQueued(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	w, peer := r.pair(port.Options{})
-	r.write(w.Port, string(flood()))
-	got := make(chan []byte)
-	go func() {
-		b, _ := io.ReadAll(peer)
-		_ = peer.Close()
-		got <- b
-	}()
+	r.queue(w.Port, flood())
+	received := make(chan error, 1)
+	go func() { received <- errors.Join(receive(peer, flood()), peer.Close()) }()
 	r.must(r.loop.Shutdown(t.Context()))
 	w.wantKinds(port.Connect, port.Close)
-	if b := <-got; !bytes.Equal(b, flood()) {
-		t.Errorf("the peer got %d bytes", len(b))
-	}
+	r.must(<-received)
 }
 
 func TestShutdownAbandonsPortsWhenItsContextEnds(t *testing.T) {
 	r := newRig(t)
 	w, _ := r.pair(port.Options{})
-	r.write(w.Port, string(flood()))
+	r.queue(w.Port, flood())
 	ctx, cancel := context.WithTimeout(t.Context(), awhile)
 	defer cancel()
 	r.wantErr("Shutdown", r.loop.Shutdown(ctx), context.DeadlineExceeded)

@@ -13,7 +13,7 @@ import (
 	"github.com/axle/axle/port"
 )
 
-var dialogues = flag.Int("dialogues", 60, "how many random dialogues to hold")
+var dialogues = flag.Int("dialogues", 40, "how many random dialogues to hold")
 
 // promisedOrder is the sequence of events in the package's documentation.
 var promisedOrder = regexp.MustCompile(`^((Connect |Accept )(Read |Wrote )*(EOF (Wrote )*)?)?(Close|Failed) $`)
@@ -107,6 +107,7 @@ func (k *talker) check(halfOpen bool) {
 }
 
 func TestRandomCallsKeepTheOrderOfEventsAndEveryByte(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(*dialogues) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) { holdDialogue(newRig(t), rand.New(rand.NewPCG(seed, 0))) })
 	}

@@ -48,6 +48,7 @@ func TestStandingRequestCanBeWithdrawn(t *testing.T) {
 }
 
 func TestUnrequestedInputSlowsThePeerAndIsNotLost(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	w, peer := r.pair(port.Options{})
 	r.must(w.Receive())

@@ -1,8 +1,10 @@
 package port_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"net"
@@ -89,7 +91,12 @@ func (r *rig) async(fn func() error) (join func()) {
 
 func (r *rig) write(p *port.Port, s string) {
 	r.Helper()
-	_, err := p.Write([]byte(s))
+	r.queue(p, []byte(s))
+}
+
+func (r *rig) queue(p *port.Port, b []byte) {
+	r.Helper()
+	_, err := p.Write(b)
 	r.must(err)
 }
 
@@ -107,6 +114,28 @@ func (r *rig) readAll(c net.Conn) (data []byte, err error) {
 		return nil
 	})()
 	return data, err
+}
+
+// receive checks that c gives want and then a clean end, without keeping a copy.
+func receive(c net.Conn, want []byte) error {
+	piece := make([]byte, 64<<10)
+	for {
+		n, err := c.Read(piece)
+		if !bytes.HasPrefix(want, piece[:n]) {
+			return fmt.Errorf("the peer got wrong bytes with %d to go", len(want))
+		}
+		if want = want[n:]; errors.Is(err, io.EOF) && len(want) == 0 {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("the peer got %w with %d bytes to go", err, len(want))
+		}
+	}
+}
+
+// expectAll is receive, while the loop runs.
+func (r *rig) expectAll(c net.Conn, want []byte) {
+	r.Helper()
+	r.async(func() error { return receive(c, want) })()
 }
 
 // expect reads want from a peer's connection, while the loop runs.

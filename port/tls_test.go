@@ -54,6 +54,7 @@ func (d dribble) Write(b []byte) (int, error) {
 }
 
 func TestTLSClientCarriesBytesBothWaysAndEndsCleanly(t *testing.T) {
+	t.Parallel()
 	for _, version := range []uint16{tls.VersionTLS12, tls.VersionTLS13} {
 		t.Run(tls.VersionName(version), func(t *testing.T) {
 			r := newRig(t)
@@ -64,7 +65,7 @@ func TestTLSClientCarriesBytesBothWaysAndEndsCleanly(t *testing.T) {
 				t.Errorf("ConnectionState gives version %x and %v", state.Version, ok)
 			}
 			want := flood()[:5<<20]
-			r.write(w.Port, string(want))
+			r.queue(w.Port, want)
 			r.must(w.CloseWrite())
 			r.must(w.SetReceiving(true))
 			r.async(func() error {
@@ -273,7 +274,7 @@ func TestPanicInATLSCallbackFailsOnlyItsPort(t *testing.T) {
 func TestTLSWriteLimitAndTimeout(t *testing.T) {
 	r := newRig(t)
 	w, _ := r.securePair(port.Options{WriteLimit: len(flood()), WriteTimeout: 50 * time.Millisecond}, testserver.ServerTLS(), nil)
-	r.write(w.Port, string(flood()))
+	r.queue(w.Port, flood())
 	_, err := w.Write([]byte("x"))
 	r.wantErr("Write", err, port.ErrFull)
 	wantTimeout(w, "write tcp")

@@ -100,6 +100,7 @@ func TestListenerStandsForItsPortsEvenAfterItCloses(t *testing.T) {
 }
 
 func TestListenerThatNobodyWaitsOnForgetsOldPorts(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	const connections = 8500
 	ended := 0

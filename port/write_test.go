@@ -1,8 +1,8 @@
 package port_test
 
 import (
-	"bytes"
 	"io"
+	"slices"
 	"testing"
 	"time"
 	"unsafe"
@@ -11,18 +11,21 @@ import (
 )
 
 func TestWroteComesOnceEverythingHasGone(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	w, peer := r.pair(port.Options{})
 	scratch := []byte("head")
 	_, err := w.Write(scratch)
 	r.must(err)
 	clear(scratch)
-	r.write(w.Port, string(flood()))
+	r.queue(w.Port, flood())
 	r.runFor(awhile)
 	w.wantKinds(port.Connect)
 	r.write(w.Port, "tail")
 
-	r.expect(peer, "head"+string(flood())+"tail")
+	r.must(w.CloseWrite())
+	r.expect(peer, "head")
+	r.expectAll(peer, append(slices.Clip(flood()), "tail"...))
 	w.await(port.Wrote)
 	r.runFor(time.Millisecond)
 	w.wantKinds(port.Connect, port.Wrote)
@@ -32,6 +35,7 @@ func TestWroteComesOnceEverythingHasGone(t *testing.T) {
 }
 
 func TestHandlerSendsAFileChunkByChunk(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	const chunk = 32 << 10
 	w, peer := r.pair(port.Options{WriteLimit: chunk})
@@ -40,15 +44,13 @@ func TestHandlerSendsAFileChunkByChunk(t *testing.T) {
 		if e.Kind == port.Wrote && len(rest) == 0 {
 			r.must(w.Close())
 		} else if e.Kind == port.Wrote {
-			r.write(w.Port, string(rest[:chunk]))
+			r.queue(w.Port, rest[:chunk])
 			rest = rest[chunk:]
 		}
 		return false
 	}
 	r.write(w.Port, "")
-	if got, err := r.readAll(peer); err != nil || !bytes.Equal(got, flood()) {
-		t.Errorf("the peer got %d bytes and %v, want %d", len(got), err, len(flood()))
-	}
+	r.expectAll(peer, flood())
 }
 
 func TestWritePastTheLimitQueuesNothing(t *testing.T) {
@@ -70,7 +72,7 @@ func TestReaderThatNeverReadsCostsOnlyItsPort(t *testing.T) {
 	r := newRig(t)
 	w, peer := r.pair(port.Options{WriteTimeout: 50 * time.Millisecond})
 	other, otherPeer := r.pair(port.Options{})
-	r.write(w.Port, string(flood()))
+	r.queue(w.Port, flood())
 	wantTimeout(w, "write tcp ", peer.LocalAddr().String())
 	if _, err := r.readAll(peer); err == nil {
 		t.Error("a stream that was cut short ended as if it were whole")
@@ -84,7 +86,7 @@ func TestPeerThatResetsInMidWriteFailsThePortAfterItsLastBytes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			w, peer := r.pair(port.Options{})
-			r.write(w.Port, string(flood()))
+			r.queue(w.Port, flood())
 			r.expect(peer, string(flood()[:1000]))
 			r.send(peer, "too large")
 			r.must(reset(peer))
