@@ -53,20 +53,29 @@ func (d *namedDriver) Next(c *driver.Completion) bool {
 
 // newNamedRig returns a rig on which every name has the given addresses.
 func newNamedRig(t *testing.T, addrs ...netip.Addr) (*rig, *namedDriver) {
+	d := &namedDriver{
+		Driver:  realDriver(t),
+		resolve: func(context.Context) ([]netip.Addr, error) { return addrs, nil },
+		hidden:  map[driver.Socket]bool{},
+	}
+	return rigOver(t, d), d
+}
+
+// realDriver opens the driver under test, for a wrapper.
+func realDriver(t *testing.T) driver.Driver {
 	donor, err := axle.New(axle.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	d := &namedDriver{
-		Driver:  (*core.Loop)(donor).Driver(),
-		resolve: func(context.Context) ([]netip.Addr, error) { return addrs, nil },
-		hidden:  map[driver.Socket]bool{},
-	}
+	return (*core.Loop)(donor).Driver()
+}
+
+func rigOver(t *testing.T, d driver.Driver) *rig {
 	l, err := core.New(d, "test", 1, core.Config{SlowTurn: -1})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return rigOn(t, (*axle.Loop)(l)), d
+	return rigOn(t, (*axle.Loop)(l))
 }
 
 var (
@@ -307,4 +316,14 @@ func TestClosedLoopOpensNothing(t *testing.T) {
 	r.wantErr("Dial", r.dial("tcp", "127.0.0.1:1", port.Options{}).Err(), axle.ErrClosed)
 	_, err := port.Listen(r.loop, "tcp", "127.0.0.1:0", nil, port.Options{})
 	r.wantErr("Listen", err, axle.ErrClosed)
+}
+
+func TestAddressThatHangsLeavesTimeForTheNext(t *testing.T) {
+	needWholeLoopbackRange(t)
+	r, d := newNamedRig(t, second4, loopback4)
+	d.silent = second4
+	w := r.dial("tcp", named(r.netListen("tcp", "127.0.0.1:0")), port.Options{})
+	r.until("the first attempt", func() bool { return len(d.tried) > 0 })
+	w.ExpireAttempt()
+	w.await(port.Connect)
 }

@@ -63,3 +63,21 @@ func TestShutdownDoesNotWaitForAHandlerThatKeepsDialling(t *testing.T) {
 		t.Error("Shutdown went on until the handler gave up")
 	}
 }
+
+func TestPanicKeepsThePortsOtherEventsForTheNextRun(t *testing.T) {
+	r := newRig(t)
+	w, _ := r.pair(port.Options{})
+	w.react = func(e port.Event) bool {
+		if e.Kind == port.Wrote {
+			w.Abort()
+			panic("in the handler")
+		}
+		return false
+	}
+	r.write(w.Port, "")
+	if r.loop.Run(t.Context()) == nil {
+		t.Fatal("Run hid the panic")
+	}
+	w.wantKinds(port.Connect, port.Wrote)
+	w.await(port.Close)
+}

@@ -19,3 +19,11 @@ func (p *Port) HoldsABuffer() bool {
 
 // Fail ends the port as a timeout would.
 func (p *Port) Fail() { p.fail("read", os.ErrDeadlineExceeded) }
+
+const LingerStep = lingerStep
+
+// QueueAnswers stands for crypto/tls answering a peer's requests for new keys.
+func (p *Port) QueueAnswers() { p.tls.queue(make([]byte, maxAlerts+1)) }
+
+// ExpireAttempt ends the time of the address that is being tried, if that is limited.
+func (p *Port) ExpireAttempt() { p.dialer.lanes[0].timer.Postpone(0) }

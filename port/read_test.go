@@ -208,3 +208,14 @@ func TestFirehoseStarvesNeitherTimersNorOtherPorts(t *testing.T) {
 	loud.Abort()
 	join()
 }
+
+func TestUntilStartsAfreshForAnotherDelimiterAndDataHasNoRoom(t *testing.T) {
+	p := port.Unconnected()
+	p.Show([]byte("a:b\n"))
+	if line, field := p.Until("\n"), p.Until(":"); string(line) != "a:b\n" || string(field) != "a:" || cap(field) != 2 {
+		t.Errorf("Until gave %q and then %q", line, field)
+	}
+	if data := p.Data(); cap(data) != len(data) {
+		t.Error("an append to Data would write into the port's buffer")
+	}
+}

@@ -48,6 +48,8 @@ func (p *Port) timeUp() {
 		p.fail("handshake", os.ErrDeadlineExceeded)
 	case writing && p.closing && p.shut:
 		p.end(false) // The kernel has everything, and goes on trying.
+	case writing && p.listens() && !p.closing:
+		p.writeBy = p.deadline(p.setup.WriteTimeout) // No send ends a listener.
 	case writing:
 		p.fail("write", os.ErrDeadlineExceeded)
 	case p.closing:

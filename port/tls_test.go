@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/axle/axle"
+	"github.com/axle/axle/internal/driver"
 	"github.com/axle/axle/internal/testserver"
 	"github.com/axle/axle/port"
 )
@@ -278,4 +279,24 @@ func TestTLSWriteLimitAndTimeout(t *testing.T) {
 	_, err := w.Write([]byte("x"))
 	r.wantErr("Write", err, port.ErrFull)
 	wantTimeout(w, "write tcp")
+}
+
+func TestTLSCloseSendsItsAlertBeforeTheEndOfTheStream(t *testing.T) {
+	r := newRig(t)
+	w, peer := r.securePair(port.Options{}, testserver.ServerTLS(), nil)
+	r.must(w.Close())
+	if got, err := r.readAll(peer.NetConn()); len(got) == 0 || err != nil {
+		t.Errorf("the peer got %d bytes and %v", len(got), err)
+	}
+}
+
+func TestAnswersThatTLSQueuesByItselfAreBounded(t *testing.T) {
+	r, d := newFaultyRig(t)
+	w, peer := r.securePair(port.Options{}, testserver.ServerTLS(), nil)
+	d.sendErr = driver.ErrPending
+	w.QueueAnswers()
+	r.must(w.Receive())
+	r.send(peer, "more")
+	w.await(port.Failed)
+	r.wantErr("the port", w.Err(), port.ErrFull)
 }

@@ -2,6 +2,7 @@ package port_test
 
 import (
 	"context"
+	"io"
 	"net"
 	"os"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/axle/axle"
+	"github.com/axle/axle/internal/driver"
 	"github.com/axle/axle/port"
 )
 
@@ -194,6 +196,29 @@ func TestWaitRefusesMisuse(t *testing.T) {
 	for _, p := range []*port.Port{nil, w.Port} {
 		if _, err := port.Wait(t.Context(), newRig(t).loop, 0, p); err == nil || os.IsTimeout(err) {
 			t.Errorf("Wait on a port that is not the loop's returned %v", err)
+		}
+	}
+}
+
+func TestWokenPortHearsNeitherEOFNorItsLastEventInThatTurn(t *testing.T) {
+	for _, abort := range []bool{false, true} {
+		r, d := newFaultyRig(t)
+		w, _ := r.pair(port.Options{HalfOpen: true})
+		w.react = func(e port.Event) bool {
+			if abort {
+				w.Abort()
+			}
+			return e.Kind == port.Read
+		}
+		r.must(w.SetReceiving(true))
+		d.injected = []driver.Completion{{Op: driver.Received, Data: []byte("x")}}
+		if !abort {
+			d.injected = append(d.injected, driver.Completion{Op: driver.Received, Err: io.EOF})
+		}
+		r.wantWoken(w.Port, 0, w.Port)
+		w.wantKinds(port.Connect, port.Read)
+		if r.runFor(0); len(w.kinds) != 3 {
+			t.Errorf("after a further turn it has heard %v", w.kinds)
 		}
 	}
 }

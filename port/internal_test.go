@@ -1,6 +1,7 @@
 package port
 
 import (
+	"crypto/tls"
 	"testing"
 
 	"github.com/axle/axle/internal/core"
@@ -16,5 +17,13 @@ func TestListenerDoesNotForgetAPortThatAWaitLists(t *testing.T) {
 	}
 	if n.forgetEnded(); !listed.hasWoken() || n.woken.Len() != maxRetained {
 		t.Errorf("of %d ports that are left, the listed one is woken: %v", n.woken.Len(), listed.hasWoken())
+	}
+}
+
+func TestRenegotiationIsRefusedWithoutTouchingTheUsersConfiguration(t *testing.T) {
+	given := &tls.Config{ServerName: "service.test", Renegotiation: tls.RenegotiateFreelyAsClient}
+	used := clientConfig(given, &setup{address: "other.test:443"})
+	if used.Renegotiation != tls.RenegotiateNever || used.ServerName != given.ServerName || used == given {
+		t.Errorf("the client would use name %q and renegotiation %v", used.ServerName, used.Renegotiation)
 	}
 }
