@@ -100,7 +100,9 @@ func (l *Loop) Close() error { return l.engine().Close(context.Background(), fal
 // Shutdown is [Loop.Close], but first closes the ports gracefully and runs the
 // loop, timers too, until they have sent what is queued. When ctx ends it
 // abandons whatever remains, offloads included, and returns the cause. The loop
-// is closed either way. It is for the goroutine that owns the loop.
+// is closed either way. Ports take no more writes and coroutines may not wait
+// once it has begun, so queue any last words first. It is for the goroutine that
+// owns the loop.
 func (l *Loop) Shutdown(ctx context.Context) error { return l.engine().Close(ctx, true) }
 
 // Backend names the driver in use. Any goroutine may call it.

@@ -48,8 +48,9 @@ func (p *Port) Close() error {
 }
 
 // Abort closes the port's descriptor at once, dropping what is queued, and the
-// peer sees a reset. The last event, Close, follows on the next turn. On a port
-// that has heard its last it does nothing. Call it on the loop.
+// peer of a TCP port sees a reset. Only the last event follows, on the next turn:
+// Close, unless the port had failed already. After that Abort does nothing. Call
+// it on the loop.
 func (p *Port) Abort() {
 	p.deafen()
 	p.end(true)

@@ -33,9 +33,10 @@ type listener struct {
 // resolve a host name.
 //
 // Each connection becomes a port that starts with the listener's handler and
-// options and hears Accept; the listener itself hears only its last event. If
-// descriptors run out it logs that once, pauses and tries again. A unix listener
-// removes its socket file when it closes.
+// options and hears Accept. The listener itself hears only its last event, so a
+// handler must expect a Close from a port that had no Accept. If descriptors run
+// out it logs that once, pauses and tries again. A unix listener removes its
+// socket file when it closes, and fails to open if that file exists.
 //
 // A UDP listener has no connections: it hears Read for each datagram that it asks
 // for, and answers with [Port.WriteToAddrPort]. Call Listen on the loop.

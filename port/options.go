@@ -22,13 +22,14 @@ type Options struct {
 	// ConnectTimeout covers look-up, connecting and handshake together, and
 	// also a handshake after Accept or StartTLS; default 30s.
 	ConnectTimeout time.Duration
-	// ReadTimeout limits silence while a read is requested; default none.
+	// ReadTimeout limits silence while a read is requested; default none. It
+	// fails the port, so a server that tells an idle client why needs a timer.
 	ReadTimeout time.Duration
 	// WriteTimeout limits how long the kernel may take none of the queued
 	// bytes, and how long a closing port waits for its peer; default 60s.
 	WriteTimeout time.Duration
 	// KeepAlive turns on TCP's probes for a vanished peer, after that much
-	// silence and at that interval; default none.
+	// silence and at that interval, in whole seconds; default none.
 	KeepAlive time.Duration
 	// ReadLimit bounds a stream's Data. A port that is asked for more input
 	// than fits fails with ErrReadLimit; default 16 MiB.

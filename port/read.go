@@ -51,11 +51,13 @@ func (p *Port) usable(op string) error {
 
 // Data returns the input that was announced and not consumed, or on UDP the
 // latest datagram. The slice is valid until Consume or the return to the loop.
-// What is unconsumed stays here after the last event. Call it on the loop.
+// What is unconsumed stays here after the last event, joined by as much of a
+// stream's unannounced input as ReadLimit allows. Call it on the loop.
 func (p *Port) Data() []byte { return p.data[:len(p.data):len(p.data)] }
 
-// Consume drops the first n bytes of Data. It panics if there are fewer. Call it
-// on the loop.
+// Consume drops the first n bytes of Data, and panics if there are fewer. Slices
+// from Data and Until may be overwritten from now on, even by a Write, so use
+// them first. Call it on the loop.
 func (p *Port) Consume(n int) {
 	if n < 0 || n > len(p.data) {
 		panic(fmt.Sprintf("port: Consume(%d) with %d bytes of Data", n, len(p.data)))
@@ -73,7 +75,8 @@ func (p *Port) Consume(n int) {
 // Until returns Data up to and including the first delimiter, such as "\n" or
 // "\r\n.\r\n", or nil if that has not arrived. It consumes nothing. Asked for
 // the same delimiter again it goes on where it stopped, so the cost is linear in
-// the input however that is split. Call it on the loop.
+// the input however that is split. The slice is valid as long as Data's. Call it
+// on the loop.
 func (p *Port) Until(delimiter string) []byte {
 	if delimiter != p.sought {
 		p.sought, p.searched = delimiter, 0

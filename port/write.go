@@ -10,7 +10,8 @@ import (
 )
 
 // ErrFull is what Write returns when the bytes would pass Options.WriteLimit.
-// The port is unharmed: write again after Wrote.
+// The port is unharmed: write again after Wrote. More than the limit never fits
+// in one call, and with nothing queued no Wrote is coming.
 var ErrFull = errors.New("port: the write queue is full")
 
 var (

@@ -84,7 +84,7 @@ func (c *Conn) close() {
 	c.markClosed()
 }
 
-// Abort closes the connection at once and drops what is queued. The peer sees a
+// Abort closes the connection at once and drops what is queued. A TCP peer sees a
 // reset. Call it on the loop.
 func (c *Conn) Abort() {
 	c.port.Abort()

@@ -60,7 +60,9 @@ func (c *Conn) fill() error {
 	return err
 }
 
-// Write queues b, and waits whenever the peer is too slow to take it. As with a
+// Write queues b, and waits whenever the peer is too slow to take it, though one
+// that takes nothing for Options.WriteTimeout fails the connection. While there
+// is room it does not wait, and so works in a cancelled coroutine too. As with a
 // kernel's buffer, success does not say that the bytes have arrived. On UDP, b is
 // one datagram. Call it from a coroutine.
 func (c *Conn) Write(b []byte) (int, error) {
