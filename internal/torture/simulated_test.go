@@ -21,7 +21,7 @@ import (
 var (
 	firstSeed = flag.Uint64("first", 1, "the first seed")
 	seeds     = flag.Int("seeds", 0, "how many seeds to try; 0: a few")
-	repeats   = flag.Int("repeats", 2, "how often to replay each seed, for each GOMAXPROCS")
+	repeats   = flag.Int("repeats", 1, "how often to replay each seed, for each GOMAXPROCS")
 )
 
 // seedCount returns the flag's number or else the usual one, which is lower
@@ -227,7 +227,7 @@ func logOutcomes(t *testing.T, outcomes map[string]int) {
 func TestOneSeedGivesOneHistory(t *testing.T) {
 	type history struct{ digest, story uint64 }
 	replay := func() (all []history) {
-		sim.Test(t, sim.Options{Seed: *firstSeed, Runs: seedCount(5), SeedCrypto: true}, func(t *testing.T, w *sim.World) {
+		sim.Test(t, sim.Options{Seed: *firstSeed, Runs: seedCount(30), SeedCrypto: true}, func(t *testing.T, w *sim.World) {
 			story := runStorm(t, w, map[string]int{})
 			all = append(all, history{w.Digest(), story})
 		})
