@@ -29,11 +29,11 @@ type end struct {
 	hoards     bool // it consumes nothing when it finishes
 	asksOnce   bool // for each Read, when it finishes
 
-	written, consumed, received  int
-	once, standing               bool // its requests for input
-	awaitsWrote                  bool
-	upgrading, upgraded          bool // StartTLS is due, or was called
-	writeClosed, closed, aborted bool // by its own call
+	written, consumed, received int
+	once, standing              bool // its requests for input
+	awaitsWrote                 bool
+	upgrading, upgraded         bool // StartTLS is due, or was called
+	writeClosed, closed         bool // by its own call
 
 	ticker         axle.Timer
 	born, openedAt time.Time
@@ -151,7 +151,7 @@ func (e *end) act() {
 		oneOf(h.dice, e.abort, e.close, e.closeWrite, h.meddle)()
 	default:
 		e.moves--
-		oneOf(h.dice, e.write, e.write, e.receive, func() { e.setReceiving(h.oneIn(2)) },
+		oneOf(h.dice, e.write, e.write, e.receive, func() { e.writeBytes(0) }, func() { e.setReceiving(h.oneIn(2)) },
 			func() { e.consume(h.IntN(len(e.port.Data()) + 1)) })()
 	}
 }
@@ -264,15 +264,13 @@ func (e *end) close() {
 	if len(e.heard) == 1 && e.heard[0] == port.Lookup {
 		e.rough = true // Closing from that event prevents connecting.
 	}
-	if e.request("Close", e.port.Close) {
-		e.closed = true
-	}
+	e.request("Close", e.port.Close)
+	e.closed = true
 }
 
 func (e *end) abort() {
 	e.host.call(e.port.Abort)
-	// Abort leaves alone a port that has ended and still has events due.
-	e.aborted = true
+	e.closed = true
 }
 
 // upgrade follows the last plain byte from the peer. The server answers, and

@@ -44,6 +44,9 @@ func (e *end) handle(event port.Event) (wake bool) {
 		e.hearLast(event)
 		h.relapse()
 	}
+	if e.rough && h.oneIn(16) {
+		h.meddle()
+	}
 	if !e.over && (e.moves == 0 || h.oneIn(2)) {
 		e.act()
 	}
@@ -134,7 +137,7 @@ func (e *end) hearLast(event port.Event) {
 	}
 	h.saw(classify(err))
 
-	leftEarly := e.closed || e.aborted || h.closing
+	leftEarly := e.closed || h.closing
 	sawEnd := err == nil && (!leftEarly || slices.Contains(e.heard, port.EOF))
 	// A unix socket cannot be reset, so there a failure may look like an end.
 	if sawEnd && e.network != "unix" && e.paired() && e.received != e.peer.written {
@@ -241,7 +244,7 @@ func (h *host) wait(timeout time.Duration) error {
 		if first >= 0 || slices.ContainsFunc(ends, func(e *end) bool { return !e.over }) {
 			h.failf("Wait gave up on ports that can still wake")
 		}
-	default:
+	case !errors.Is(err, port.ErrStopped):
 		return err
 	}
 	return nil

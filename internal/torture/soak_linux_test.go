@@ -150,8 +150,10 @@ func (h *host) runFor(d time.Duration) {
 }
 
 func (h *host) awaitIdle() {
-	for deadline := time.Now().Add(90 * time.Second); time.Now().Before(deadline) && !h.t.Failed(); {
-		h.runFor(100 * ms)
+	for i := 0; i < 900 && !h.t.Failed(); i++ {
+		if h.runFor(100 * ms); i == 50 {
+			h.t.Logf("slow to come to rest: %+v, owing %v%s", h.loop.Stats(), h.debts, h.describeEnds())
+		}
 		if s := h.loop.Stats(); len(h.debts) == 0 && s.Timers+s.Queued == 0 && s.Ports == h.services.ports {
 			h.runFor(100 * ms) // for the goroutines that are on their way out
 			break

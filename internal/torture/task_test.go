@@ -88,6 +88,10 @@ func (t *task) run(r sched.Run) {
 	}
 	switch h.IntN(8) {
 	case 0:
+		if h.oneIn(2) {
+			t.inFlight--
+			panic(errPlanned) // which aborts the run, and nothing else
+		}
 	case 1, 2, 3:
 		h.loop.After(h.pause(), done)
 	default:
@@ -112,7 +116,7 @@ func (h *host) spawn() {
 		case err == nil:
 			h.saw("group done")
 		case errors.Is(err, context.DeadlineExceeded) && time.Since(began) >= limit,
-			errors.Is(err, context.Canceled) && cancelled, h.closing:
+			errors.Is(err, context.Canceled) && cancelled, errors.Is(err, errPlanned), h.closing:
 			h.saw("group cut short")
 		default:
 			h.failf("a group ended after %v of %v: %v", time.Since(began), limit, err)
@@ -160,6 +164,7 @@ func (h *host) produce(c *coro.Co, producer int, items *coro.Chan[item]) (err er
 		case 1:
 			_, err = coro.Blocking(c, func(context.Context) (int, error) { return n, nil })
 		default:
+			h.mayPanic()
 			err = c.Yield()
 		}
 		if err == nil {

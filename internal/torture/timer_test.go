@@ -38,6 +38,12 @@ func (h *host) armTimer() {
 	}
 }
 
+// armOnce leaves nothing that would need cancelling.
+func (h *host) armOnce() {
+	pay := h.oweUnlessClosed("a timer")
+	h.loop.After(h.pause(), pay)
+}
+
 func (t *timer) expect(d time.Duration) { t.due, t.order = time.Now().Add(d), t.host.newID() }
 
 func (t *timer) finish() {

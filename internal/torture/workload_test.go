@@ -164,7 +164,7 @@ func (h *host) start(every time.Duration, room func() bool) {
 	activities := []func(){
 		h.converse, h.converse, h.converse, h.converse, h.converse, h.meddle,
 		h.armTimer, h.armTimer, h.changeTimer, h.changeTimer, h.queue, h.offload,
-		h.schedule, h.spawn, h.echo, h.ping, h.runTasks,
+		h.loop.Stop, h.schedule, h.spawn, h.echo, h.ping, h.runTasks,
 	}
 	h.pulse = h.loop.Every(every, func() {
 		for n := h.size(4); n > 0 && room(); n-- {
@@ -176,8 +176,8 @@ func (h *host) start(every time.Duration, room func() bool) {
 // relapse begins more work from a last event, as a program that reconnects would,
 // even though the loop is closing.
 func (h *host) relapse() {
-	if h.closing && h.oneIn(2) {
-		oneOf(h.dice, h.ping, h.offload, h.armTimer)()
+	if h.closing && h.oneIn(2) || h.oneIn(16) {
+		oneOf(h.dice, h.ping, h.offload, h.armOnce)()
 	}
 }
 
