@@ -54,7 +54,7 @@ func runTable() error {
 	}
 	if *list {
 		for _, r := range picked {
-			fmt.Printf("%-32s %s\n", r.id, r.work)
+			fmt.Printf("%-32s %2d slices  %s\n", r.id, r.sliceCount(), r.work)
 		}
 		return nil
 	}
