@@ -69,7 +69,7 @@ groups:
         expr: increase(axle_probes_skipped_total[5m]) > 0
         labels: {severity: warning}
         annotations:
-          summary: 'axle on {{ $labels.instance }} skips probes for want of descriptors or source ports'
+          summary: 'axle on {{ $labels.instance }} skips probes for a shortage of its own; its log says which'
 
       - alert: AxleFallingBehind
         expr: axle_scheduler_accuracy_ratio < 0.95

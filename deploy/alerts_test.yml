@@ -146,7 +146,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: 'a:9115'}
             exp_annotations:
-              summary: 'axle on a:9115 skips probes for want of descriptors or source ports'
+              summary: 'axle on a:9115 skips probes for a shortage of its own; its log says which'
       - {eval_time: 6m, alertname: AxleFallingBehind, exp_alerts: []}
       - eval_time: 15m
         alertname: AxleFallingBehind

@@ -14,16 +14,18 @@ import (
 
 // A herald tells the operator where the dashboard is and what has changed.
 type herald struct {
-	out    io.Writer // nil: the logger
-	logger *slog.Logger
-	many   bool // too many targets to greet each healthy one
+	out      io.Writer // nil: the logger
+	logger   *slog.Logger
+	many     bool          // too many targets to greet each healthy one
+	welcomed chan struct{} // closed after the first lines, which changes wait for
 }
 
 func newHerald(out io.Writer, logger *slog.Logger, c *config.Config) *herald {
-	return &herald{out: out, logger: logger, many: countTargets(c) > 100}
+	return &herald{out: out, logger: logger, many: countTargets(c) > 100, welcomed: make(chan struct{})}
 }
 
 func (h *herald) welcome(url string, demo bool) {
+	defer close(h.welcomed)
 	if h.out == nil {
 		h.logger.Info("Serving the dashboard", "url", url, "demo", demo)
 		return
@@ -40,6 +42,7 @@ func (h *herald) welcome(url string, demo bool) {
 }
 
 func (h *herald) change(r *engine.Record, c engine.Change) {
+	<-h.welcomed
 	o := c.Outcome
 	switch {
 	case h.many && c.From == engine.Unknown && c.To == engine.Up:

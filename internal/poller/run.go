@@ -59,11 +59,11 @@ func Run(ctx context.Context, o RunOptions) (err error) {
 
 	news := newHerald(o.Out, logger, c)
 	o.Engine.OnChange = news.change
-	news.welcome(site.url, source.demo != nil)
 	e, err := engine.Start(c, o.Engine)
 	if err != nil {
 		return err
 	}
+	news.welcome(site.url, source.demo != nil)
 	spareProcessor(e.Stats().Loops)
 	logger.Info("Started", "version", version.Version, "file", c.Path, "modules", len(c.Modules),
 		"targets", e.Table().Len(), "backend", e.Stats().Backend)
@@ -94,7 +94,7 @@ func Run(ctx context.Context, o RunOptions) (err error) {
 
 // spareProcessor gives Go's scheduler one processor more than there are loops.
 // With none idle, it takes a loop's processor away each time the loop waits and
-// hands it back a moment later, which on one core costs a fifth of the CPU time.
+// hands it back a moment later, at a cost that shows on a machine with one core.
 func spareProcessor(loops int) {
 	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) <= loops {
 		runtime.GOMAXPROCS(loops + 1)

@@ -71,7 +71,7 @@ func Start(c *config.Config, o Options) (*Engine, error) {
 
 	var err error
 	e.group, err = axle.NewGroup(o.Loops, axle.Options{
-		Backend: o.Backend, Tick: config.MinPeriod, Workers: probe.LoopWorkers, Logger: e.logger,
+		Backend: o.Backend, Tick: config.MinPeriod, Workers: probe.LoopWorkers, Logger: e.logger, OnPanic: e.survive,
 	})
 	if err != nil {
 		return nil, err
@@ -106,6 +106,14 @@ func (e *Engine) begin(c *config.Config) error {
 		go e.watchTargetFiles() // not waited for: it may be stuck on a dead file system
 	}
 	return nil
+}
+
+// survive keeps a bug that one target provokes from stopping the other checks.
+// If it has left a run unfinished, eviction restarts that task.
+func (e *Engine) survive(p *axle.PanicError) {
+	e.report(func() {
+		e.logger.Error("Going on after a panic; please report it", "panic", p.Value, "stack", string(p.Stack))
+	})
 }
 
 // Table returns the checks and targets that are being polled.

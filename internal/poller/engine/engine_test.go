@@ -121,6 +121,14 @@ func TestStuckRunIsEvictedAndAddedAgain(t *testing.T) {
 	})
 }
 
+func TestPanicCostsOnlyItsOwnRun(t *testing.T) {
+	inBubble(t, Options{}, checkOf("module: tcp, every: 2s", a, b), map[string]string{a: "xp"}, func(r *rig) {
+		r.pass(20 * time.Second)
+		equal(r.t, "health after the panic", r.state("tcp", a).Health, Up)
+		equal(r.t, "runs of the other target", r.state("tcp", b).Passed, 10)
+	})
+}
+
 func TestReadinessDoesNotWaitForEver(t *testing.T) {
 	inBubble(t, Options{}, checkOf("module: patient, every: 1m", a, b), map[string]string{a: "s"}, func(r *rig) {
 		r.pass(39 * time.Second)

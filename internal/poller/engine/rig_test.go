@@ -122,8 +122,8 @@ type scripted struct {
 }
 
 // Start plays the next letter of the target's script, and the last for ever:
-// p passes, f fails, l is a local shortage, h hangs until the deadline, and s is
-// stuck for good. Without a script it passes.
+// p passes, f fails, l is a local shortage, h hangs until the deadline, s is
+// stuck for good, and x panics. Without a script it passes.
 func (s *scripted) Start(done func(probe.Result)) {
 	r, address, letter := s.rig, s.request.Target, byte('p')
 	r.locked(func() {
@@ -139,7 +139,9 @@ func (s *scripted) Start(done func(probe.Result)) {
 	if letter == 'h' {
 		result.Duration = s.request.Timeout
 	}
-	if letter != 's' {
+	if letter == 'x' {
+		s.loop.Defer(func() { panic("a bug in a prober") })
+	} else if letter != 's' {
 		s.timer = s.loop.After(result.Duration, func() { s.end(result)() })
 	}
 }

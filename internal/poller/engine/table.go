@@ -78,9 +78,9 @@ func (t *Table) All() iter.Seq[*Entry] {
 
 // Find returns the entry of a check's target, or nil.
 func (t *Table) Find(check, name string) *Entry {
-	for e := range t.All() {
-		if e.Name == name && e.Plan.Check == check {
-			return e
+	for _, c := range t.Checks {
+		if found := c.byName[name]; found != nil && c.Config.Name == check {
+			return &c.Entries[slices.IndexFunc(c.Entries, func(e Entry) bool { return e.Record == &found.Record })]
 		}
 	}
 	return nil

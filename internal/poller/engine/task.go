@@ -78,8 +78,7 @@ func (k *task) schedule() (err error) {
 }
 
 // phaseKey gives a target one of a limited number of phases. A busy loop then
-// wakes once for a handful of probes instead of once for each, which saves a
-// tenth of its CPU time.
+// wakes once for a handful of probes instead of once for each.
 func phaseKey(r *Record) string {
 	phases := max(uint64(r.Plan.Every/phaseStep), fewestPhases)
 	return strconv.FormatUint(hash(r.Plan.Check+"\n"+r.Name)%phases, 10)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -101,6 +102,15 @@ blackbox_exporter_config_last_reload_successful gauge
 blackbox_module_unknown_total counter`
 	if text := strings.Join(got, "\n"); text != want {
 		t.Errorf("the poller's own metrics are:\n%s", text)
+	}
+	reference, err := os.ReadFile("../../../docs/poller-metrics.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, metric := range got {
+		if name, _, _ := strings.Cut(metric, " "); !strings.Contains(string(reference), "`"+name) {
+			t.Errorf("the reference lacks %s", name)
+		}
 	}
 }
 
