@@ -2,8 +2,10 @@ package torture
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"math/rand/v2"
+	"net"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -98,9 +100,15 @@ func measure() usage {
 // soak runs the workload in rounds on one loop, and measures between them.
 func soak(t *testing.T, backend axle.Backend) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGWINCH)
+	// The resolver reads the hosts file while there are descriptors, and asks nobody.
+	net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
+		return nil, errors.ErrUnsupported
+	}}
+	must(net.LookupHost("localhost"))
 	w := &workload{t: t, harmless: true, maxBytes: 700 << 10, outcomes: map[string]int{}}
 	h := w.newHost("localhost", dice{rand.New(rand.NewPCG(rand.Uint64(), 0))}, func(o axle.Options) *axle.Loop {
 		o.Backend = backend
+		t.Logf("tick %v, %d workers", o.Tick, o.Workers)
 		return must(axle.New(o))
 	})
 	w.hosts = []*host{h}
