@@ -19,6 +19,10 @@ func TestMain(m *testing.M) {
 		row{id: "timer/wrong", ours: func(b *bench) func() sample {
 			return func() sample { b.Fatalf("wrong bytes"); return sample{} }
 		}},
+		row{id: "timer/late", slices: 1, ours: func(b *bench) func() sample {
+			b.Cleanup(func() { b.Fatalf("some runs failed") })
+			return costs(1, 1)(b)
+		}},
 		row{id: "net/cores", work: "one", series: "Cores", pinned: true, ours: func(*bench) func() sample {
 			return func() sample { return sample{Cost: float64(runtime.NumCPU())} }
 		}},
@@ -90,6 +94,12 @@ func TestFailedRowIsReportedAndTheOthersGoOn(t *testing.T) {
 	measured, err := measureRows(t, "wrong|cores")
 	if err == nil || err.Error() != "timer/wrong: axle: wrong bytes" || len(measured) != 1 {
 		t.Errorf("got %v, %v", measured, err)
+	}
+}
+
+func TestCheckInACleanupFailsItsRow(t *testing.T) {
+	if _, err := measureRows(t, "late"); err == nil || !strings.Contains(err.Error(), "some runs failed") {
+		t.Errorf("got %v", err)
 	}
 }
 

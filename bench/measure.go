@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,11 +20,11 @@ type contender struct {
 }
 
 // measure has the sides of r take turns, and calls progress after each round.
-func measure(r row, s settings, progress func()) (result, error) {
+func measure(r row, s settings, progress func()) (_ result, failure error) {
 	var field []*contender
 	defer func() {
 		for _, c := range field {
-			c.dismiss()
+			failure = cmp.Or(failure, c.dismiss())
 		}
 	}()
 	for _, p := range r.sides() {
@@ -32,7 +33,7 @@ func measure(r row, s settings, progress func()) (result, error) {
 			return result{}, err
 		}
 		field = append(field, c)
-		if _, err := c.await(); err != nil {
+		if _, err := c.await(patience); err != nil {
 			return result{}, err
 		}
 		if field[0].skipped != "" {
@@ -89,7 +90,7 @@ func (c *contender) takeTurn(keep bool) error {
 	}
 	_, _ = c.stdin.Write([]byte{0}) // If it has gone, await says why.
 	c.setRunning(true)
-	s, err := c.await()
+	s, err := c.await(patience)
 	if keep {
 		c.samples = append(c.samples, s)
 	}
@@ -97,9 +98,9 @@ func (c *contender) takeTurn(keep bool) error {
 }
 
 // await reads the next reply, then stops the side until its next turn.
-func (c *contender) await() (sample, error) {
+func (c *contender) await(limit time.Duration) (sample, error) {
 	var m reply
-	err := errors.Join(c.pipe.SetReadDeadline(time.Now().Add(patience)), c.replies.Decode(&m))
+	err := errors.Join(c.pipe.SetReadDeadline(time.Now().Add(limit)), c.replies.Decode(&m))
 	switch {
 	case err != nil:
 		return sample{}, fmt.Errorf("%s did not answer: %w", c.name, err)
@@ -113,8 +114,14 @@ func (c *contender) await() (sample, error) {
 	return m.Sample, nil
 }
 
-func (c *contender) dismiss() {
+// dismiss ends the side, which can still fail a check as it cleans up.
+func (c *contender) dismiss() error {
+	defer c.pipe.Close()
 	c.setRunning(true)
 	c.end(30 * time.Second)
-	c.pipe.Close()
+	if c.skipped != "" || c.cmd.ProcessState.Success() {
+		return nil
+	}
+	_, err := c.await(time.Second)
+	return errors.Join(err, fmt.Errorf("%s ended with %v", c.name, c.cmd.ProcessState))
 }
