@@ -114,9 +114,9 @@ func (p *Port) lookAgain() {
 	p.readBy, p.heard = p.deadline(lingerStep), false
 }
 
-// fail ends the port with its first error.
+// fail ends the port with its first error, unless it has heard its last event.
 func (p *Port) fail(op string, err error) {
-	if p.err == nil {
+	if p.err == nil && p.phase != over {
 		p.err = p.opError(op, err)
 	}
 	p.end(false)

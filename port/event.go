@@ -139,8 +139,16 @@ func (p *Port) announceLast() {
 
 func (p *Port) emit(e Event) {
 	defer p.loop.Catch()
+	returned := false
+	defer func() {
+		if !returned { // After runtime.Goexit the rest of this visit does not happen.
+			p.dirty = false
+			p.touch()
+		}
+	}()
 	e.Port = p
 	if p.handler == nil || p.handler(e) {
 		p.wake()
 	}
+	returned = true
 }

@@ -34,7 +34,8 @@ func Dial(c *coro.Co, network, address string, o port.Options) (*Conn, error) {
 }
 
 // Serve listens as port.Listen does, and runs fn in a new coroutine for each
-// connection, which it closes when fn returns. An error from fn is logged.
+// connection, which it closes when fn returns. An error from fn is logged. A
+// connection whose handshake for Options.TLS fails is dropped without a word.
 // Closing the returned listener leaves the connections open. Call it on the loop.
 func Serve(l *axle.Loop, network, address string, o port.Options, fn func(*coro.Co, *Conn) error) (*port.Port, error) {
 	if strings.HasPrefix(network, "udp") {

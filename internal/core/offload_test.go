@@ -81,3 +81,12 @@ func TestHandshakesRunFewAtATimeAndNeverMoreThanWorkers(t *testing.T) {
 		}
 	})
 }
+
+func TestCloseCancelsHandshakesThatRunAndThatWait(t *testing.T) {
+	inBubble(t, Config{}, func(t *testing.T, l *Loop) {
+		begun := stall(l, 10, nil)
+		if err := l.Close(t.Context(), false); err != nil || begun.Load() != handshakeWorkers {
+			t.Errorf("Close gave %v, after %d steps had begun", err, begun.Load())
+		}
+	})
+}
