@@ -1,10 +1,14 @@
 package coro
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/axle/axle/internal/core"
+)
 
 var (
-	// ErrClosed is returned for a [Chan] that is closed. A closed loop gives axle.ErrClosed.
-	ErrClosed = errors.New("coro: channel is closed")
+	// ErrClosed is returned for a [Chan] that is closed, and matches net.ErrClosed. A closed loop gives axle.ErrClosed.
+	ErrClosed error = core.ClosedError("coro: channel is closed")
 
 	// ErrWouldWait is returned by [Chan.TrySend] and [Chan.TryReceive] where Send or Receive would have to wait.
 	ErrWouldWait = errors.New("coro: channel is not ready")

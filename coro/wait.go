@@ -1,10 +1,8 @@
 package coro
 
 import (
-	"context"
 	"errors"
 	"math"
-	"os"
 	"time"
 
 	"github.com/axle/axle"
@@ -16,6 +14,8 @@ const (
 
 	// refusalLimit is how many waits may return a cause at once before the coroutine is taken to be ignoring it.
 	refusalLimit = 1000
+
+	errDeadline core.TimeoutError = "coro: deadline exceeded"
 )
 
 var (
@@ -23,16 +23,6 @@ var (
 	errJoinSelf  = errors.New("coro: a coroutine cannot join itself")
 	errOtherLoop = errors.New("coro: cannot join a coroutine of another loop")
 )
-
-// deadlineError is the cause that Within gives. Like the two errors that it matches, it is a net.Error.
-type deadlineError struct{}
-
-func (deadlineError) Error() string   { return "coro: deadline exceeded" }
-func (deadlineError) Timeout() bool   { return true }
-func (deadlineError) Temporary() bool { return true }
-func (deadlineError) Is(target error) bool {
-	return target == context.DeadlineExceeded || target == os.ErrDeadlineExceeded
-}
 
 // Sleep waits for at least d. With zero or less it waits for a later turn.
 func (c *Co) Sleep(d time.Duration) error {
@@ -115,7 +105,7 @@ func (c *Co) cause() error {
 		}
 	}
 	if c.deadline != never && c.loop.Elapsed() >= c.deadline {
-		return deadlineError{}
+		return errDeadline
 	}
 	return nil
 }

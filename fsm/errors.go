@@ -1,10 +1,10 @@
 package fsm
 
 import (
-	"context"
 	"errors"
-	"os"
 	"strconv"
+
+	"github.com/axle/axle/internal/core"
 )
 
 // These errors come wrapped in one that names the object's path, its state and the signal or the call.
@@ -21,7 +21,7 @@ var (
 
 var (
 	// ErrTimeout ends a [Task] that waited too long. It matches os.ErrDeadlineExceeded and context.DeadlineExceeded.
-	ErrTimeout error = timeoutError{}
+	ErrTimeout error = core.TimeoutError("fsm: timed out")
 
 	// ErrDisconnected ends a [Task] whose responder closed, and is what a [Link] with no connection gives a writer.
 	ErrDisconnected = errors.New("fsm: disconnected")
@@ -33,14 +33,6 @@ var (
 	errOtherLoop  = errors.New("the objects are on different loops")
 	errTooDeep    = errors.New("signals are nested too deeply; break the cycle with Post")
 )
-
-type timeoutError struct{}
-
-func (timeoutError) Error() string { return "fsm: timed out" }
-func (timeoutError) Timeout() bool { return true }
-func (timeoutError) Is(target error) bool {
-	return target == os.ErrDeadlineExceeded || target == context.DeadlineExceeded
-}
 
 // objectError says where something went wrong.
 type objectError struct {

@@ -24,12 +24,14 @@ const (
 
 var (
 	// ErrClosed is returned by a scheduler that has been closed, or whose loop
-	// has. It is also the cause of the contexts that closing ended.
-	ErrClosed = errors.New("sched: scheduler is closed")
+	// has. It is also the cause of the contexts that closing ended. It
+	// matches net.ErrClosed.
+	ErrClosed error = core.ClosedError("sched: scheduler is closed")
 	// ErrUnknownTask is returned for an ID whose task has ended or never was.
 	ErrUnknownTask = errors.New("sched: unknown task")
 	// ErrEvicted is the cause of the context of a run whose task was evicted.
-	ErrEvicted = errors.New("sched: task evicted: a run outlasted its timeout")
+	// It matches context.DeadlineExceeded and os.ErrDeadlineExceeded.
+	ErrEvicted error = core.TimeoutError("sched: task evicted: a run outlasted its timeout")
 )
 
 // Options configures a [Scheduler]. The zero value is the default.

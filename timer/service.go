@@ -3,6 +3,7 @@ package timer
 import (
 	"errors"
 	"fmt"
+	"net"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -13,8 +14,8 @@ import (
 
 var (
 	// ErrClosed is the error of a closed Service, and of a Queue that is
-	// closed and drained.
-	ErrClosed = errors.New("timer: closed")
+	// closed and drained. It matches net.ErrClosed.
+	ErrClosed error = closedError{}
 
 	// ErrInvalid is wrapped by the errors for a negative period, an ID that is
 	// not reserved, and a batch whose parts do not match.
@@ -22,6 +23,11 @@ var (
 
 	errFull = errors.New("timer: too many tasks")
 )
+
+type closedError struct{}
+
+func (closedError) Error() string        { return "timer: closed" }
+func (closedError) Is(target error) bool { return target == net.ErrClosed }
 
 // Options configure a Service. The zero value is the default.
 type Options struct {

@@ -1,19 +1,40 @@
 package core
 
 import (
+	"context"
 	"errors"
 	"net"
+	"os"
 )
 
 // The loop's errors. Package axle documents them.
 var (
-	ErrClosed    error = closedError{}
+	ErrClosed    error = ClosedError("axle: the loop is closed")
 	ErrQueueFull       = errors.New("axle: the loop's queue of posts is full")
 	ErrRunning         = errors.New("axle: the loop is already running")
 )
 
-type closedError struct{}
+// ClosedError is the text of a package's ErrClosed.
+type ClosedError string
 
-func (closedError) Error() string { return "axle: the loop is closed" }
+func (e ClosedError) Error() string { return string(e) }
 
-func (closedError) Is(target error) bool { return target == net.ErrClosed }
+// Is matches net.ErrClosed, so that one check covers everything that closes.
+func (ClosedError) Is(target error) bool { return target == net.ErrClosed }
+
+// TimeoutError is the text of an error that ends a piece of work which took too
+// long. Like the two errors that it matches, it is a net.Error.
+type TimeoutError string
+
+func (e TimeoutError) Error() string { return string(e) }
+
+// Timeout reports true.
+func (TimeoutError) Timeout() bool { return true }
+
+// Temporary reports true.
+func (TimeoutError) Temporary() bool { return true }
+
+// Is matches context.DeadlineExceeded and os.ErrDeadlineExceeded.
+func (TimeoutError) Is(target error) bool {
+	return target == context.DeadlineExceeded || target == os.ErrDeadlineExceeded
+}
