@@ -54,3 +54,38 @@ func BenchmarkAddAndExpire(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkLongestPass follows Next through the lives of a million 60s timeouts
+// that were armed in 100ms, and reports the longest Expire.
+func BenchmarkLongestPass(b *testing.B) {
+	const n, timeout = 1_000_000, time.Minute
+	for _, postponements := range []int{0, 5} {
+		b.Run("postponed "+strconv.Itoa(postponements), func(b *testing.B) {
+			var longest time.Duration
+			for b.Loop() {
+				w, ids := newWheel[func()](b), make([]wheel.ID, n)
+				for i := range ids {
+					ids[i] = w.Add(timeout+time.Duration(i)*100, nil)
+				}
+				for round := range postponements {
+					now := time.Duration(round+1) * timeout / 2
+					longest = max(longest, longestPass(w, now))
+					for _, id := range ids {
+						w.Move(id, now+timeout+rand.N(time.Second))
+					}
+				}
+				longest = max(longest, longestPass(w, never))
+			}
+			b.ReportMetric(longest.Seconds()*1000, "ms/pass")
+		})
+	}
+}
+
+func longestPass(w *wheel.Wheel[func()], until time.Duration) (longest time.Duration) {
+	for now, ok := w.Next(); ok && now <= until; now, ok = w.Next() {
+		start := time.Now()
+		count(w, now)
+		longest = max(longest, time.Since(start))
+	}
+	return longest
+}

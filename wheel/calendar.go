@@ -25,21 +25,25 @@ type bucket struct {
 	earliest time.Duration // no entry has an earlier deadline
 	last     place         // vacant if the bucket is empty
 	ring     uint32
+	chunks   int // in its chain
 }
 
 // newCalendar adds rings above the given levels until every Duration has a
 // bucket. One step of the first such ring is a round of the top level.
+//
+// A ring has buckets for two rounds of its level. It thus covers all of the
+// next step of the ring above, whose bucket can be emptied ahead of time.
 func newCalendar(levels []Level) calendar {
 	c := calendar{tick: uint64(levels[0].Tick)}
 	buckets := overdue + 1
-	for i, span := 0, uint64(0); span != math.MaxUint64; i++ {
-		tick, slots := span, roundSlots
+	for i, horizon := 0, uint64(0); horizon != math.MaxUint64; i++ {
+		tick, slots := horizon/2, roundSlots
 		if i < len(levels) {
 			tick, slots = uint64(levels[i].Tick), levels[i].Slots
 		}
-		c.rings = append(c.rings, newRing(tick, slots, buckets))
-		buckets += slots
-		span = c.rings[i].horizon
+		c.rings = append(c.rings, newRing(tick, 2*slots, buckets))
+		buckets += 2 * slots
+		horizon = c.rings[i].horizon
 	}
 	c.buckets = make([]bucket, buckets)
 	c.buckets[overdue].earliest = math.MinInt64
@@ -84,6 +88,7 @@ func (c *calendar) push(index, slot uint32) place {
 	p := b.last + 1
 	if b.last == vacant || p%chunkSize == 0 {
 		p = c.take(link{previous: b.last, bucket: index})
+		b.chunks++
 	}
 	b.last = p
 	*c.cell(p) = slot
@@ -98,7 +103,10 @@ func (c *calendar) remove(p place) uint32 {
 	*c.cell(p) = moved
 	if b.last%chunkSize != 0 {
 		b.last--
-	} else if b.last = c.put(b.last); b.last == vacant {
+		return moved
+	}
+	b.chunks--
+	if b.last = c.put(b.last); b.last == vacant {
 		c.detach(index)
 	}
 	return moved
@@ -111,7 +119,7 @@ func (c *calendar) detach(index uint32) place {
 		c.rings[b.ring].vacate(index)
 	}
 	last := b.last
-	b.last = vacant
+	b.last, b.chunks = vacant, 0
 	return last
 }
 

@@ -11,9 +11,9 @@ import (
 // one before that (zero, at first).
 //
 // It is the first deadline rounded up to the finest tick, however distant, but
-// may be sooner where entries were moved or cancelled: Expire then yields
-// nothing, and Next moves on. Its cost does not depend on the number of entries
-// or on how far off they are.
+// may be sooner where entries were moved or cancelled, or where thousands lie
+// close together: Expire then yields nothing, and Next moves on. Its cost does
+// not depend on the number of entries or on how far off they are.
 func (w *Wheel[T]) Next() (time.Duration, bool) {
 	if w.length == 0 {
 		return 0, false
@@ -22,14 +22,15 @@ func (w *Wheel[T]) Next() (time.Duration, bool) {
 	if w.expiring || w.yielded < len(w.batch) || w.buckets[overdue].last != vacant {
 		return w.reached, true
 	}
-	return saturate(w.roundUp(w.earliest())), true
+	return saturate(min(w.roundUp(w.earliest()), w.nextThinning())), true
 }
 
 // Expire yields the entries whose deadline, rounded up to the finest tick, is
 // not after now, so never one before its deadline. The longest Duration yields
 // them all. They come in deadline order, and equal deadlines in the order they
 // were added or last moved. The cost is that of the entries that are due, not
-// of the time that has passed.
+// of the time that has passed. A crowd of distant entries is brought nearer a
+// few thousand at a time, so a caller who keeps to Next meets no long pause.
 //
 // An entry is still in the wheel while it is yielded. If the body of the loop
 // moves it, it lives on; otherwise it is removed when the body ends, even by a
@@ -51,6 +52,9 @@ func (w *Wheel[T]) expire(now time.Duration, yield func(ID, T) bool) {
 	w.batchOverdue()
 	for w.yieldBatch(limit, yield) && w.reached < limit {
 		w.advance(w.nextStart(w.roundUp(limit)), newest)
+		if w.reached == limit {
+			w.thin()
+		}
 	}
 }
 
@@ -139,30 +143,38 @@ func (w *Wheel[T]) advance(t, newest uint64) {
 	w.sort(w.batch)
 }
 
-// drain empties a bucket. Entries that are due, and were armed no later than
-// newest, join the batch; the rest are filed again, nearer their deadlines.
+// drain empties a bucket.
 func (w *Wheel[T]) drain(bucket uint32, newest uint64) {
 	for last := w.detach(bucket); last != vacant; {
-		var slots []uint32
-		slots, last = w.unload(w.handful.slots[:0], last)
-		deadlines := w.handful.deadlines[:len(slots)]
-		for i, slot := range slots { // a loop of its own, so that its cache misses overlap
-			deadlines[i] = w.at(slot).deadline
-		}
-		for i, slot := range slots {
-			e := w.at(slot)
-			if deadlines[i] <= w.reached && e.order <= newest {
-				e.place = batched
-				w.batch = append(w.batch, sortKey(slot))
-			} else {
-				e.place = w.file(slot, deadlines[i])
-			}
-		}
+		last = w.drainHandful(last, newest)
 	}
 }
 
+// drainHandful takes a handful from the end of a chain, and returns its new end.
+// Entries that are due, and were armed no later than newest, join the batch; the
+// rest are filed again, nearer their deadlines.
+func (w *Wheel[T]) drainHandful(last place, newest uint64) place {
+	slots, last := w.unload(w.handful.slots[:0], last)
+	deadlines := w.handful.deadlines[:len(slots)]
+	for i, slot := range slots { // a loop of its own, so that its cache misses overlap
+		deadlines[i] = w.at(slot).deadline
+	}
+	for i, slot := range slots {
+		e := w.at(slot)
+		if deadlines[i] <= w.reached && e.order <= newest {
+			e.place = batched
+			w.batch = append(w.batch, sortKey(slot))
+		} else {
+			e.place = w.file(slot, deadlines[i])
+		}
+	}
+	return last
+}
+
+const handfulChunks = 8
+
 // A handful is the entries that drain works on at one time.
 type handful struct {
-	slots     [8 * chunkSize]uint32
-	deadlines [8 * chunkSize]time.Duration
+	slots     [handfulChunks * chunkSize]uint32
+	deadlines [handfulChunks * chunkSize]time.Duration
 }

@@ -67,7 +67,7 @@ func (l Level) check(finer []Level) error {
 
 // A ring is a Level at work. Time is cut into steps of one tick, numbered from
 // zero, and the ring has a bucket for each step that follows the current one,
-// as far as its slots go. Times here are unsigned nanoseconds, which leaves room
+// as far as its buckets go. Times here are unsigned nanoseconds, which leaves room
 // to round up the longest Duration.
 type ring struct {
 	horizon uint64 // the first time that is beyond the ring
