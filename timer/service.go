@@ -51,7 +51,7 @@ type Service struct {
 	// homes hands each processor the shard that it used last, so that a
 	// shard's memory tends to stay in one cache.
 	homes sync.Pool
-	dealt atomic.Uint32 // counts the homes that have been handed out
+	dealt atomic.Uint32 // counts the moves to another home
 
 	closing sync.Once
 }
@@ -183,7 +183,11 @@ func (s *Service) shardOf(id ID) *shard {
 // moves to another, and waits only if it finds them all busy.
 func (s *Service) lockHome() *shard {
 	sh, ok := s.homes.Get().(*shard)
-	if !ok || !sh.mu.TryLock() {
+	if !ok {
+		// A wheel keeps its memory, so after a lull it is best to use the same one.
+		sh = &s.shards[0]
+	}
+	if !sh.mu.TryLock() {
 		sh = s.lockAnother()
 	}
 	s.homes.Put(sh)

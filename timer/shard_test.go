@@ -3,6 +3,7 @@ package timer
 import (
 	"errors"
 	"math"
+	"runtime"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -103,5 +104,18 @@ func TestCountDoesNotOverflow(t *testing.T) {
 	q.post(Notice{Kind: Ticked, Count: 1}, s)
 	if q.notices.len() != 2 || q.notices.pop().Count != math.MaxInt {
 		t.Error("want a second notice once Count is full")
+	}
+}
+
+func TestBurstsReuseOneShardsMemory(t *testing.T) {
+	s := newService(t)
+	for burst := range 4 {
+		id, err := s.Start(Task{Delay: time.Hour})
+		if err != nil || id.shard() != 0 {
+			t.Fatalf("burst %d began on shard %d (%v), want the first", burst, id.shard(), err)
+		}
+		s.Cancel(id)
+		runtime.GC()
+		runtime.GC() // The second empties the pool of homes.
 	}
 }
