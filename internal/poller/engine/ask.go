@@ -21,7 +21,7 @@ const (
 )
 
 // errBusy is the poller's refusal to start one more probe.
-var errBusy = errors.New("too many probes in flight; raise the limit on open files, or shard the targets")
+var errBusy = errors.New("too many probes in flight or waiting; give axle more open files or CPU time, or shard the targets")
 
 // Ask runs one probe now, and cancels it if ctx ends. An outcome whose reason is
 // probe.Local is the poller's own shortage, such as the cap on probes in flight.

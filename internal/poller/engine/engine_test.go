@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/axle/axle"
 	"github.com/axle/axle/internal/poller/probe"
 )
 
@@ -171,7 +172,7 @@ func TestCapSkipsRunsWithoutBlamingTargets(t *testing.T) {
 			r.t.Errorf("Ask at the cap gave %+v, %v", outcome, err)
 		}
 		for _, address := range healthy {
-			if s := r.state("tcp", address); s.Health != Up || s.Failed > 0 || s.Skipped < 10 {
+			if s := r.state("tcp", address); s.Health != Up || s.Failed > 0 || s.Skipped < 3 {
 				r.t.Errorf("at the cap: %+v", s)
 			}
 		}
@@ -181,6 +182,35 @@ func TestCapSkipsRunsWithoutBlamingTargets(t *testing.T) {
 		}
 		r.locked(func() { equal(r.t, "the most in flight", r.peak, 2) })
 	})
+}
+
+func TestCrowdOfDueRunsStartsOverSeveralTurns(t *testing.T) {
+	l, err := axle.New(axle.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer l.Close()
+	const crowd = 10 * burstLimit
+	s := slots{loop: l, free: crowd, inUse: new(atomic.Int64)}
+	var started []int
+	for i := range crowd {
+		if s.admit() {
+			started = append(started, i)
+		} else {
+			s.await(time.Hour, func(bool) { started = append(started, i) })
+		}
+	}
+	var eachTurn func()
+	turns := 1
+	eachTurn = func() {
+		if turns++; len(started) < crowd {
+			l.Defer(eachTurn)
+		}
+	}
+	l.Defer(eachTurn)
+	equal(t, "the loop's error", l.RunUntilIdle(t.Context()), nil)
+	equal(t, "turns", turns, crowd/burstLimit)
+	equal(t, "all started in order", len(started) == crowd && slices.IsSorted(started), true)
 }
 
 func TestSingleRoundRunsEveryTargetOnceHoweverFewTheSlots(t *testing.T) {

@@ -11,6 +11,11 @@ import (
 // maxInFlight bounds memory where descriptors do not.
 const maxInFlight = 100_000
 
+// burstLimit is how many runs start before the loop looks at its sockets again.
+// After a stall a crowd of runs is due. Starting them faster than their answers
+// are read would fill the cap, and time out targets that had answered.
+const burstLimit = 32
+
 // inFlightLimit leaves an eighth of the descriptors to the web server, name
 // look-ups, files and idle sessions.
 func inFlightLimit(descriptors uint64) int {
@@ -24,7 +29,8 @@ type slots struct {
 	loop    *axle.Loop
 	free    int
 	inUse   *atomic.Int64 // over all loops
-	waiting list.List     // of *waiter; empty while a slot is free
+	waiting list.List     // of *waiter; empty while admit would succeed
+	burst   int           // runs admitted since the last pause
 }
 
 type waiter struct {
@@ -43,7 +49,23 @@ func (s *slots) take(n int) bool {
 	return true
 }
 
-// await queues for one slot, after take has failed.
+// admit takes one slot for a run, unless it is time to pause for a turn.
+func (s *slots) admit() bool {
+	if s.burst == burstLimit || !s.take(1) {
+		return false
+	}
+	if s.burst++; s.burst == burstLimit {
+		s.loop.Defer(s.resume)
+	}
+	return true
+}
+
+func (s *slots) resume() {
+	s.burst = 0
+	s.serve()
+}
+
+// await queues for one slot, after admit has failed.
 func (s *slots) await(patience time.Duration, done func(granted bool)) *waiter {
 	w := &waiter{done: done}
 	w.place = s.waiting.PushBack(w)
@@ -63,7 +85,11 @@ func (s *slots) leave(w *waiter) {
 func (s *slots) release(n int) {
 	s.free += n
 	s.inUse.Add(int64(-n))
-	for s.waiting.Len() > 0 && s.take(1) {
+	s.serve()
+}
+
+func (s *slots) serve() {
+	for s.waiting.Len() > 0 && s.admit() {
 		w, _ := s.waiting.Front().Value.(*waiter)
 		s.leave(w)
 		w.done(true)

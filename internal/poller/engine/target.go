@@ -45,6 +45,7 @@ func (t *target) record(result probe.Result) {
 		e.report(func() { e.options.OnChange(&t.Record, Change{From: before, To: health, Outcome: outcome}) })
 	}
 	t.worker.must(t.answer())
+	t.worker.yieldNowAndThen(outcome.At)
 }
 
 // evicted replaces a task whose run never ended. The target gave no answer in

@@ -21,7 +21,7 @@ const (
 	// evictionGrace is how long a run may outlive its deadline.
 	evictionGrace = 10 * time.Second
 
-	// slotPatience is how long a periodic run waits for a slot, at most. It is
+	// slotPatience is how long a periodic run waits for a slot. It is
 	// less than evictionGrace, so that waiting never gets a task evicted.
 	slotPatience = 5 * time.Second
 
@@ -89,11 +89,11 @@ func (k *task) begin(run sched.Run) {
 	k.run = run
 	run.OnAbort(k.onAbort)
 	w := k.target.worker
-	if w.slots.take(1) {
+	if w.slots.admit() {
 		k.probe()
 		return
 	}
-	patience := min(k.target.Plan.Every, slotPatience)
+	patience := slotPatience
 	if w.engine.options.Once {
 		patience = w.roundLimit
 	}
