@@ -14,6 +14,7 @@ import (
 // ignored, and so is one that comes after the wait was cancelled. If the wait ends early, Await calls abandon, unless
 // that is nil, and returns the cause. If there is a cause beforehand, start is not called.
 func Await[T any](c *Co, start func(resolve func(T, error)) (abandon func())) (T, error) {
+	refuseNil(start == nil, "Await")
 	var zero T
 	if err := c.admit(); err != nil {
 		return zero, err
@@ -29,6 +30,7 @@ func Await[T any](c *Co, start func(resolve func(T, error)) (abandon func())) (T
 // If the wait ends early, work's context is cancelled and Blocking returns the cause without waiting for work, whose
 // result is dropped. Should work panic after that, it is treated as a panic in any callback.
 func Blocking[T any](c *Co, work func(context.Context) (T, error)) (T, error) {
+	refuseNil(work == nil, "Blocking")
 	var zero T
 	if err := c.admit(); err != nil {
 		return zero, err

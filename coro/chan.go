@@ -16,6 +16,7 @@ var (
 
 // Chan is a bounded channel between the coroutines of one loop. Values arrive in order, and those who wait are served
 // in order. A Send that returns an error has not delivered its value, and a Receive that returns one has taken none.
+// The zero Chan is one of capacity zero.
 //
 // Its methods are for that loop's coroutines. Those that do not wait also work in its callbacks.
 type Chan[T any] struct {
@@ -35,7 +36,7 @@ func NewChan[T any](capacity int) *Chan[T] {
 }
 
 // Send puts v into the channel, and makes c wait while there is no room. If the channel is closed before then, it
-// returns [ErrClosed].
+// returns [ErrClosed]. Only c itself may call it.
 func (ch *Chan[T]) Send(c *Co, v T) error {
 	if err := c.admit(); err != nil {
 		return err
@@ -50,7 +51,7 @@ func (ch *Chan[T]) Send(c *Co, v T) error {
 	return err
 }
 
-// TrySend is Send for callbacks: it returns [ErrWouldWait] instead of waiting.
+// TrySend is Send for callbacks: it returns [ErrWouldWait] instead of waiting. Call it on the loop.
 func (ch *Chan[T]) TrySend(v T) error {
 	switch {
 	case ch.closed:
@@ -62,7 +63,7 @@ func (ch *Chan[T]) TrySend(v T) error {
 }
 
 // Receive takes the oldest value, and makes c wait while there is none. A closed channel gives the values that it
-// still holds, and then [ErrClosed].
+// still holds, and then [ErrClosed]. Only c itself may call it.
 func (ch *Chan[T]) Receive(c *Co) (T, error) {
 	var zero T
 	if err := c.admit(); err != nil {
@@ -77,7 +78,7 @@ func (ch *Chan[T]) Receive(c *Co) (T, error) {
 	return ch.receivers.wait(c, zero)
 }
 
-// TryReceive is Receive for callbacks: it returns [ErrWouldWait] instead of waiting.
+// TryReceive is Receive for callbacks: it returns [ErrWouldWait] instead of waiting. Call it on the loop.
 func (ch *Chan[T]) TryReceive() (T, error) {
 	v, ok := ch.take()
 	switch {
@@ -89,10 +90,10 @@ func (ch *Chan[T]) TryReceive() (T, error) {
 	return v, ErrWouldWait
 }
 
-// Len returns the number of values that the channel holds.
+// Len returns the number of values that the channel holds. Call it on the loop.
 func (ch *Chan[T]) Len() int { return ch.len }
 
-// Close ends the waits of senders and receivers with [ErrClosed]. Closing twice is safe.
+// Close ends the waits of senders and receivers with [ErrClosed]. Closing twice is safe. Call it on the loop.
 func (ch *Chan[T]) Close() {
 	ch.closed = true
 	for _, q := range [...]*waitQueue[T]{&ch.senders, &ch.receivers} {

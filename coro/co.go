@@ -3,6 +3,8 @@ package coro
 import (
 	"context"
 	"errors"
+	"reflect"
+	"runtime"
 	"time"
 
 	"github.com/axle/axle"
@@ -11,8 +13,8 @@ import (
 
 var errExited = errors.New("coro: coroutine called runtime.Goexit")
 
-// Co is a coroutine that a loop resumes. Its methods are for the loop's goroutine and the loop's coroutines. A call
-// that waits is made by the coroutine itself, and is an error from anywhere else.
+// Co is a coroutine that a loop resumes; [Spawn] makes one. Its methods are for the loop's goroutine and the loop's
+// coroutines. A call that waits is made by the coroutine itself, and is an error from anywhere else.
 //
 // A wait ends early with a cause: what [Co.Cancel] was given, the deadline of [Co.Within], the first error of a
 // [Group], or [axle.ErrClosed] once the loop is closing. Later waits in the same scope return that cause without
@@ -32,6 +34,7 @@ type Co struct {
 	deadline time.Duration // of the tightest Within, on the loop's clock
 	scope    *Group        // the innermost group whose function c is in
 
+	entry   uintptr // of the function, to name it in the log
 	err     error
 	joiners waitQueue[struct{}]
 
@@ -50,18 +53,16 @@ const (
 
 // Spawn starts fn as a coroutine on the loop's next turn. Call it on the loop.
 //
-// If fn fails while nobody waits in [Co.Join], the error is logged, unless it is the cause that the coroutine was
-// cancelled with or the closing of the loop. A panic with nobody waiting is treated as a panic in any callback: it
-// goes to the loop's OnPanic, or ends Run. A later Join returns the error in either case.
+// If fn fails while nobody waits in [Co.Join], the error is logged with fn's name, unless it is the cause that the
+// coroutine was cancelled with or the closing of the loop. A panic with nobody waiting is treated as a panic in any
+// callback: it goes to the loop's OnPanic, or ends Run. A later Join returns the error in either case.
 //
 // fn runs even if the coroutine is cancelled or the loop closed before that turn, so that it can release what it was
 // handed. Only if the loop is already closing does fn never run; the coroutine has then ended with [axle.ErrClosed].
 // Spawn panics if fn is nil.
 func Spawn(l *axle.Loop, fn func(c *Co) error) *Co {
-	if fn == nil {
-		panic("coro: Spawn with a nil function")
-	}
-	c := &Co{loop: (*core.Loop)(l), deadline: never}
+	refuseNil(fn == nil, "Spawn")
+	c := &Co{loop: (*core.Loop)(l), deadline: never, entry: reflect.ValueOf(fn).Pointer()}
 	if c.loop.Closing() {
 		c.phase, c.err = finished, axle.ErrClosed
 		return c
@@ -73,12 +74,19 @@ func Spawn(l *axle.Loop, fn func(c *Co) error) *Co {
 	return c
 }
 
+func refuseNil(isNil bool, call string) {
+	if isNil {
+		panic("coro: " + call + " with a nil function")
+	}
+}
+
 // Loop returns the loop that c runs on. Any goroutine may call it.
 func (c *Co) Loop() *axle.Loop { return (*axle.Loop)(c.loop) }
 
 // Cancel makes c's current wait and every later one return cause, or context.Canceled if cause is nil. What c was
 // waiting for is abandoned. c goes on at the next turn, never inside Cancel; a wait that had already been satisfied
-// still returns its result. Only the first cause counts, and cancelling a coroutine that has ended does nothing.
+// still returns its result. Only the first cause counts, and cancelling a coroutine that has ended does nothing. Call
+// it on the loop.
 func (c *Co) Cancel(cause error) {
 	if c.canceled != nil || c.phase == finished {
 		return
@@ -162,7 +170,7 @@ func (c *Co) report() {
 	case c.canceled != nil && errors.Is(c.err, c.canceled):
 	case c.loop.Closing() && errors.Is(c.err, axle.ErrClosed):
 	default:
-		c.loop.Logger().Error("coro: coroutine failed", "error", c.err)
+		c.loop.Logger().Error("coro: coroutine failed", "error", c.err, "function", runtime.FuncForPC(c.entry).Name())
 	}
 }
 

@@ -124,7 +124,7 @@ func TestMisuseIsAnError(t *testing.T) {
 		f.note(other.Sleep(1))
 		f.complete(func(c *coro.Co) {
 			f.note(other.Yield())
-			f.note(other.Within(1, nil))
+			f.note(other.Within(1, func() error { return nil }))
 			f.note(c.Join(c))
 			f.note(c.Join(foreign))
 		})
@@ -248,5 +248,41 @@ func TestStrayWakeDoesNotEndAnotherWait(t *testing.T) {
 			f.note(ch.Receive(c))
 		})
 		f.wantNotes("7 <nil>")
+	})
+}
+
+func failWithBoom(*coro.Co) error { return errBoom }
+
+func TestLogNamesTheFunctionThatFailed(t *testing.T) {
+	virtual(t, func(f *fixture) {
+		coro.Spawn(f.loop, failWithBoom)
+		if f.run(); !strings.Contains(f.log.String(), "coro_test.failWithBoom") {
+			f.Errorf("log: %s", &f.log)
+		}
+	})
+}
+
+func TestNilAndZeroValuesAreRefusedByName(t *testing.T) {
+	virtual(t, func(f *fixture) {
+		f.complete(func(c *coro.Co) {
+			wantPanic(f.T, "Await with a nil function", func() { _, _ = coro.Await[int](c, nil) })
+			wantPanic(f.T, "Blocking with a nil function", func() { _, _ = coro.Blocking[int](c, nil) })
+			wantPanic(f.T, "Within with a nil function", func() { _ = c.Within(time.Second, nil) })
+			wantPanic(f.T, "WithGroup with a nil function", func() { _ = coro.WithGroup(c, nil) })
+			wantPanic(f.T, "WithGroup did not make", func() { new(coro.Group).Spawn(forever) })
+			f.note(c.Join(nil))
+			f.note(new(coro.Semaphore).Acquire(c))
+		})
+		f.wantNotes("coro: cannot join a nil coroutine", "coro: Acquire on a semaphore that NewSemaphore did not make")
+	})
+}
+
+func TestZeroChanHandsValuesOver(t *testing.T) {
+	virtual(t, func(f *fixture) {
+		var ch coro.Chan[int]
+		f.wantErr(ch.TrySend(1), coro.ErrWouldWait)
+		f.spawn(func(c *coro.Co) { f.wantErr(ch.Send(c, 2), nil) })
+		f.complete(func(c *coro.Co) { f.note(ch.Receive(c)) })
+		f.wantNotes("2 <nil>")
 	})
 }

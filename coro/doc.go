@@ -7,6 +7,8 @@
 //
 // A [Set] holds coroutines that the program resumes by hand, and needs no loop.
 //
+// Every call that takes a function panics if that is nil.
+//
 // # Blocking
 //
 // A coroutine holds its loop until it waits through this package. A mutex, a Go channel, time.Sleep or a system call

@@ -127,3 +127,32 @@ func ExampleWithGroup() {
 	// 1
 	// 4
 }
+
+// With one permit, a semaphore is a lock that may be held across a wait.
+func ExampleSemaphore() {
+	loop, err := axle.New(axle.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer loop.Close()
+
+	bus := coro.NewSemaphore(1)
+	for _, device := range []string{"fan", "pump"} {
+		coro.Spawn(loop, func(c *coro.Co) error {
+			if err := bus.Acquire(c); err != nil {
+				return err
+			}
+			defer bus.Release()
+			fmt.Println("ask", device)
+			defer fmt.Println("heard", device)
+			return c.Sleep(time.Millisecond)
+		})
+	}
+	fmt.Println(loop.RunUntilIdle(context.Background()))
+	// Output:
+	// ask fan
+	// heard fan
+	// ask pump
+	// heard pump
+	// <nil>
+}

@@ -24,6 +24,7 @@ type Group struct {
 // any callback. If c is cancelled or passes a deadline, the children are cancelled with that cause once fn has
 // returned, and WithGroup still waits for them.
 func WithGroup(c *Co, fn func(g *Group) error) (err error) {
+	refuseNil(fn == nil, "WithGroup")
 	if err := c.admit(); err != nil {
 		return err
 	}
@@ -41,8 +42,12 @@ func WithGroup(c *Co, fn func(g *Group) error) (err error) {
 }
 
 // Spawn starts fn as a child of the group, like the function [Spawn]. Children may start more children. After the
-// group's first error a child starts out cancelled. Spawn panics once WithGroup has returned.
+// group's first error a child starts out cancelled. Cancelling one child fails the whole group, if that child returns
+// the cause. Spawn panics once WithGroup has returned. Call it on the loop.
 func (g *Group) Spawn(fn func(c *Co) error) *Co {
+	if g.owner == nil {
+		panic("coro: Spawn on a group that WithGroup did not make")
+	}
 	if g.over {
 		panic("coro: Spawn on a group that has ended")
 	}

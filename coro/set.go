@@ -8,7 +8,7 @@ import (
 	"strconv"
 )
 
-// ID names a coroutine of a [Set]. A set never issues the same ID twice.
+// ID names a coroutine of a [Set]. A set counts from 0, and never issues the same ID twice.
 type ID int64
 
 // None is the ID of no coroutine.
@@ -37,7 +37,7 @@ func (s Status) String() string {
 var ErrRunning = errors.New("coroutine is already running")
 
 // Set holds any number of coroutines that are resumed by hand. A set and all its methods belong to one goroutine at a
-// time, together with the coroutines that this goroutine resumes.
+// time, together with the coroutines that this goroutine resumes. The zero Set is empty and ready for use.
 type Set struct {
 	members map[ID]*member
 	running *member
@@ -55,10 +55,9 @@ type member struct {
 func Open() *Set { return new(Set) }
 
 // New adds a coroutine that will run fn, and runs nothing. On a closed set it returns [None]. It panics if fn is nil.
+// Call it on the set's goroutine.
 func (s *Set) New(fn func()) ID {
-	if fn == nil {
-		panic("coro: New with a nil function")
-	}
+	refuseNil(fn == nil, "New")
 	if s.closed {
 		return None
 	}
@@ -76,7 +75,7 @@ func (s *Set) New(fn func()) ID {
 //
 // Resuming a dead coroutine does nothing. Resuming a running one is an error that matches [ErrRunning], and an ID that
 // the set never issued is an error too. A panic ends the coroutine and comes back as an *axle.PanicError that holds
-// the coroutine's stack.
+// the coroutine's stack. Call it on the set's goroutine.
 func (s *Set) Resume(id ID) error {
 	m := s.members[id]
 	switch {
@@ -108,7 +107,7 @@ func (s *Set) enter(m *member) {
 }
 
 // Yield suspends the running coroutine and returns control to whoever resumed it. Outside a coroutine of this set it
-// panics.
+// panics. Call it on the set's goroutine.
 func (s *Set) Yield() {
 	m := s.running
 	if m == nil {
@@ -122,7 +121,7 @@ func (s *Set) Yield() {
 	}
 }
 
-// Running returns the coroutine that runs now, or [None] outside.
+// Running returns the coroutine that runs now, or [None] outside. Call it on the set's goroutine.
 func (s *Set) Running() ID {
 	if s.running == nil {
 		return None
@@ -130,7 +129,7 @@ func (s *Set) Running() ID {
 	return s.running.id
 }
 
-// Status reports where a coroutine stands.
+// Status reports where a coroutine stands. Call it on the set's goroutine.
 func (s *Set) Status(id ID) Status {
 	if m := s.members[id]; m != nil {
 		return m.status
@@ -138,7 +137,7 @@ func (s *Set) Status(id ID) Status {
 	return Dead
 }
 
-// Len returns the number of coroutines that have not ended.
+// Len returns the number of coroutines that have not ended. Call it on the set's goroutine.
 func (s *Set) Len() int { return len(s.members) }
 
 // Close ends the coroutines, oldest first. A ready one never runs. A suspended one is unwound as by runtime.Goexit, so
@@ -146,7 +145,7 @@ func (s *Set) Len() int { return len(s.members) }
 // running are unwound at their next Yield.
 //
 // If a deferred call panics, Close ends the other coroutines and then panics with the first *axle.PanicError. Closing
-// twice is safe.
+// twice is safe. Call it on the set's goroutine.
 func (s *Set) Close() {
 	s.closed = true
 	var first error

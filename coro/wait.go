@@ -20,11 +20,12 @@ const (
 
 var (
 	errOutside   = errors.New("coro: a call that waits must be made by the coroutine itself")
+	errJoinNil   = errors.New("coro: cannot join a nil coroutine")
 	errJoinSelf  = errors.New("coro: a coroutine cannot join itself")
 	errOtherLoop = errors.New("coro: cannot join a coroutine of another loop")
 )
 
-// Sleep waits for at least d. With zero or less it waits for a later turn.
+// Sleep waits for at least d. With zero or less it waits for a later turn. Only c itself may call it.
 func (c *Co) Sleep(d time.Duration) error {
 	if err := c.admit(); err != nil {
 		return err
@@ -40,7 +41,7 @@ func (c *Co) Sleep(d time.Duration) error {
 	}
 }
 
-// Yield lets the loop run everything else that is ready, and goes on at the next turn.
+// Yield lets the loop run everything else that is ready, and goes on at the next turn. Only c itself may call it.
 func (c *Co) Yield() error {
 	if err := c.admit(); err != nil {
 		return err
@@ -51,9 +52,11 @@ func (c *Co) Yield() error {
 
 // Join waits for other, a coroutine of the same loop, to end, and returns its error. A panic in other comes back as an
 // *axle.PanicError that holds other's stack. Any number of coroutines may join one, before or after its end. If the
-// wait ends early, other goes on.
+// wait ends early, other goes on. Only c itself may call it.
 func (c *Co) Join(other *Co) error {
 	switch {
+	case other == nil:
+		return errJoinNil
 	case other == c:
 		return errJoinSelf
 	case other.loop != c.loop:
@@ -72,8 +75,10 @@ func (c *Co) Join(other *Co) error {
 
 // Within calls fn and returns its error. Once d has passed, the current wait in fn and every later one there return a
 // cause that matches context.DeadlineExceeded and os.ErrDeadlineExceeded. Waits after Within are unaffected. Calls
-// nest, and the earliest deadline holds.
+// nest, and the earliest deadline holds. With zero or less, fn is called and every wait in it is refused. Only c itself
+// may call it.
 func (c *Co) Within(d time.Duration, fn func() error) error {
+	refuseNil(fn == nil, "Within")
 	if !c.isCaller() {
 		return errOutside
 	}

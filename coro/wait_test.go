@@ -217,3 +217,12 @@ func TestPanicInAbandonedWorkIsNotLost(t *testing.T) {
 		f.wantNotes("0 EOF")
 	})
 }
+
+func TestYieldReturnsACauseThatCameDuringIt(t *testing.T) {
+	virtual(t, func(f *fixture) {
+		f.complete(func(c *coro.Co) {
+			f.loop.Defer(func() { c.Cancel(errBoom) })
+			f.wantErr(c.Yield(), errBoom)
+		})
+	})
+}

@@ -1,0 +1,60 @@
+package coro_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"time"
+
+	"github.com/axle/axle"
+	"github.com/axle/axle/coro"
+	"github.com/axle/axle/sched"
+)
+
+// A scheduled run as a coroutine, with retries. Cancelling or evicting the task ends the coroutine's waits.
+func Example_scheduled() {
+	loop, err := axle.New(axle.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer loop.Close()
+	scheduler, err := sched.New(sched.Options{Loop: loop})
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	attempts := 0
+	ask := func(*coro.Co) error {
+		if attempts++; attempts < 3 {
+			return errors.New("no answer")
+		}
+		loop.Stop()
+		return nil
+	}
+	poll := func(c *coro.Co) (err error) {
+		for attempt := range 5 {
+			if err = c.Within(time.Second, func() error { return ask(c) }); err == nil {
+				break
+			}
+			if cause := c.Sleep(time.Millisecond << attempt); cause != nil {
+				return cause
+			}
+		}
+		return err
+	}
+	_, err = scheduler.NowAndEvery(time.Minute, func(run sched.Run) {
+		co := coro.Spawn(loop, func(c *coro.Co) error {
+			run.Done(poll(c))
+			return nil
+		})
+		run.OnAbort(func() { co.Cancel(nil) })
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	err = loop.Run(context.Background())
+	fmt.Println(attempts, scheduler.Stats().Failures, err)
+	// Output: 3 0 <nil>
+}
