@@ -93,3 +93,15 @@ func TestTraceCoversASubtreeWithNesting(t *testing.T) {
 			`object=root/a/b state=awake signal=toggle source=root/a nesting=1`)
 	})
 }
+
+func TestNearestTraceIsTheOnlyOne(t *testing.T) {
+	virtual(t, func(f *fixture) {
+		var far, near strings.Builder
+		a := f.puppet(f.root, "a")
+		f.root.Trace(slog.New(slog.NewTextHandler(&far, nil)))
+		a.Trace(slog.New(slog.NewTextHandler(&near, nil)))
+		f.ok(toggle.Send(nil, a.Object, nothing{}))
+		f.note(strings.Count(near.String(), "\n"), far.Len())
+		f.wantNotes("1 0")
+	})
+}

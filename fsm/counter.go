@@ -35,6 +35,8 @@ type FinalCount struct {
 //
 // A count before the first Start is an error. Counts after the end or a Stop are ignored.
 type Counter struct {
+	_ [0]func()
+
 	*Object
 
 	options   CounterOptions
@@ -83,7 +85,7 @@ func ignoringLateCounts(transitions ...Transition[Counter]) []Transition[Counter
 }
 
 // NewCounter adds a counter under parent. Subscribe to its [Counted], then start it. A target of zero or less is an
-// error.
+// error. Call it on the loop.
 func NewCounter(parent *Object, name string, o CounterOptions) (*Counter, error) {
 	if o.Target <= 0 {
 		return nil, fmt.Errorf("fsm: counter %q: the target is %d, and must be at least 1", name, o.Target)
@@ -97,6 +99,7 @@ func NewCounter(parent *Object, name string, o CounterOptions) (*Counter, error)
 }
 
 // Start begins to count from zero. A counter that has published [Counted] may be started again with or without a Stop.
+// Call it on the loop.
 func (c *Counter) Start() error { return startAgain(c.Object) }
 
 func (c *Counter) started() error {
@@ -147,15 +150,15 @@ func (c *Counter) expire(bare) error {
 	return nil
 }
 
-func (c *Counter) publishCount(e bare) error {
-	var err error
-	if c.State() == stateEnded && !c.published {
-		final := FinalCount{Events: c.events, Target: c.options.Target, Expired: len(c.events) < c.options.Target}
-		c.release()
-		c.published = true
-		err = Counted.Publish(c.Object, final)
+func (c *Counter) publishCount(e bare) (err error) {
+	defer func() { err = errors.Join(err, c.destroyIfVolatile(e)) }() // A subscriber may panic.
+	if c.State() != stateEnded || c.published {
+		return nil
 	}
-	return errors.Join(err, c.destroyIfVolatile(e))
+	final := FinalCount{Events: c.events, Target: c.options.Target, Expired: len(c.events) < c.options.Target}
+	c.release()
+	c.published = true
+	return Counted.Publish(c.Object, final)
 }
 
 func (c *Counter) destroyIfVolatile(bare) error { return c.ending.destroyIfOver(c.Object) }

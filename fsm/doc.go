@@ -4,7 +4,8 @@
 // [Object] is one instance of a class. Objects talk in typed signals: [Signal.Send] runs the receiver's action now,
 // [Signal.Post] on the next turn, and [Signal.Publish] runs it for everyone who has subscribed.
 //
-// Four classes come ready, written on the same API as any other: [Timer], [Task], [Counter] and [Link].
+// Four classes come ready, written on the same API as any other: [Timer], [Task], [Counter] and [Link]. Each has a
+// constructor, and its zero value is not usable. Play and Pause mean nothing to them.
 //
 // Pick objects for things that live long and may hear any event at any time, such as a connection's health or a
 // supervisor. A dialogue that goes from top to bottom reads better as a coroutine; see package coro.

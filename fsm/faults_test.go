@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"testing"
 	"time"
 
@@ -70,5 +71,32 @@ func TestTaskGetsWholeAnswersOrDisconnectedOnAFaultyNetwork(t *testing.T) {
 		if succeeded+disconnected != runs || succeeded == 0 || disconnected == 0 {
 			t.Errorf("%d runs succeeded and %d were disconnected", succeeded, disconnected)
 		}
+	})
+}
+
+func TestLinkWarnsOnceForEachSeriesOfFailures(t *testing.T) {
+	sim.Test(t, sim.Options{}, func(t *testing.T, w *sim.World) {
+		f := &fixture{T: t}
+		loop := w.Host("client", axle.Options{Logger: slog.New(slog.NewTextHandler(&f.log, nil))})
+		server := w.Host("server", axle.Options{})
+		k := must(fsm.NewLink(fsm.NewRoot(loop, "root"), "link", fsm.LinkOptions{Network: "tcp", Address: "server:7"}))
+		noteAfterAMinute := func() {
+			f.ok(w.Run(time.Minute))
+			f.note(k.Connected(), strings.Count(f.log.String(), "cannot connect"))
+		}
+		f.ok(k.Start())
+		noteAfterAMinute()
+
+		f.ok(k.Stop(), k.Start())
+		f.note(k.NextBackoff())
+		noteAfterAMinute()
+
+		listener := must(port.Listen(server, "tcp", ":7", func(port.Event) bool { return false }, port.Options{}))
+		noteAfterAMinute()
+
+		f.ok(listener.Close())
+		w.Reset("client", "server")
+		noteAfterAMinute()
+		f.wantNotes("false 1", "100ms", "false 2", "true 2", "false 3")
 	})
 }

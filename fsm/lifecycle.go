@@ -9,7 +9,8 @@ var (
 	errNotPlaying = errors.New("not playing")
 )
 
-// Start starts o and calls its class's OnStart. The parent need not have started. Starting twice is an error.
+// Start starts o and calls its class's OnStart. The parent need not have started. Starting twice is an error. Call it
+// on the loop.
 func (o *Object) Start() error {
 	switch {
 	case o.dying:
@@ -25,7 +26,8 @@ func (o *Object) Start() error {
 	return o.failure("start", err)
 }
 
-// Stop pauses o if it is playing, then stops it and calls its class's OnStop. Stopping twice is an error.
+// Stop pauses o if it is playing, then stops it and calls its class's OnStop. Stopping twice is an error. Call it on
+// the loop.
 func (o *Object) Stop() error {
 	switch {
 	case o.destroyed:
@@ -45,7 +47,7 @@ func (o *Object) Stop() error {
 }
 
 // Play starts o if need be, then sets it playing and calls its class's OnPlay. What playing means is up to the class:
-// signals arrive either way. Playing twice is an error.
+// signals arrive either way. Playing twice is an error. Call it on the loop.
 func (o *Object) Play() error {
 	switch {
 	case o.dying:
@@ -70,7 +72,7 @@ func (o *Object) Play() error {
 	return o.failure("play", err)
 }
 
-// Pause ends o's playing and calls its class's OnPause. It is an error if o is not playing.
+// Pause ends o's playing and calls its class's OnPause. It is an error if o is not playing. Call it on the loop.
 func (o *Object) Pause() error {
 	switch {
 	case o.destroyed:
@@ -83,7 +85,7 @@ func (o *Object) Pause() error {
 }
 
 // StartTree starts o and its descendants, parents first and oldest first. It passes over those that are running, goes
-// on after an error, and returns all the errors.
+// on after an error, and returns all the errors. Call it on the loop.
 func (o *Object) StartTree() error {
 	if o.dying {
 		return o.failure("start", ErrDestroyed)
@@ -97,7 +99,7 @@ func (o *Object) StartTree() error {
 }
 
 // StopTree stops o and its descendants, parents first and oldest first. It passes over those that are not running, goes
-// on after an error, and returns all the errors.
+// on after an error, and returns all the errors. Call it on the loop.
 func (o *Object) StopTree() error {
 	if o.destroyed {
 		return o.failure("stop", ErrDestroyed)
@@ -125,10 +127,11 @@ func (o *Object) walk(visit func(*Object) error) error {
 
 // Destroy ends o for good. It pauses and stops o, drops the posts to it and its subscriptions in both directions,
 // destroys its children, oldest first, and last calls its class's OnDestroy. An object that is still connected after
-// it has stopped publishes [Closed] with [ErrDestroyed], so that no [Task] is left waiting for it.
+// it has stopped publishes [Closed] with [ErrDestroyed], so that no job of a [Task] is left waiting for it. If it is
+// destroyed while it publishes Closed, the subscribers that have yet to hear get the same.
 //
-// Destroy goes on after an error from a hook, and returns all of them. It is safe inside o's own action or hook, and
-// does nothing the second time. Its cost does not depend on how many siblings o has.
+// Destroy goes on after an error or a panic in a hook, and returns all the errors. It is safe inside o's own action or
+// hook, and does nothing the second time. Its cost does not depend on how many siblings o has. Call it on the loop.
 func (o *Object) Destroy() (err error) {
 	if o.dying {
 		return nil
@@ -137,15 +140,43 @@ func (o *Object) Destroy() (err error) {
 	if o.parent != nil {
 		o.parent.children.remove(o, siblingLinks)
 	}
-	defer func() { err = errors.Join(err, o.dismantle()) }() // A hook that panics must not leave it half alive.
-	err = o.stopIfRunning()
-	if o.connected && o.table.declares(Closed.id) {
-		err = errors.Join(err, Closed.Publish(o, ErrDestroyed))
+	// The steps are deferred, and so listed last first, because a hook that panics must not leave it half alive.
+	defer o.step(&err, (*Object).callOnDestroy)
+	defer o.step(&err, (*Object).destroyChildren)
+	defer o.disconnect()
+	defer o.step(&err, (*Object).announceClosed)
+	defer o.step(&err, (*Object).stopIfRunning)
+	if o.playing {
+		return o.Pause()
 	}
-	return err
+	return nil
 }
 
-func (o *Object) dismantle() error {
+func (o *Object) step(err *error, do func(*Object) error) {
+	if failed := do(o); failed != nil {
+		*err = errors.Join(*err, failed)
+	}
+}
+
+// announceClosed tells the subscribers that still take o for connected that it is not.
+func (o *Object) announceClosed() error {
+	if o.connected && o.table.declares(Closed.id) {
+		return Closed.Publish(o, ErrDestroyed)
+	}
+	if o.subscribers.first == nil {
+		return nil
+	}
+	var errs []error
+	for i := 0; i < len(o.tree.cursors); i++ {
+		if c := o.tree.cursors[i]; c.signal == Closed.id && c.next != nil && c.next.publisher == o {
+			errs = appendError(errs, Closed.notifyRest(c, o, ErrDestroyed))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// disconnect marks o as destroyed, and ends its subscriptions in both directions.
+func (o *Object) disconnect() {
 	o.destroyed, o.running, o.playing, o.connected = true, false, false, false
 	for o.subscribers.first != nil {
 		o.subscribers.first.cancel()
@@ -153,12 +184,24 @@ func (o *Object) dismantle() error {
 	for o.subscriptions.first != nil {
 		o.subscriptions.first.cancel()
 	}
+}
+
+func (o *Object) destroyChildren() error {
+	defer func() {
+		if o.children.first != nil { // A child's hook has panicked, so there is no caller to return to.
+			logError(o, o.destroyChildren())
+		}
+	}()
 	var errs []error
 	for o.children.first != nil {
 		errs = appendError(errs, o.children.first.Destroy())
 	}
+	return errors.Join(errs...)
+}
+
+func (o *Object) callOnDestroy() error {
 	delete(o.tree.tracers, o)
-	return errors.Join(appendError(errs, o.failure("destroy", o.table.onDestroy(o.self)))...)
+	return o.failure("destroy", o.table.onDestroy(o.self))
 }
 
 func appendError(errs []error, err error) []error {

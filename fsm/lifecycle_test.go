@@ -138,3 +138,12 @@ func TestDestroyFinishesThoughAHookPanics(t *testing.T) {
 		f.ok(a.Start(), a.Destroy())
 	})
 }
+
+func TestStartTreePassesOverAChildDestroyedMeanwhile(t *testing.T) {
+	virtual(t, func(f *fixture) {
+		a, b := f.puppet(f.root, "a"), f.puppet(f.root, "b")
+		a.hooks["start"] = b.Destroy
+		f.ok(f.root.StartTree())
+		f.wantNotes("start a", "destroy b")
+	})
+}

@@ -25,7 +25,7 @@ type LinkOptions struct {
 	// With nil, frames are lines without their ends. A line that the end of a stream cuts short is then no frame.
 	Split bufio.SplitFunc
 
-	Port port.Options
+	Port port.Options // as for port.Dial, which judges them at each attempt
 
 	// The wait before dialling again doubles from MinBackoff to MaxBackoff, and chance takes up to half off each. It
 	// begins anew after a connection that gave a frame, or lasted for MaxBackoff.
@@ -42,6 +42,8 @@ type LinkOptions struct {
 //
 // A failed attempt to connect publishes nothing. The first of each series is logged as a warning.
 type Link struct {
+	_ [0]func()
+
 	*Object
 
 	options LinkOptions
@@ -89,8 +91,8 @@ var linkClass = &Class[Link]{
 	OnStop:  (*Link).stopped,
 }
 
-// NewLink adds a link under parent. It dials when it is started. A network or an address that can never be dialled is
-// an error here.
+// NewLink adds a link under parent. It dials when it is started. An unknown network, an address of the wrong form and
+// a negative back-off are errors here. Call it on the loop.
 func NewLink(parent *Object, name string, o LinkOptions) (*Link, error) {
 	const shortest, longest = 100 * time.Millisecond, 10 * time.Second
 	o.MaxBackoff = cmp.Or(o.MaxBackoff, max(longest, o.MinBackoff))
@@ -124,7 +126,7 @@ func (o *LinkOptions) check() error {
 }
 
 // Write queues all of b or none of it, as the port's Write does. With no connection it returns [ErrDisconnected]:
-// nothing is kept for the next one.
+// nothing is kept for the next one. Call it on the loop.
 func (k *Link) Write(b []byte) (int, error) {
 	if k.port == nil || !k.Connected() {
 		return 0, ErrDisconnected

@@ -275,3 +275,12 @@ func TestLinkThatCouldNeverWorkIsRefused(t *testing.T) {
 		f.wantErr(err, nil, `fsm: link "db"`, want)
 	}
 }
+
+func TestWriteInTheLastMessageOfAConnectionIsDisconnected(t *testing.T) {
+	f := newFixture(t, axle.Auto)
+	k := f.link(fsm.LinkOptions{Address: f.serve(anyPort, says("last")), Split: bufio.ScanWords})
+	must(fsm.Message.Watch(k.Object, func(fsm.Event[any]) { f.note(k.Write([]byte("late"))) }))
+	f.wantErr(await(f, fsm.Closed, k.Object, 1), io.EOF)
+	f.ok(k.Stop())
+	f.wantNotes("opened", `"last"`, "0 fsm: disconnected", "EOF")
+}

@@ -11,7 +11,8 @@ import (
 )
 
 // Object is a state machine with a place in a tree. It receives signals from its creation until it is destroyed,
-// whether or not it has started or is playing. Its methods are for the loop's goroutine.
+// whether or not it has started or is playing. Make one with [New] or [NewRoot]. Its methods are for the loop's
+// goroutine.
 type Object struct {
 	tree  *tree
 	table *table
@@ -42,9 +43,13 @@ type tree struct {
 
 func siblingLinks(o *Object) *links[Object] { return &o.siblings }
 
-// NewRoot returns the root of a new tree on l. A root has one state, "root", and handles and publishes nothing.
-// Closing the loop does not destroy the tree: call [Object.Destroy] first if its hooks should run.
+// NewRoot returns the root of a new tree on l. A root has one state, "root", handles nothing and never changes.
+// Closing the loop does not destroy the tree: call [Object.Destroy] first if its hooks should run. It panics if l is
+// nil. Call it on the loop.
 func NewRoot(l *axle.Loop, name string) *Object {
+	if l == nil {
+		panic("fsm: NewRoot with a nil loop")
+	}
 	t := &tree{loop: (*core.Loop)(l)}
 	t.posts.onTurn = t.deliverPost
 	rootTable, _ := rootClass.checked() // It is sound.
@@ -57,7 +62,7 @@ var rootClass = &Class[struct{}]{Name: "Root", States: []State[struct{}]{{Name: 
 // self is what its actions and hooks receive. The name is for paths, and need not be unique.
 //
 // A class is checked when first used. An unknown next state, or a signal handled twice in one state, is an error that
-// names the state and the signal.
+// names the state and the signal. Call it on the loop.
 func New[T any](parent *Object, name string, class *Class[T], self *T) (*Object, error) {
 	switch {
 	case parent == nil:
@@ -76,10 +81,10 @@ func New[T any](parent *Object, name string, class *Class[T], self *T) (*Object,
 	return o, nil
 }
 
-// Name returns the name that o was made with.
+// Name returns the name that o was made with. Call it on the loop.
 func (o *Object) Name() string { return o.name }
 
-// Path returns the names from the root down to o, joined by slashes.
+// Path returns the names from the root down to o, joined by slashes. Call it on the loop.
 func (o *Object) Path() string {
 	var names []string
 	for ; o != nil; o = o.parent {
@@ -89,10 +94,10 @@ func (o *Object) Path() string {
 	return strings.Join(names, "/")
 }
 
-// Parent returns the object that o was made under, or nil for a root.
+// Parent returns the object that o was made under, or nil for a root. Call it on the loop.
 func (o *Object) Parent() *Object { return o.parent }
 
-// Children returns a new slice of o's children, oldest first.
+// Children returns a new slice of o's children, oldest first. Call it on the loop.
 func (o *Object) Children() []*Object {
 	var children []*Object
 	for child := o.children.first; child != nil; child = child.siblings.next {
@@ -104,20 +109,21 @@ func (o *Object) Children() []*Object {
 // Loop returns the loop of o's tree. Any goroutine may call it.
 func (o *Object) Loop() *axle.Loop { return (*axle.Loop)(o.tree.loop) }
 
-// Logger returns the loop's logger, with o's path as the attribute "object".
+// Logger returns the loop's logger, with o's path as the attribute "object". Call it on the loop.
 func (o *Object) Logger() *slog.Logger { return o.tree.loop.Logger().With("object", o.Path()) }
 
-// State returns the name of o's current state.
+// State returns the name of o's current state. Call it on the loop.
 func (o *Object) State() string { return o.table.states[o.state].name }
 
-// Running reports whether o has started and not stopped since.
+// Running reports whether o has started and not stopped since. Call it on the loop.
 func (o *Object) Running() bool { return o.running }
 
-// Playing reports whether o is playing and has not paused since.
+// Playing reports whether o is playing and has not paused since. Call it on the loop.
 func (o *Object) Playing() bool { return o.playing }
 
-// Destroyed reports whether o has been destroyed.
+// Destroyed reports whether o has been destroyed. Call it on the loop.
 func (o *Object) Destroyed() bool { return o.destroyed }
 
-// Connected is true from the moment that o publishes [Opened] until it publishes [Closed] or is destroyed.
+// Connected is true from the moment that o publishes [Opened] until it publishes [Closed] or is destroyed. Call it on
+// the loop.
 func (o *Object) Connected() bool { return o.connected }

@@ -10,7 +10,7 @@ const postLimit = 1 << 16
 //
 // A post to an object that is destroyed meanwhile is dropped. One from an object that is destroyed meanwhile arrives
 // with a nil Source. At most 65,536 posts wait in one tree: beyond that the error matches [axle.ErrQueueFull], though
-// the built-in classes go on working. Once the loop is closing it matches [axle.ErrClosed].
+// the built-in classes go on working. Once the loop is closing it matches [axle.ErrClosed]. Call it on the loop.
 func (s Signal[P]) Post(from, to *Object, data P) error {
 	if err := s.id.checkRoute("post", from, to); err != nil {
 		return err

@@ -28,7 +28,8 @@ func publisherLinks(s *subscription) *links[subscription]  { return &s.atPublish
 func subscriberLinks(s *subscription) *links[subscription] { return &s.atSubscriber }
 
 // Subscribe has subscriber receive s whenever publisher publishes it, until cancel is called or either object is
-// destroyed. The publisher's class must declare s. cancel takes constant time, and may be called more than once.
+// destroyed. The publisher's class must declare s. cancel takes constant time, and may be called more than once. Call
+// it on the loop.
 func (s Signal[P]) Subscribe(publisher, subscriber *Object, o Subscription[P]) (cancel func(), err error) {
 	if err := s.id.checkRoute("subscribe to", publisher, subscriber); err != nil {
 		return nil, err
@@ -55,7 +56,7 @@ func (s Signal[P]) Subscribe(publisher, subscriber *Object, o Subscription[P]) (
 }
 
 // Watch is [Signal.Subscribe] for code that is not an object: fn is called whenever publisher publishes s, until
-// cancel is called or publisher is destroyed.
+// cancel is called or publisher is destroyed. Call it on the loop.
 func (s Signal[P]) Watch(publisher *Object, fn func(Event[P])) (cancel func(), err error) {
 	if err := s.id.checkPublisher("watch", publisher); err != nil {
 		return nil, err
@@ -97,7 +98,7 @@ func (s *subscription) cancel() {
 //
 // One who subscribes during the call does not hear it, nor does one whose subscription has ended before its turn:
 // cancelled, or dropped because either side was destroyed. A subscriber's error does not hide the event from the rest;
-// Publish returns all their errors.
+// Publish returns all their errors. Call it on the loop.
 func (s Signal[P]) Publish(from *Object, data P) error {
 	if err := s.id.checkPublisher("publish", from); err != nil {
 		return err
@@ -120,9 +121,13 @@ func (s Signal[P]) broadcast(from *Object, data P) error {
 	if len(t.cursors) >= maxNesting {
 		return from.signalFailure("publish", s.id, errTooDeep)
 	}
-	c := t.openCursor(from.subscribers.first)
+	c := t.openCursor(s.id, from.subscribers.first)
 	defer t.closeCursor(c)
+	return s.notifyRest(c, from, data)
+}
 
+// notifyRest takes a publication from where its cursor stands to its end.
+func (s Signal[P]) notifyRest(c *cursor, from *Object, data P) error {
 	var errs []error
 	for c.next != nil {
 		sub := c.next
@@ -159,7 +164,10 @@ func notify[P any](sub *subscription, e Event[P]) error {
 
 // cursor is the part of a subscriber list that a publication has yet to visit, from next to last. Cancelling a
 // subscription moves the cursors off it, so the list never has to hold dead entries.
-type cursor struct{ next, last *subscription }
+type cursor struct {
+	signal     *signal
+	next, last *subscription
+}
 
 func (c *cursor) skip(s *subscription) {
 	switch s {
@@ -172,13 +180,13 @@ func (c *cursor) skip(s *subscription) {
 	}
 }
 
-func (t *tree) openCursor(first *subscription) *cursor {
+func (t *tree) openCursor(s *signal, first *subscription) *cursor {
 	n := len(t.cursors)
 	t.cursors = slices.Grow(t.cursors, 1)[:n+1]
 	if t.cursors[n] == nil {
 		t.cursors[n] = new(cursor)
 	}
-	*t.cursors[n] = cursor{next: first, last: first.atPublisher.prev}
+	*t.cursors[n] = cursor{signal: s, next: first, last: first.atPublisher.prev}
 	return t.cursors[n]
 }
 

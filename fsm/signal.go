@@ -2,7 +2,7 @@ package fsm
 
 // Signal is a kind of event, with the type of its payload. Two signals are the same only if they come from the same
 // call of [NewSignal]. Any number of goroutines and loops may share one; its methods are for the loop of the objects
-// that they are given.
+// that they are given. With the zero Signal they return an error.
 type Signal[P any] struct{ id *signal }
 
 type signal struct{ name string }
@@ -33,6 +33,7 @@ type Change struct {
 }
 
 // StateChanged is published by every object each time it moves to another state, before the transition's action runs.
+// If a subscriber destroys the object, or panics, the action does not run.
 var StateChanged = NewSignal[Change]("StateChanged")
 
 // maxNesting turns a cycle of synchronous signals into an error, long before the stack would overflow.
@@ -54,8 +55,8 @@ func (s Signal[P]) identity() *signal { return s.id }
 // Send runs to's transition for s now, and returns the action's error. from may be nil.
 //
 // The state changes before the action runs. The action may change it again, by sending its own object a signal. A
-// signal that the current state does not handle is an error that matches [ErrUnhandled], and changes nothing. So is a
-// signal nested in ten thousand others, which is taken for an endless cycle.
+// signal that the current state does not handle is an error that matches [ErrUnhandled], and changes nothing. A
+// signal nested in ten thousand others is an error too, as it is taken for an endless cycle. Call it on the loop.
 func (s Signal[P]) Send(from, to *Object, data P) error {
 	if err := s.id.checkRoute("send", from, to); err != nil {
 		return err

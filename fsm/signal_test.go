@@ -155,3 +155,20 @@ func TestPanicInAnActionLeavesTheTreeInOrder(t *testing.T) {
 		f.wantNotes("b 2")
 	})
 }
+
+func TestSendFromTheDestroyedHasNoSource(t *testing.T) {
+	virtual(t, func(f *fixture) {
+		a, b := f.puppet(f.root, "a"), f.puppet(f.root, "b")
+		f.ok(a.Destroy(), pong.Send(a.Object, b.Object, 1))
+		f.wantNotes("destroy a", "b pong pong 1 from nobody")
+	})
+}
+
+func TestRootNeedsALoop(t *testing.T) {
+	defer func() {
+		if got := recover(); got != "fsm: NewRoot with a nil loop" {
+			t.Errorf("recovered %v", got)
+		}
+	}()
+	fsm.NewRoot(nil, "root")
+}

@@ -11,7 +11,8 @@ const defaultTimeout = 10 * time.Second
 
 var errJobPanicked = errors.New("fsm: a job panicked")
 
-// Job is one step of a [Task]: an action, and the answer that it waits for. Any of the functions may be nil.
+// Job is one step of a [Task]: an action, and the answer that it waits for. Any of the functions may be nil: a job with
+// no Action only waits, as for a server's greeting. They are called on the loop.
 type Job struct {
 	_ [0]func()
 
@@ -49,7 +50,8 @@ type TaskEnd struct {
 // At its start a task runs the first action if the responder is connected, or else waits for its [Opened], at most
 // ConnectTimeout. After an action it waits for the responder's [Message], at most the job's timeout, and passes that to
 // Result. An error from either ends the task, as do a [Timeout] sent from outside and the responder's [Closed]. A task
-// with no jobs succeeds without waiting for the responder.
+// with no jobs succeeds without waiting for the responder. A panic in an action or a Result ends the task with an
+// error, and goes on to the loop.
 //
 // An answer that arrives inside the action is handled there. That job arms no timeout, what its action then returns is
 // ignored, and the next action starts once it has returned, so the stack does not deepen.
@@ -59,6 +61,8 @@ type TaskEnd struct {
 // same. If it stops and starts the task, the earlier end is dropped and the task lives on. Otherwise a volatile task
 // destroys itself after Ended, unless a subscriber to that has started it again.
 type Task struct {
+	_ [0]func()
+
 	*Object
 
 	// Input and Output are for the jobs to use, and are copied into TaskEnd. Starting again leaves them as they are.
@@ -68,12 +72,13 @@ type Task struct {
 	connectTimeout time.Duration
 	jobs           []Job
 
-	job    int
-	step   uint64 // changes whenever the task moves on, to tell whether it did so inside a job's function
-	asked  bool   // the job's action has begun, and its answer has not come
-	acting bool   // an action is on the stack
-	lost   bool   // the responder closed while no job was in flight
-	err    error
+	job     int
+	step    uint64 // changes whenever the task moves on, to tell whether it did so inside a job's function
+	asked   bool   // the job's action has begun, and its answer has not come
+	acting  bool   // an action is on the stack
+	lost    bool   // the responder closed while no job was in flight
+	overdue bool   // the end could not be signalled, and is tried again on the next turn
+	err     error
 
 	unsubscribe []func()
 	alarm       alarm
@@ -132,7 +137,7 @@ func ignoringLateSignals(transitions ...Transition[Task]) []Transition[Task] {
 		On[Task](Opened, nil, ""), On[Task](Message, nil, ""), On[Task](Closed, nil, ""), On[Task](Timeout, nil, ""))
 }
 
-// NewTask adds a task under parent. Subscribe to its [Ended], then start it.
+// NewTask adds a task under parent. Subscribe to its [Ended], then start it. Call it on the loop.
 func NewTask(parent *Object, name string, o TaskOptions) (*Task, error) {
 	t := &Task{
 		Input:          o.Input,
@@ -150,6 +155,9 @@ func NewTask(parent *Object, name string, o TaskOptions) (*Task, error) {
 
 // Start begins a run at the first job. A task that has published [Ended] may be started again with or without a Stop.
 // It is an error if the responder is destroyed, or does not declare [Opened] and [Message].
+//
+// A task is running until it is stopped, also after its end, so [Object.StartTree] passes over one that has ended. Call
+// it on the loop.
 func (t *Task) Start() error { return startAgain(t.Object) }
 
 func (t *Task) started() error {
@@ -201,7 +209,7 @@ func (t *Task) release() {
 
 func (t *Task) stopWaiting() {
 	t.step++
-	t.asked = false
+	t.asked, t.overdue = false, false
 	t.alarm.clear()
 }
 
@@ -218,8 +226,12 @@ func (t *Task) runJobs(bare) error {
 		return nil
 	}
 	t.acting = true
-	defer func() { t.acting = false }()
-	for t.Running() && t.State() == stateWorking && !t.asked {
+	defer func() {
+		if t.acting = false; t.betweenJobs() { // An action had its answer, and then panicked.
+			t.end(errJobPanicked)
+		}
+	}()
+	for t.betweenJobs() {
 		switch {
 		case t.job == len(t.jobs):
 			t.end(nil)
@@ -230,6 +242,10 @@ func (t *Task) runJobs(bare) error {
 		}
 	}
 	return nil
+}
+
+func (t *Task) betweenJobs() bool {
+	return t.Running() && t.State() == stateWorking && !t.asked && !t.overdue
 }
 
 func (t *Task) ask(job *Job) {
@@ -282,7 +298,20 @@ func (t *Task) disconnect(Event[error]) error {
 	return nil
 }
 
-func (t *Task) end(err error) { logError(t.Object, onDone.Send(t.Object, t.Object, err)) }
+// end decides the end. Where signals are nested too deeply for one more, it does so on the next turn.
+func (t *Task) end(err error) {
+	if onDone.Send(t.Object, t.Object, err) == nil {
+		return
+	}
+	t.stopWaiting()
+	t.overdue = true
+	step := t.step
+	t.Loop().Defer(func() {
+		if t.step == step {
+			logError(t.Object, onDone.Send(t.Object, t.Object, err))
+		}
+	})
+}
 
 func (t *Task) timeOut(bare) error { return t.conclude(Event[error]{Data: ErrTimeout}) }
 
@@ -295,12 +324,12 @@ func (t *Task) conclude(e Event[error]) error {
 	return nil
 }
 
-func (t *Task) publishEnd(e bare) error {
-	var err error
-	if t.State() == stateEnded {
-		err = Ended.Publish(t.Object, TaskEnd{Err: t.err, LastJob: t.job, Input: t.Input, Output: t.Output})
+func (t *Task) publishEnd(e bare) (err error) {
+	defer func() { err = errors.Join(err, t.destroyIfVolatile(e)) }() // A subscriber may panic.
+	if t.State() != stateEnded {
+		return nil
 	}
-	return errors.Join(err, t.destroyIfVolatile(e))
+	return Ended.Publish(t.Object, TaskEnd{Err: t.err, LastJob: t.job, Input: t.Input, Output: t.Output})
 }
 
 func (t *Task) destroyIfVolatile(bare) error { return t.ending.destroyIfOver(t.Object) }

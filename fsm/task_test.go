@@ -272,3 +272,26 @@ func TestRestartInsideAnActionWaitsForItToReturn(t *testing.T) {
 		f.wantNotes("restarted", "second run", "ended <nil> job 1 at 0s")
 	})
 }
+
+func TestTaskRunsAgainAfterADisconnection(t *testing.T) {
+	virtual(t, func(f *fixture) {
+		r := f.responder()
+		task := f.started(r, f.job("a"))
+		r.close()
+		f.run()
+		f.ok(task.Start())
+		r.open().answer(1)
+		f.run()
+		f.wantNotes("ask a", "ended fsm: disconnected job 0 at 0s", "ask a", "a got 1", "ended <nil> job 1 at 0s")
+	})
+}
+
+func TestTaskKeepsItsOwnCopyOfTheJobs(t *testing.T) {
+	virtual(t, func(f *fixture) {
+		jobs := []fsm.Job{f.job("a")}
+		task := f.task(fsm.TaskOptions{Jobs: jobs})
+		jobs[0] = f.job("b")
+		f.ok(task.Start())
+		f.wantNotes("ask a")
+	})
+}

@@ -13,6 +13,8 @@ import (
 // that back: the timer runs and says nothing. A Set in the same turn as Stop is dropped, unless Start came between, in
 // which case the two count as a Clear. A later Set starts the timer again. Stopping a timer never stops the loop.
 type Timer struct {
+	_ [0]func()
+
 	*Object
 
 	timer    axle.Timer
@@ -80,7 +82,7 @@ var timerClass = &Class[Timer]{
 }
 
 // NewTimer adds a timer under parent. It is running from its creation, and needs no Start. The parent is subscribed to
-// its [Timeout], unless it is a root, which handles nothing.
+// its [Timeout], unless it is a root, which handles nothing. Call it on the loop.
 func NewTimer(parent *Object, name string) (*Timer, error) {
 	t := new(Timer)
 	var err error
@@ -96,13 +98,14 @@ func NewTimer(parent *Object, name string) (*Timer, error) {
 	return t, t.Start()
 }
 
-// Set has the timer fire once after d, in place of what was set. Zero or less clears it.
+// Set has the timer fire once after d, in place of what was set. Zero or less clears it. Call it on the loop.
 func (t *Timer) Set(d time.Duration) { t.set(setting{delay: d}) }
 
-// SetPeriodic has the timer fire every d, without drift, in place of what was set. Zero or less clears it.
+// SetPeriodic has the timer fire every d, without drift, in place of what was set. Zero or less clears it. Call it on
+// the loop.
 func (t *Timer) SetPeriodic(d time.Duration) { t.set(setting{delay: d, periodic: true}) }
 
-// Clear disarms the timer. It does nothing to one that is not armed.
+// Clear disarms the timer. It does nothing to one that is not armed. Call it on the loop.
 func (t *Timer) Clear() {
 	if !t.Destroyed() {
 		logError(t.Object, tell(t.Object, onClear))

@@ -9,7 +9,8 @@ import (
 // ends the trace. Where traces overlap, the one nearest to the receiver is used.
 //
 // A record is written before the transition. Its attributes are "object" (a path), "state", "signal", "source" (a
-// path, or empty) and "nesting", the number of the tree's transitions that the signal arrived inside.
+// path, or empty) and "nesting", the number of the tree's transitions that the signal arrived inside. Call it on the
+// loop.
 func (o *Object) Trace(logger *slog.Logger) {
 	t := o.tree
 	if logger == nil || o.destroyed {
