@@ -10,6 +10,8 @@ var errNoPermits = errors.New("coro: Acquire on a semaphore that NewSemaphore di
 //
 // Its methods are for that loop's coroutines. Those that do not wait also work in its callbacks.
 type Semaphore struct {
+	_ [0]func()
+
 	permits, held int
 	waiters       waitQueue[struct{}]
 }

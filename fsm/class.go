@@ -36,6 +36,8 @@ type State[T any] struct {
 
 // Transition is what a [State] does with one signal. [On] makes it.
 type Transition[T any] struct {
+	_ [0]func()
+
 	signal *signal
 	action any // an action[P] for the signal's P, or nil
 	next   string

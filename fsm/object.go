@@ -14,6 +14,8 @@ import (
 // whether or not it has started or is playing. Make one with [New] or [NewRoot]. Its methods are for the loop's
 // goroutine.
 type Object struct {
+	_ [0]func()
+
 	tree  *tree
 	table *table
 	self  any // the *T of its class

@@ -87,6 +87,9 @@ func (p *Port) listen() (err error) {
 // newHandler returns for its loop. It is for the goroutine that owns the group,
 // while that is not running.
 func ListenGroup(g *axle.Group, network, address string, newHandler func(*axle.Loop) Handler, o Options) ([]*Port, error) {
+	if newHandler == nil {
+		panic("port: ListenGroup with a nil function")
+	}
 	if network == "unix" {
 		return nil, errors.New("listen unix " + address + ": loops cannot share a unix socket")
 	}

@@ -45,7 +45,8 @@ type Info struct {
 	Accuracy float64
 }
 
-// Info returns the state of a task, and false if the task has ended.
+// Info returns the state of a task, and false if the task has ended. Any
+// goroutine may call it.
 func (s *Scheduler) Info(id ID) (Info, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

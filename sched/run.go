@@ -47,11 +47,12 @@ func (r *run) extend() *runExtra {
 	return r.extra
 }
 
-// ID returns the id of the run's task.
+// ID returns the id of the run's task. Any goroutine may call it.
 func (r Run) ID() ID { return r.id }
 
 // Done acknowledges the run, as a failure if err is not nil. A second call is
-// ignored, as is one that comes after the run was aborted.
+// ignored, as is one that comes after the run was aborted. Any goroutine may
+// call it.
 func (r Run) Done(err error) {
 	if r.run == nil {
 		return
@@ -75,6 +76,7 @@ func (r Run) inFlight() bool { return r.run.serial == r.serial && r.run.task != 
 // Context returns a context that ends with the run. Its [context.Cause] is then
 // [ErrEvicted], [ErrClosed], an [*axle.PanicError], or [context.Canceled] after
 // Done or Cancel. The first call for a run allocates; [Run.OnAbort] does not.
+// Any goroutine may call it.
 func (r Run) Context() context.Context {
 	if r.run == nil {
 		return endedContext(nil)
@@ -108,7 +110,7 @@ func (r *run) abortCause(serial uint64) error {
 // OnAbort arranges for fn to be called once, on the loop, if the run ends other
 // than by Done: by Cancel, eviction, Close or a panic. If it already has, fn is
 // still called, unless the loop has closed. Several functions are called in the
-// order given, and a nil one is ignored.
+// order given, and a nil one is ignored. Any goroutine may call it.
 func (r Run) OnAbort(fn func()) {
 	if r.run == nil || fn == nil {
 		return
@@ -134,7 +136,8 @@ func (r Run) OnAbort(fn func()) {
 //
 // The call is an [axle.Offload] and holds one of the loop's workers until fn
 // returns, even after an eviction, so fn should return when its context ends.
-// Time spent waiting for a worker is part of the run.
+// Time spent waiting for a worker is part of the run. Any goroutine may call
+// it.
 func Blocking(fn func(context.Context) error) Func {
 	if fn == nil {
 		return nil

@@ -98,7 +98,7 @@ type Scheduler struct {
 }
 
 // New returns a running scheduler. It fails if an option is negative or the
-// loop is closed.
+// loop is closed. Any goroutine may call it.
 func New(o Options) (*Scheduler, error) {
 	if err := errors.Join(notNegative("CleanupPeriod", o.CleanupPeriod), notNegative("Timeout", o.Timeout)); err != nil {
 		return nil, err
@@ -174,7 +174,8 @@ func (s *Scheduler) runOwnLoop(ctx context.Context, loop *axle.Loop) {
 // loop of the scheduler's own it waits until every callback and [Blocking]
 // function has returned, so it must not be called from one. If they take longer
 // than [Options.Timeout], or 10s if that is more, it leaves them behind and
-// returns an error that matches [context.DeadlineExceeded].
+// returns an error that matches [context.DeadlineExceeded]. Any other goroutine
+// may call it.
 func (s *Scheduler) Close() error {
 	s.endAll()
 	if s.stopLoop == nil {

@@ -39,7 +39,7 @@ type totals struct {
 }
 
 // Stats returns the scheduler's statistics. Its cost does not depend on the
-// number of tasks.
+// number of tasks. Any goroutine may call it.
 func (s *Scheduler) Stats() Stats {
 	s.mu.Lock()
 	totals, tasks, running := s.totals, s.tasks.live, len(s.flight.runs)
@@ -64,7 +64,7 @@ func (s *Scheduler) Stats() Stats {
 
 // Accuracy returns the mean of [Info.Accuracy], from 0 to 100, over the periodic
 // tasks that have a wait. It is 100 when there are none. Its cost does not
-// depend on the number of tasks.
+// depend on the number of tasks. Any goroutine may call it.
 func (s *Scheduler) Accuracy() float64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -121,7 +121,7 @@ type task struct {
 }
 
 // Every adds a task whose first run comes after one period. The period must be
-// positive and fn must not be nil.
+// positive and fn must not be nil. Any goroutine may call it.
 func (s *Scheduler) Every(period time.Duration, fn Func) (ID, error) {
 	if err := checkPeriod(period); err != nil {
 		return 0, err
@@ -130,7 +130,7 @@ func (s *Scheduler) Every(period time.Duration, fn Func) (ID, error) {
 }
 
 // NowAndEvery is like [Scheduler.Every], but the first run comes at once. It
-// comes on the loop, never inside the call.
+// comes on the loop, never inside the call. Any goroutine may call it.
 func (s *Scheduler) NowAndEvery(period time.Duration, fn Func) (ID, error) {
 	if err := checkPeriod(period); err != nil {
 		return 0, err
@@ -139,12 +139,14 @@ func (s *Scheduler) NowAndEvery(period time.Duration, fn Func) (ID, error) {
 }
 
 // Once adds a task that runs once, after delay. Its run is acknowledged like
-// any other, and the task then leaves the scheduler by itself.
+// any other, and the task then leaves the scheduler by itself. Any goroutine
+// may call it.
 func (s *Scheduler) Once(delay time.Duration, fn Func) (ID, error) {
 	return s.Add(Task{Func: fn, Delay: delay})
 }
 
-// Add adds a task. An invalid one is an error that names the field.
+// Add adds a task. An invalid one is an error that names the field. Any
+// goroutine may call it.
 func (s *Scheduler) Add(t Task) (ID, error) {
 	if err := t.validate(); err != nil {
 		return 0, err
@@ -176,7 +178,7 @@ func (s *Scheduler) Add(t Task) (ID, error) {
 
 // SetPeriod drops a periodic task's current wait, with any offset or back-off,
 // and makes its next run due one new period from now. It clears the ring of
-// waits. A run in flight goes on undisturbed.
+// waits. A run in flight goes on undisturbed. Any goroutine may call it.
 func (s *Scheduler) SetPeriod(id ID, period time.Duration) error {
 	if err := checkPeriod(period); err != nil {
 		return err
@@ -204,7 +206,8 @@ func (s *Scheduler) SetPeriod(id ID, period time.Duration) error {
 // task was there, so it is true at most once for a task.
 //
 // Once Cancel has returned no new run is claimed. If the loop claimed one just
-// before, its function may still be entered, and finds its context ended.
+// before, its function may still be entered, and finds its context ended. Any
+// goroutine may call it.
 func (s *Scheduler) Cancel(id ID) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -43,7 +43,8 @@ type Faults struct {
 }
 
 // SetFaults replaces the faults, for what happens from now on. A negative
-// value, or a chance above 1, fails the test.
+// value, or a chance above 1, fails the test. Call it from the test or a loop's
+// callback.
 func (w *World) SetFaults(f Faults) {
 	w.t.Helper()
 	if err := f.check(); err != nil {
@@ -79,27 +80,30 @@ func checkChance(field string, p float64) error {
 
 // Partition stops all packets between two hosts, in both directions, those on
 // their way too. Datagrams are lost. TCP keeps trying as long as Linux would,
-// so a connection survives a partition that its ports' timeouts outlast.
+// so a connection survives a partition that its ports' timeouts outlast. Call
+// it from the test or a loop's callback.
 func (w *World) Partition(a, b string) {
 	w.t.Helper()
 	w.net.Partition(w.machine(a), w.machine(b))
 }
 
-// Heal undoes [World.Partition]. What TCP was holding leaves at once.
+// Heal undoes [World.Partition]. What TCP was holding leaves at once. Call it
+// from the test or a loop's callback.
 func (w *World) Heal(a, b string) {
 	w.t.Helper()
 	w.net.Heal(w.machine(a), w.machine(b))
 }
 
 // Reset resets both ends of every TCP connection between two hosts, as a
-// firewall might.
+// firewall might. Call it from the test or a loop's callback.
 func (w *World) Reset(a, b string) {
 	w.t.Helper()
 	w.net.Reset(w.machine(a), w.machine(b))
 }
 
 // Stall keeps a host's loops from running for d, as a long pause of their
-// process would. Its kernel still takes connections and fills its buffers.
+// process would. Its kernel still takes connections and fills its buffers. Call
+// it from the test or a loop's callback.
 func (w *World) Stall(name string, d time.Duration) {
 	w.t.Helper()
 	w.machine(name).Stall(d)
@@ -110,7 +114,8 @@ func (w *World) Stall(name string, d time.Duration) {
 //
 // Its loops are closed, so ports and coroutines hear their last events, but
 // nothing that they do reaches the network. A loop that is in a turn finishes
-// that first, and one that the test is running returns an error.
+// that first, and one that the test is running returns an error. Call it from
+// the test or a loop's callback.
 func (w *World) Crash(name string) {
 	w.t.Helper()
 	w.machine(name).Crash()

@@ -31,7 +31,8 @@ type World struct {
 // "localhost" resolves to, and its own unix sockets, which leave no files.
 //
 // The world runs the loop whenever nothing else does, until it is closed. Stop
-// only ends a call of the loop's own Run.
+// only ends a call of the loop's own Run. Call it from the test or a loop's
+// callback.
 func (w *World) Host(name string, o axle.Options) *axle.Loop {
 	w.t.Helper()
 	m, err := w.net.Machine(name)
@@ -59,7 +60,8 @@ func (w *World) Host(name string, o axle.Options) *axle.Loop {
 // [*axle.PanicError]; it may be called again.
 //
 // Turns take no time, except that after a thousand in a row at one instant each
-// takes a little, so that a loop which is never idle still sees its timers fire.
+// takes a little, so that a loop which is never idle still sees its timers
+// fire. Call it on the test's goroutine.
 func (w *World) Run(d time.Duration) error {
 	if err := w.net.Run(d); err != nil {
 		return fmt.Errorf("sim: %w", err)
@@ -69,7 +71,8 @@ func (w *World) Run(d time.Duration) error {
 
 // Digest condenses all that has happened, in order: every turn, fault and
 // network event, with its time and its bytes. Runs with one seed have equal
-// digests, but the value may change between releases.
+// digests, but the value may change between releases. Call it from the test or
+// a loop's callback.
 func (w *World) Digest() uint64 { return w.net.Digest() }
 
 // close ends the loops, newest first, and waits for their offloads.

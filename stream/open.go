@@ -3,6 +3,7 @@ package stream
 import (
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"net"
 	"strings"
 
@@ -34,7 +35,8 @@ func Dial(c *coro.Co, network, address string, o port.Options) (*Conn, error) {
 }
 
 // Serve listens as port.Listen does, and runs fn in a new coroutine for each
-// connection, which it closes when fn returns. An error from fn is logged. A
+// connection, which it closes when fn returns. An error from fn is logged with
+// the peer's address, so return nil for an io.EOF that is no fault. A
 // connection whose handshake for Options.TLS fails is dropped without a word.
 // Closing the returned listener leaves the connections open. Call it on the loop.
 func Serve(l *axle.Loop, network, address string, o port.Options, fn func(*coro.Co, *Conn) error) (*port.Port, error) {
@@ -52,7 +54,10 @@ func Serve(l *axle.Loop, network, address string, o port.Options, fn func(*coro.
 			e.Port.SetHandler(conn.handle)
 			coro.Spawn(l, func(c *coro.Co) error {
 				defer conn.close()
-				return fn(c, conn)
+				if err := fn(c, conn); err != nil {
+					return fmt.Errorf("stream: serving %v: %w", conn.RemoteAddr(), err)
+				}
+				return nil
 			})
 		}
 		return false

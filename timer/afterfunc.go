@@ -15,7 +15,7 @@ type Timer struct {
 }
 
 // AfterFunc calls f once d has passed, as [Task.Func] is called. On a closed
-// service it returns a timer that never fires.
+// service it returns a timer that never fires. Any goroutine may call it.
 func (s *Service) AfterFunc(d time.Duration, f func()) *Timer {
 	t, at := &Timer{fn: f}, deadline(s.now(), d)
 	t.shard = s.lockHome()
@@ -25,7 +25,8 @@ func (s *Service) AfterFunc(d time.Duration, f func()) *Timer {
 }
 
 // Stop prevents the timer from firing. It reports false if the timer had fired
-// or been stopped already, and does not wait for the function to return.
+// or been stopped already, and does not wait for the function to return. Any
+// goroutine may call it.
 func (t *Timer) Stop() bool {
 	sh := t.shard
 	sh.mu.Lock()
@@ -39,7 +40,8 @@ func (t *Timer) Stop() bool {
 
 // Reset makes the timer fire d from now, and reports whether it was pending.
 // If it was not, the function is called once more, perhaps while its last call
-// is still running. After the service is closed, Reset does nothing.
+// is still running. After the service is closed, Reset does nothing. Any
+// goroutine may call it.
 func (t *Timer) Reset(d time.Duration) bool {
 	sh := t.shard
 	at := deadline(time.Since(sh.epoch), d)

@@ -12,7 +12,7 @@ const idsPerLock = 256
 // StartBatch starts all of the tasks or, if it returns an error, none. Their
 // delays count from the same instant, and their IDs are in the same order. Like
 // the other batch methods it is cheaper for each task than single calls, since
-// it reads the clock once and takes few locks.
+// it reads the clock once and takes few locks. Any goroutine may call it.
 func (s *Service) StartBatch(tasks []Task) ([]ID, error) {
 	if err := checkAll(tasks); err != nil {
 		return nil, err
@@ -38,7 +38,7 @@ func (s *Service) StartBatch(tasks []Task) ([]ID, error) {
 }
 
 // RegisterBatch registers tasks[i] under the reserved ids[i]: all of them or,
-// if it returns an error, none.
+// if it returns an error, none. Any goroutine may call it.
 func (s *Service) RegisterBatch(ids []ID, tasks []Task) error {
 	if len(ids) != len(tasks) {
 		return fmt.Errorf("%w: %d IDs for %d tasks", ErrInvalid, len(ids), len(tasks))
@@ -58,19 +58,22 @@ func (s *Service) RegisterBatch(ids []ID, tasks []Task) error {
 	return nil
 }
 
-// CancelBatch is Cancel for each ID, and returns how many it cancelled.
+// CancelBatch is Cancel for each ID, and returns how many it cancelled. Any
+// goroutine may call it.
 func (s *Service) CancelBatch(ids []ID) int {
 	return s.count(ids, func(sh *shard, i int) bool { return sh.cancel(ids[i]) })
 }
 
-// PostponeBatch is Postpone for each ID, and returns how many it postponed.
+// PostponeBatch is Postpone for each ID, and returns how many it postponed. Any
+// goroutine may call it.
 func (s *Service) PostponeBatch(ids []ID, d time.Duration) int {
 	now := s.now()
 	return s.count(ids, func(sh *shard, i int) bool { return sh.postpone(ids[i], now, d) != nil })
 }
 
 // PostponeEach is PostponeBatch with delays[i] for ids[i]. If their lengths
-// differ it postpones nothing, and returns an error that wraps ErrInvalid.
+// differ it postpones nothing, and returns an error that wraps ErrInvalid. Any
+// goroutine may call it.
 func (s *Service) PostponeEach(ids []ID, delays []time.Duration) (int, error) {
 	if len(ids) != len(delays) {
 		return 0, fmt.Errorf("%w: %d IDs for %d delays", ErrInvalid, len(ids), len(delays))

@@ -58,12 +58,13 @@ type Queue struct {
 	ready    chan struct{} // made when first wanted
 }
 
-// NewQueue returns an empty queue.
+// NewQueue returns an empty queue. Any goroutine may call it.
 func NewQueue() *Queue { return new(Queue) }
 
 // Next returns the oldest unread notice, and waits for one if there is none.
 // It returns ErrClosed once the queue is closed and drained, and ctx's cause if
-// that ends the wait. With a context that is done already, it polls.
+// that ends the wait. With a context that is done already, it polls. Any
+// goroutine may call it.
 func (q *Queue) Next(ctx context.Context) (Notice, error) {
 	for {
 		if n, ok, err := q.take(); ok || err != nil {
@@ -78,7 +79,7 @@ func (q *Queue) Next(ctx context.Context) (Notice, error) {
 }
 
 // All yields notices as Next would return them, until the queue is closed and
-// drained or ctx is done.
+// drained or ctx is done. Any goroutine may call it.
 func (q *Queue) All(ctx context.Context) iter.Seq[Notice] {
 	return func(yield func(Notice) bool) {
 		for ctx.Err() == nil {
@@ -91,7 +92,8 @@ func (q *Queue) All(ctx context.Context) iter.Seq[Notice] {
 
 // Ready returns a channel for select, always the same one. A receive from it
 // succeeds when Next would not wait, unless another reader is quicker. Follow
-// each receive with a call to Next, which makes it ready again if there is more.
+// each receive with a call to Next, which makes it ready again if there is
+// more. Any goroutine may call it.
 func (q *Queue) Ready() <-chan struct{} {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -105,7 +107,7 @@ func (q *Queue) Ready() <-chan struct{} {
 // Close ends the stream. Next drains what is left, which includes the notices
 // that only wait for a callback to return, and then returns ErrClosed. Tasks go
 // on, but their later notices are discarded: to hear every task end, close the
-// service first. It is safe to call twice.
+// service first. It is safe to call twice. Any goroutine may call it.
 func (q *Queue) Close() {
 	q.mu.Lock()
 	defer q.mu.Unlock()

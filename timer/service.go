@@ -58,6 +58,7 @@ type Service struct {
 
 // New returns a running service, or an error if the levels are invalid. One
 // that is made inside a [testing/synctest] bubble runs on the bubble's clock.
+// Any goroutine may call it.
 func New(o Options) (*Service, error) {
 	s := &Service{epoch: time.Now(), shards: make([]shard, min(max(4*runtime.GOMAXPROCS(0), 8), maxShards))}
 	for i := range s.shards {
@@ -71,7 +72,8 @@ func New(o Options) (*Service, error) {
 }
 
 // Start starts a task and returns its ID. The error is ErrClosed, or wraps
-// ErrInvalid. In steady state, starting a one-shot does not allocate.
+// ErrInvalid. In steady state, starting a one-shot does not allocate. Any
+// goroutine may call it.
 func (s *Service) Start(t Task) (ID, error) {
 	if err := t.check(); err != nil {
 		return 0, err
@@ -85,7 +87,7 @@ func (s *Service) Start(t Task) (ID, error) {
 
 // Reserve returns an ID for a task that is yet to be registered, so that the
 // task's callback can know it. Pass it to Register, or to Cancel to give it
-// up. After Close it returns 0.
+// up. After Close it returns 0. Any goroutine may call it.
 func (s *Service) Reserve() ID {
 	sh := s.lockHome()
 	defer sh.mu.Unlock()
@@ -97,7 +99,7 @@ func (s *Service) Reserve() ID {
 }
 
 // Register is Start under an ID from Reserve, which it accepts once. After an
-// error a reserved ID is still reserved.
+// error a reserved ID is still reserved. Any goroutine may call it.
 func (s *Service) Register(id ID, t Task) error {
 	if err := t.check(); err != nil {
 		return err
@@ -122,7 +124,8 @@ func notReserved(id ID) error { return fmt.Errorf("%w: ID %d is not reserved", E
 // the task has ended already. A periodic task can be cancelled at any time, from
 // its own callback too. Cancel does not wait for a call that has begun.
 //
-// On a task that has ended, Cancel reports false and touches nothing.
+// On a task that has ended, Cancel reports false and touches nothing. Any
+// goroutine may call it.
 func (s *Service) Cancel(id ID) bool {
 	sh := s.shardOf(id)
 	sh.mu.Lock()
@@ -133,7 +136,8 @@ func (s *Service) Cancel(id ID) bool {
 
 // Postpone moves a task's next firing to d from now, which may bring it
 // forward. The grid of a periodic task follows from there. On a task that has
-// ended or is only reserved, it reports false and touches nothing.
+// ended or is only reserved, it reports false and touches nothing. Any
+// goroutine may call it.
 func (s *Service) Postpone(id ID, d time.Duration) bool {
 	now, sh := s.now(), s.shardOf(id)
 	sh.mu.Lock()
@@ -143,7 +147,7 @@ func (s *Service) Postpone(id ID, d time.Duration) bool {
 }
 
 // PostponeFunc is Postpone that in the same step replaces the task's callback
-// with f, which may be nil.
+// with f, which may be nil. Any goroutine may call it.
 func (s *Service) PostponeFunc(id ID, d time.Duration, f func()) bool {
 	now, sh := s.now(), s.shardOf(id)
 	sh.mu.Lock()

@@ -13,7 +13,8 @@ import (
 // It is the first deadline rounded up to the finest tick, however distant, but
 // may be sooner where entries were moved or cancelled, or where thousands lie
 // close together: Expire then yields nothing, and Next moves on. Its cost does
-// not depend on the number of entries or on how far off they are.
+// not depend on the number of entries or on how far off they are. Call it on
+// the wheel's goroutine.
 func (w *Wheel[T]) Next() (time.Duration, bool) {
 	if w.length == 0 {
 		return 0, false
@@ -36,7 +37,8 @@ func (w *Wheel[T]) Next() (time.Duration, bool) {
 // moves it, it lives on; otherwise it is removed when the body ends, even by a
 // break or a panic. The body may add, move or cancel anything, and what it adds
 // or moves is not yielded in the same pass. After a break the rest is still
-// due. Ranging over Expire inside that body panics.
+// due. Ranging over Expire inside that body panics. Call it on the wheel's
+// goroutine.
 func (w *Wheel[T]) Expire(now time.Duration) iter.Seq2[ID, T] {
 	return func(yield func(ID, T) bool) { w.expire(now, yield) }
 }

@@ -41,7 +41,7 @@ type Wheel[T any] struct {
 // names the level and the rule of [Level] that it breaks.
 //
 // Deadlines beyond the top level wait out whole rounds of it, at no cost for
-// each round.
+// each round. Any goroutine may call it, and then owns the wheel.
 func New[T any](levels ...Level) (*Wheel[T], error) {
 	if len(levels) == 0 {
 		levels = defaultLevels()
@@ -53,9 +53,11 @@ func New[T any](levels ...Level) (*Wheel[T], error) {
 }
 
 // Len returns the number of entries. An ID that is only reserved is not one.
+// Call it on the wheel's goroutine.
 func (w *Wheel[T]) Len() int { return w.length }
 
-// Add inserts v with the given deadline and returns its ID.
+// Add inserts v with the given deadline and returns its ID. Call it on the
+// wheel's goroutine.
 func (w *Wheel[T]) Add(deadline time.Duration, v T) ID {
 	id := w.spare
 	if id == 0 {
@@ -72,7 +74,8 @@ func (w *Wheel[T]) Add(deadline time.Duration, v T) ID {
 }
 
 // Reserve returns an ID for a value that does not exist yet, such as one that
-// must know its own ID. Pass it to Insert, or to Cancel to give it up.
+// must know its own ID. Pass it to Insert, or to Cancel to give it up. Call it
+// on the wheel's goroutine.
 func (w *Wheel[T]) Reserve() ID {
 	if w.vacancies.empty() {
 		w.grow()
@@ -85,7 +88,8 @@ func (w *Wheel[T]) Reserve() ID {
 }
 
 // Insert is Add under an ID from Reserve. It reports false, and changes
-// nothing, if id is not reserved or has been inserted already.
+// nothing, if id is not reserved or has been inserted already. Call it on the
+// wheel's goroutine.
 func (w *Wheel[T]) Insert(id ID, deadline time.Duration, v T) bool {
 	e := w.find(id)
 	if e == nil || e.place != reserved {
@@ -99,7 +103,8 @@ func (w *Wheel[T]) Insert(id ID, deadline time.Duration, v T) bool {
 }
 
 // Move gives an entry a new deadline, earlier or later, and reports whether id
-// named an entry. Among equal deadlines it counts as added anew.
+// named an entry. Among equal deadlines it counts as added anew. Call it on the
+// wheel's goroutine.
 func (w *Wheel[T]) Move(id ID, deadline time.Duration) bool {
 	e := w.find(id)
 	if e == nil || e.place == reserved {
@@ -113,7 +118,7 @@ func (w *Wheel[T]) Move(id ID, deadline time.Duration) bool {
 
 // Cancel removes an entry and returns its value, to which the wheel keeps no
 // reference. It also gives up an ID that is only reserved. For any other ID it
-// reports false.
+// reports false. Call it on the wheel's goroutine.
 func (w *Wheel[T]) Cancel(id ID) (T, bool) {
 	var zero T
 	e := w.find(id)
@@ -135,7 +140,8 @@ func (w *Wheel[T]) Cancel(id ID) (T, bool) {
 }
 
 // Deadline returns an entry's deadline exactly as it was given, and reports
-// whether id named an entry. The one that Expire is yielding still is one.
+// whether id named an entry. The one that Expire is yielding still is one. Call
+// it on the wheel's goroutine.
 func (w *Wheel[T]) Deadline(id ID) (time.Duration, bool) {
 	e := w.find(id)
 	if e == nil || e.place == reserved {
@@ -146,7 +152,8 @@ func (w *Wheel[T]) Deadline(id ID) (time.Duration, bool) {
 
 // Value returns the address of the value of an entry, or nil if id names
 // none. It is good until the entry is removed. A reserved ID has a value too,
-// at first the zero T, which Insert overwrites.
+// at first the zero T, which Insert overwrites. Call it on the wheel's
+// goroutine.
 func (w *Wheel[T]) Value(id ID) *T {
 	e := w.find(id)
 	if e == nil {

@@ -39,3 +39,12 @@ func TestTimeoutsMatchTheStandardErrors(t *testing.T) {
 		}
 	}
 }
+
+func TestListenGroupNamesItselfForANilFunction(t *testing.T) {
+	defer func() {
+		if got := recover(); got != "port: ListenGroup with a nil function" {
+			t.Errorf("recovered %v", got)
+		}
+	}()
+	_, _ = port.ListenGroup(nil, "tcp", "127.0.0.1:0", nil, port.Options{})
+}
