@@ -42,13 +42,14 @@ type Loop struct {
 	epoch   time.Time
 	rand    *rand.Rand
 
-	state    atomic.Int32 // idle, running or closed
-	closing  atomic.Bool
-	stopping atomic.Bool
-	inside   bool        // state is running, as the loop's goroutine sees it
-	halt     *PanicError // ends the current Run
-	yield    bool        // a goroutine was made runnable since the last wait
-	pace     pace
+	state     atomic.Int32 // idle, running or closed
+	closing   atomic.Bool
+	stopping  atomic.Bool
+	inside    bool        // state is running, as the loop's goroutine sees it
+	halt      *PanicError // ends the current Run
+	yield     bool        // a goroutine was made runnable since the last wait
+	yieldedAt time.Duration
+	pace      pace
 
 	timers *wheel.Wheel[func()]
 	firing wheel.ID // the one-shot whose callback is running

@@ -9,6 +9,11 @@ import (
 	"github.com/axle/axle/internal/driver"
 )
 
+// yieldEvery is how often a working loop passes through Go's scheduler. After 10ms
+// without that, the runtime takes it for a hog: it sends a signal, takes the P away
+// in every wait, and has its monitor thread look again every 20µs.
+const yieldEvery = 4 * time.Millisecond
+
 // turn runs the loop once, waiting no longer than until limit.
 func (l *Loop) turn(limit time.Duration) error {
 	now, err := l.wait(min(limit, l.Patience()))
@@ -42,8 +47,8 @@ func (l *Loop) hasWork() bool {
 
 // wait returns the time at which the driver's wait ended.
 func (l *Loop) wait(deadline time.Duration) (time.Duration, error) {
-	if l.yield {
-		l.yield = false
+	if last := l.stats.lastTurn(); l.yield || last-l.yieldedAt > yieldEvery {
+		l.yield, l.yieldedAt = false, last
 		runtime.Gosched()
 	}
 	if deadline != driver.Poll {
