@@ -119,3 +119,12 @@ func TestPanicInOnEvictEndsRunAndKeepsTheOtherNotices(t *testing.T) {
 		}
 	})
 }
+
+func TestEvictionCountsTheRunsThatWereHeldUpAsMissed(t *testing.T) {
+	bubble(t, sched.Options{Timeout: 5 * sec}, func(f *fixture) {
+		f.add(sched.Task{Func: hang, Period: 3 * sec})
+		f.until(10 * sec)
+		equal(f, "evictions", f.Stats().Evictions, 1)
+		equal(f, "missed", f.Stats().Missed, 3)
+	})
+}

@@ -216,3 +216,15 @@ func TestBlockingHearsOfItsEviction(t *testing.T) {
 		equal(f, "failures", f.Stats().Failures, 0)
 	})
 }
+
+func TestPanicsAfterDoneBackOffLikeOtherFailures(t *testing.T) {
+	bubble(t, sched.Options{}, func(f *fixture) {
+		p := f.probe()
+		f.add(sched.Task{Period: sec, MaxBackoff: 60 * sec, Func: func(r sched.Run) {
+			p.run(r)
+			panic("after Done")
+		}})
+		f.until(14 * sec)
+		p.startedAt(0, 2, 6, 14)
+	})
+}

@@ -217,3 +217,25 @@ func TestMethodsNeitherWaitForTheLoopNorMindItsFullQueue(t *testing.T) {
 		dropped.startedAt()
 	})
 }
+
+func TestSetPeriodDropsTheOffset(t *testing.T) {
+	bubble(t, sched.Options{}, func(f *fixture) {
+		p := f.probe()
+		id := f.add(sched.Task{Func: p.run, Period: 1000 * time.Hour, Key: "host", FirstWithin: sec})
+		check(f, f.SetPeriod(id, 10*sec))
+		f.until(30 * sec)
+		p.startedAt(10, 20, 30)
+	})
+}
+
+func TestPeriodBeyondMaxBackoffIsKeptAfterFailures(t *testing.T) {
+	bubble(t, sched.Options{}, func(f *fixture) {
+		fail := step{err: errBroken}
+		p := f.probe(fail, fail, fail)
+		id := f.add(sched.Task{Func: p.run, Period: sec, Delay: sec, MaxBackoff: 2 * sec})
+		check(f, f.SetPeriod(id, 10*sec))
+		f.until(30 * sec)
+		p.startedAt(10, 20, 30)
+		equalSlices(f, "waits", f.info(id).Waits, []time.Duration{10 * sec, 10 * sec})
+	})
+}

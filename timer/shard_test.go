@@ -119,3 +119,45 @@ func TestBurstsReuseOneShardsMemory(t *testing.T) {
 		runtime.GC() // The second empties the pool of homes.
 	}
 }
+
+// A long pass lets go of the lock. Whoever takes it then must not find a task
+// that has fired still pending, or Cancel would end it a second time.
+func TestTaskIsNeverBothFiredAndPending(t *testing.T) {
+	s, q := newService(t), NewQueue()
+	tasks := make([]Task, 200*firingsPerLock)
+	for i := range tasks {
+		tasks[i] = Task{Delay: time.Millisecond, Notify: q}
+	}
+	ids, err := s.StartBatch(tasks)
+	if err != nil {
+		t.Fatal(err)
+	}
+	sh := s.shardOf(ids[0])
+	for pending := len(ids); pending > 0; runtime.Gosched() {
+		sh.mu.Lock()
+		q.mu.Lock()
+		fired := q.notices.len()
+		pending = sh.wheel.Len()
+		q.mu.Unlock()
+		sh.mu.Unlock()
+		if fired+pending != len(ids) {
+			t.Fatalf("of %d tasks, %d have fired and %d are pending", len(ids), fired, pending)
+		}
+	}
+}
+
+func TestDrainedFifoGivesBackTheRoomOfABurst(t *testing.T) {
+	var f fifo[int]
+	for i := range 2 * keptItems {
+		f.push(i)
+	}
+	for f.len() > 0 {
+		f.pop()
+	}
+	if len(f.ring) > keptItems {
+		t.Errorf("it keeps room for %d items", len(f.ring))
+	}
+	if f.push(7); f.pop() != 7 {
+		t.Error("it loses the next item")
+	}
+}
