@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"sync/atomic"
 	"time"
@@ -23,7 +24,7 @@ func init() {
 		ours:  runsTogether(axleTasks, 100_000),
 		peers: []peer{{tickerPeer, 3, runsTogether(tickerTasks, 100_000)}},
 	}, row{
-		id: "sched/spread/100k", work: "A run, 100,000 tasks spread over 200ms",
+		id: "sched/spread/100k", work: "A run, 100,000 tasks spread over 200ms", slices: 10,
 		ours:  runsSpread(axleTasks, 100_000, taskPeriod),
 		peers: []peer{{tickerPeer, 0, runsSpread(tickerTasks, 100_000, taskPeriod)}},
 	}, row{
@@ -31,7 +32,7 @@ func init() {
 		ours:  runsTogether(axleTasks, 5_000),
 		peers: []peer{{gocronPeer, 30, runsTogether(gocronTasks, 5_000)}},
 	}, row{
-		id: "sched/spread/5k", work: "A run, 5,000 tasks spread over 200ms (25 to a wake-up)",
+		id: "sched/spread/5k", work: "A run, 5,000 tasks spread over 200ms (25 to a wake-up)", slices: 10,
 		ours:  runsSpread(axleTasks, 5_000, taskPeriod),
 		peers: []peer{{gocronPeer, 0, runsSpread(gocronTasks, 5_000, taskPeriod)}},
 	}, row{
@@ -57,6 +58,7 @@ func init() {
 type taskRunner func(b *bench, runs *runTally) (add func(shard int, first time.Time, period time.Duration))
 
 func axleTasks(b *bench, runs *runTally) func(int, time.Time, time.Duration) {
+	slog.SetLogLoggerLevel(slog.LevelError) // A turn in which the process is stopped would be logged as slow.
 	s, err := sched.New(sched.Options{})
 	b.check(err)
 	b.Cleanup(func() { s.Close() })

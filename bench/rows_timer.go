@@ -21,15 +21,23 @@ func init() {
 			ours: loopTimers(1_000_000, loopRearm), peers: []peer{{afterFunc, 1.5, stdTimers(1_000_000, 1, stdRearm)}},
 		},
 		row{
-			id: "timer/postpone/10k", work: "Postpone, 10,000 live",
+			id: "timer/postpone/10k", work: "Postpone to a later time, 10,000 live",
 			ours: loopTimers(10_000, loopPostpone), peers: []peer{{"`Timer.Reset`", 1.3, stdTimers(10_000, 1, stdPostpone)}},
 		},
 		row{
-			id: "timer/postpone/1m", work: "Postpone, a million live",
+			id: "timer/postpone/1m", work: "Postpone to a later time, a million live",
 			ours: loopTimers(1_000_000, loopPostpone), peers: []peer{{"`Timer.Reset`", 2, stdTimers(1_000_000, 1, stdPostpone)}},
 		},
 		row{
-			id: "timer/fire/1m", work: "Arm and fire a million within a second", slices: 5, // each takes that second
+			id: "timer/move/1m", work: "Postpone to a random time, sooner or later, a million live",
+			ours: loopTimers(1_000_000, loopMove), peers: []peer{{"`Timer.Reset`", 0, stdTimers(1_000_000, 1, stdMove)}},
+		},
+		row{
+			id: "timer/fire/100k", work: "Arm and fire 100,000 within 100ms",
+			ours: loopFire(100_000, 100*time.Millisecond), peers: []peer{{afterFunc, 4, stdFire(100_000, 100*time.Millisecond)}},
+		},
+		row{
+			id: "timer/fire/1m", work: "Arm and fire a million within a second (three slices)", slices: 3,
 			ours: loopFire(1_000_000, time.Second), peers: []peer{{afterFunc, 4, stdFire(1_000_000, time.Second)}},
 		},
 		row{
@@ -138,6 +146,12 @@ func loopPostpone(b *bench, _ *axle.Loop, timers []axle.Timer, r *scatter, n int
 	}
 }
 
+func loopMove(b *bench, _ *axle.Loop, timers []axle.Timer, r *scatter, n int) {
+	for range n {
+		mustBePending(b, timers[r.below(len(timers))].Postpone(r.timeout()))
+	}
+}
+
 // stdTimers is loopTimers for package time, on any number of goroutines.
 func stdTimers(live, goroutines int, change func(b *bench, timers []*time.Timer, r *scatter, n int)) side {
 	return func(b *bench) func() sample {
@@ -158,6 +172,12 @@ func stdRearm(b *bench, timers []*time.Timer, r *scatter, n int) {
 func stdPostpone(b *bench, timers []*time.Timer, r *scatter, n int) {
 	for range n {
 		mustBePending(b, timers[r.below(len(timers))].Reset(longestTimeout))
+	}
+}
+
+func stdMove(b *bench, timers []*time.Timer, r *scatter, n int) {
+	for range n {
+		mustBePending(b, timers[r.below(len(timers))].Reset(r.timeout()))
 	}
 }
 
