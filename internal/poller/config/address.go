@@ -46,6 +46,21 @@ func (m *Module) URL(address string) (*url.URL, error) {
 	return u, nil
 }
 
+// Endpoint returns the host and port of an http or https URL, each in one spelling.
+func Endpoint(u *url.URL) (host, port string) {
+	switch port = u.Port(); {
+	case port != "":
+		port = strings.TrimLeft(port, "0")
+	case u.Scheme == "https":
+		port = "443"
+	default:
+		port = "80"
+	}
+	return canonicalHost(u.Hostname()), port
+}
+
+func canonicalHost(host string) string { return strings.TrimSuffix(strings.ToLower(host), ".") }
+
 func (m *Module) verifyAddress(address string) (err error) {
 	switch {
 	case m.TCP != nil:

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"fmt"
 	"net/netip"
 	"path/filepath"
@@ -49,8 +48,6 @@ func (a *Allowed) read(d *decoder, n *yaml.Node, name string) {
 // MarshalYAML returns the item as it was written.
 func (a Allowed) MarshalYAML() (any, error) { return a.text, nil }
 
-func canonicalHost(host string) string { return strings.TrimSuffix(strings.ToLower(host), ".") }
-
 // covers resolves no name: what a name points to is up to whoever owns it.
 func (a Allowed) covers(host, port string) bool {
 	if a.port != "" && a.port != port {
@@ -75,10 +72,8 @@ func (m *Module) Admit(target, hostname string, inCheck func() bool) error {
 	case m.isLocal():
 		return fmt.Errorf("module %q reads this machine's files, so only a check may use it", m.Name)
 	}
-	if h := m.Request(); h != nil && hostname != "" {
-		if host, set := h.Headers["Host"]; set && host != hostname {
-			return fmt.Errorf("module %q sets the Host header to %q, and the hostname parameter is %q", m.Name, host, hostname)
-		}
+	if err := m.admitHostname(hostname); err != nil {
+		return err
 	}
 	switch {
 	case m.AllowTargets == nil && !m.holdsSecret(), m.allows(target), inCheck != nil && inCheck():
@@ -87,6 +82,49 @@ func (m *Module) Admit(target, hostname string, inCheck func() bool) error {
 		return fmt.Errorf("module %q sends a secret, so target %q must be in its allow_targets or in one of its checks", m.Name, DisplayAddress(target))
 	}
 	return fmt.Errorf("target %q is neither in the allow_targets of module %q nor in one of its checks", DisplayAddress(target), m.Name)
+}
+
+func (m *Module) admitHostname(hostname string) error {
+	h := m.Request()
+	switch {
+	case hostname == "":
+		return nil
+	case m.Redfish != nil:
+		return fmt.Errorf("module %q takes no hostname parameter; set server_name in its tls_config", m.Name)
+	case h == nil:
+		return nil
+	}
+	switch host, set := h.Headers["Host"]; {
+	case set && host != hostname:
+		return fmt.Errorf("module %q sets the Host header to %q, and the hostname parameter is %q", m.Name, host, hostname)
+	case !set && m.AllowTargets != nil && h.HasProxy() && !m.allows(hostname):
+		// Without TLS, a proxy connects to whatever the Host header names.
+		return fmt.Errorf("module %q uses a proxy, so hostname %q must be in its allow_targets too", m.Name, hostname)
+	}
+	return nil
+}
+
+// verifyAllowed takes a list without items, however it is written, to allow nothing.
+func (m *Module) verifyAllowed(b block) {
+	if _, written := b.find("allow_targets"); !written {
+		return
+	}
+	if m.isLocal() {
+		b.warnf("allow_targets", "allow_targets has no effect, because /probe refuses every %s module", m.Prober)
+		return
+	}
+	if !b.has("allow_targets") {
+		b.warnf("allow_targets", "allow_targets has no value, and so allows no target but those of checks; write [] if you mean that")
+	}
+	if m.AllowTargets == nil {
+		m.AllowTargets = []Allowed{}
+	}
+	for _, a := range m.AllowTargets {
+		isPath := !a.prefix.IsValid() && a.host == ""
+		if !b.faulty() && (m.Prober == ProberUnix && a.prefix.IsValid() || m.Prober != ProberUnix && isPath) {
+			b.warnf("allow_targets", "%q is no target of the %s prober", a.text, m.Prober)
+		}
+	}
 }
 
 func (m *Module) holdsSecret() bool {
@@ -114,7 +152,7 @@ func (m *Module) allows(target string) bool {
 		if err != nil {
 			return false
 		}
-		host, port = u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+		host, port = Endpoint(u)
 	}
 	return slices.ContainsFunc(m.AllowTargets, func(a Allowed) bool { return a.covers(host, port) })
 }

@@ -20,6 +20,7 @@ type entry struct {
 	key   string
 	line  int
 	value *yaml.Node
+	stray bool // a key alone between braces, as a comma in a value leaves one
 }
 
 // maxMergeDepth also stops a mapping that merges itself.
@@ -57,7 +58,8 @@ func (b *block) merge(n *yaml.Node, depth int) {
 			b.d.errorf(key.Line, "%q is already set on line %d", shownKey(key.Value), first)
 		default:
 			lines[key.Value] = key.Line
-			b.entries = append(b.entries, entry{key.Value, key.Line, value})
+			stray := n.Style&yaml.FlowStyle != 0 && isNull(value) && value.Value == ""
+			b.entries = append(b.entries, entry{key.Value, key.Line, value, stray})
 		}
 	}
 	for _, m := range merged {

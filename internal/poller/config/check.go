@@ -2,10 +2,8 @@ package config
 
 import (
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 	"unicode/utf8"
 )
@@ -141,22 +139,4 @@ func (c *Check) Files() []string {
 		files = append(files, expand(pattern)...)
 	}
 	return files
-}
-
-// expand matches the last element of a path, as Prometheus does. A name
-// without wildcards stands for itself, whether or not it exists.
-func expand(pattern string) []string {
-	dir, base := filepath.Split(pattern)
-	if !strings.ContainsAny(base, "*?[") {
-		return []string{pattern}
-	}
-	var paths []string
-	entries, _ := os.ReadDir(filepath.Clean(dir)) // an unreadable folder holds no match, which gets a warning
-	for _, e := range entries {
-		hidden := strings.HasPrefix(e.Name(), ".") && !strings.HasPrefix(base, ".")
-		if ok, _ := filepath.Match(base, e.Name()); ok && !hidden && !e.IsDir() {
-			paths = append(paths, filepath.Join(dir, e.Name()))
-		}
-	}
-	return paths
 }

@@ -6,10 +6,11 @@ import (
 	"time"
 )
 
-// Limits on what is loaded.
+// Limits on what is loaded, and on what it may ask for.
 const (
 	MaxFileSize = 64 << 20  // bytes in the configuration, or in one target file
 	MaxTargets  = 1_000_000 // over all checks
+	MaxKeptBody = 16 << 20  // bytes of a response that is held in memory, for patterns or as JSON
 	MinPeriod   = time.Millisecond
 )
 

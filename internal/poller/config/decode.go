@@ -6,6 +6,7 @@ import (
 	"hash"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -81,7 +82,10 @@ func (d *decoder) decode(n *yaml.Node, into any, name string) {
 
 func (d *decoder) value(n *yaml.Node, v reflect.Value, name string) {
 	n = resolve(n)
-	if !d.spend(n, 1+len(n.Value)/16) || isNull(n) {
+	if !d.spend(n, 1+len(n.Value)/16) {
+		return
+	}
+	if d.warnOfLostText(n, v.Type(), name); isNull(n) {
 		return
 	}
 	if reader, ok := v.Addr().Interface().(nodeReader); ok {
@@ -110,6 +114,19 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, name string) {
 	}
 }
 
+// strayKey does not quote the key, which may be the second half of a password.
+const strayKey = "%s has a key without a value; between braces, put text that holds a comma in quotes"
+
+// warnOfLostText reports what was most likely meant as text, and is something else to YAML.
+func (d *decoder) warnOfLostText(n *yaml.Node, t reflect.Type, name string) {
+	switch {
+	case n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!"):
+		d.warnf(n.Line, `%s begins with "!", which YAML takes for a tag and axle leaves out; put it in quotes if it is text`, name)
+	case isNull(n) && (t == reflect.TypeFor[*regexp.Regexp]() || t == reflect.TypeFor[Outgoing]()):
+		d.warnf(n.Line, `%s has no value, and so no effect; put null, ~ and text that begins with "#" in quotes`, name)
+	}
+}
+
 func (d *decoder) expect(n *yaml.Node, kind yaml.Kind, name string) bool {
 	if n.Kind != kind {
 		d.errorf(n.Line, "%s must be %s, not %s", name, kindOf(&yaml.Node{Kind: kind}), kindOf(n))
@@ -123,7 +140,11 @@ func (d *decoder) list(n *yaml.Node, v reflect.Value, name string) {
 	}
 	d.record("[")
 	for _, item := range n.Content {
-		if !d.spend(item, 1) || isNull(resolve(item)) {
+		if !d.spend(item, 1) {
+			break
+		}
+		if isNull(resolve(item)) {
+			d.warnOfLostText(resolve(item), v.Type().Elem(), "an item of "+name)
 			continue
 		}
 		element := reflect.New(v.Type().Elem()).Elem()
@@ -145,9 +166,12 @@ func (d *decoder) table(n *yaml.Node, v reflect.Value, name string) {
 	d.record("{")
 	for _, e := range d.block(n).entries {
 		element := reflect.New(v.Type().Elem()).Elem()
-		if element.Kind() == reflect.Pointer && isNull(e.value) {
+		if isNull(e.value) && (element.Kind() == reflect.Pointer || element.Kind() == reflect.Float64) {
 			d.errorf(e.line, "%q is empty", shownKey(e.key))
 			continue
+		}
+		if e.stray {
+			d.warnf(e.line, strayKey, name)
 		}
 		d.record(e.key)
 		d.value(e.value, element, fmt.Sprintf("%q", shownKey(e.key)))
@@ -183,9 +207,7 @@ func (d *decoder) structure(n *yaml.Node, v reflect.Value, name string) {
 	case *promconfig.TLSConfig:
 		verifyTLS(s, b)
 	case *promconfig.OAuth2:
-		if err := s.Validate(); err != nil {
-			b.errorf("", "%v", err)
-		}
+		verifyOAuth2(s, b)
 	}
 }
 
@@ -196,6 +218,9 @@ func (d *decoder) field(e entry, of reflect.Value, name string) {
 		hint := suggest(e.key, slices.Sorted(maps.Keys(fields)))
 		if strings.Contains(e.key, ":") {
 			hint = "; a space must follow the colon"
+		} else if e.stray {
+			d.errorf(e.line, strayKey, name)
+			return
 		}
 		d.errorf(e.line, "unknown key %q in %s%s", shownKey(e.key), name, hint)
 		return

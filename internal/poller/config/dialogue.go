@@ -5,7 +5,6 @@ import (
 	"os"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	promconfig "github.com/prometheus/common/config"
@@ -141,7 +140,7 @@ func (s *Step) verify(b block) {
 	b.exclusive("send", "send_bytes")
 	b.exclusive("send_secret_file", "send_secret_env")
 	if _, set := os.LookupEnv(s.SecretEnv); s.SecretEnv != "" && !set {
-		b.warnf("send_secret_env", "the variable that send_secret_env names is not set; probes that need it will fail")
+		b.warnf("send_secret_env", "the variable that send_secret_env names is not set; probes that need it will be skipped")
 	}
 	s.verifyLabels(b)
 	switch {
@@ -170,20 +169,18 @@ func (s *Step) verifyLabels(b block) {
 	}
 }
 
-var groupReference = regexp.MustCompile(`\$(?:\$|\{(\w+)\}|(\w+))`)
-
 func (s *Step) verifyPattern(b block) {
 	re := s.Pattern()
 	tree := syntaxOf(re)
 	if anyPart(tree, holdsLineFeed) {
 		b.warnf("expect", "pattern %q holds a line end, but is tried on lines without theirs", re)
 	}
-	for _, m := range groupReference.FindAllStringSubmatch(string(s.Send), -1) {
-		name := m[1] + m[2]
-		n, err := strconv.Atoi(name)
-		if name != "" && re.SubexpIndex(name) < 0 && (err != nil || n > re.NumSubexp()) {
-			b.warnf("send", `send has a "$" that names no group of the pattern, and expands to nothing; write "$$" for a dollar`)
-		}
+	const stray = `%s has a "$" that names no group of the pattern, and expands to nothing; write "$$" for a dollar`
+	if namesUnknownGroup(string(s.Send), re) {
+		b.warnf("send", stray, "send")
+	}
+	if slices.ContainsFunc(s.Labels, func(l Label) bool { return namesUnknownGroup(l.Value, re) }) {
+		b.warnf("labels", stray, "a label")
 	}
 	if s.ExpectPrompt == nil {
 		return

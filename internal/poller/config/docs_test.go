@@ -18,7 +18,7 @@ func TestExamplesInTheManualLoad(t *testing.T) {
 	}
 	for _, example := range examples {
 		for _, w := range parse(t, string(example[1])).Warnings {
-			if !strings.HasSuffix(w.Message, "probes that need it will fail") { // of files and variables that are not here
+			if !strings.HasSuffix(w.Message, "probes that need it will be skipped") { // of files and variables that are not here
 				t.Error(w)
 			}
 		}

@@ -111,6 +111,14 @@ func (h *HTTP) verifyRequest(b block) {
 		canonical[http.CanonicalHeaderKey(name)] = h.Headers[name]
 	}
 	h.Headers = canonical
+	for _, name := range []string{"Content-Length", "Transfer-Encoding", "Trailer"} {
+		if _, set := canonical[name]; set {
+			b.warnf("headers", "header %s has no effect, because it follows from the body", name)
+		}
+	}
+	if c := &h.Client; canonical["Authorization"] != "" && (c.BasicAuth != nil || c.Authorization != nil) {
+		b.warnf("headers", "the Authorization header takes the place of the module's other credentials")
+	}
 }
 
 func (h *HTTP) verifyRules(b block) {
@@ -149,36 +157,4 @@ func accepts(header, coding string) bool {
 		}
 	}
 	return false
-}
-
-// CloneClient returns client settings for one transport, which writes to those that it is given.
-func CloneClient(c promconfig.HTTPClientConfig) promconfig.HTTPClientConfig {
-	if c.OAuth2 != nil {
-		c.OAuth2 = new(*c.OAuth2)
-	}
-	return c
-}
-
-func verifyClient(c *promconfig.HTTPClientConfig, b block) {
-	err := c.Validate()
-	if err == nil {
-		return
-	}
-	// The library's messages name the keys, which gives the line.
-	for _, e := range b.entries {
-		if strings.Contains(err.Error(), e.key) {
-			b.errorf(e.key, "%v", err)
-			return
-		}
-	}
-	b.errorf("http_headers", "%v", err)
-}
-
-func verifyTLS(c *promconfig.TLSConfig, b block) {
-	if err := c.Validate(); err != nil && !b.faulty() {
-		b.errorf("", "%v", err)
-	}
-	if c.MaxVersion != 0 && c.MaxVersion < c.MinVersion {
-		b.errorf("max_version", "max_version is below min_version")
-	}
 }

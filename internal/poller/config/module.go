@@ -111,12 +111,7 @@ func (m *Module) verify(b block) {
 			b.warnf(other, "the %s settings have no effect, because the prober is %s", other, prober)
 		}
 	}
-	if b.has("allow_targets") && m.isLocal() {
-		b.warnf("allow_targets", "allow_targets has no effect, because /probe refuses every %s module", prober)
-	}
-	if b.has("allow_targets") && m.AllowTargets == nil {
-		m.AllowTargets = []Allowed{} // an empty list allows nothing
-	}
+	m.verifyAllowed(b)
 	m.TCP = settings(b.d, m.TCP, m.Prober == ProberTCP)
 	m.Unix = settings(b.d, m.Unix, m.Prober == ProberUnix)
 	m.HTTP = settings(b.d, m.HTTP, m.Prober == ProberHTTP)

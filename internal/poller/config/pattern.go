@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -69,4 +70,15 @@ func withoutEndAnchors(re *regexp.Regexp) (*regexp.Regexp, error) {
 		return false
 	})
 	return regexp.Compile(tree.String())
+}
+
+var groupReference = regexp.MustCompile(`\$(?:\$|\{(\w+)\}|(\w+))`)
+
+// namesUnknownGroup reports whether template refers to a group that re lacks.
+func namesUnknownGroup(template string, re *regexp.Regexp) bool {
+	return slices.ContainsFunc(groupReference.FindAllStringSubmatch(template, -1), func(m []string) bool {
+		name := m[1] + m[2]
+		n, err := strconv.Atoi(name)
+		return name != "" && re.SubexpIndex(name) < 0 && (err != nil || n > re.NumSubexp())
+	})
 }

@@ -81,8 +81,10 @@ func redactTree(n *yaml.Node) {
 			switch n.Content[i-1].Value {
 			case "headers", "http_headers", "endpoint_params", "claims":
 				redactValues(child)
-			case "token_url":
-				child.Value = DisplayAddress(child.Value)
+			case "token_url", "proxy_url":
+				if child.Value = DisplayAddress(child.Value); strings.Contains(child.Value, "?") {
+					child.Value = child.Value[:strings.Index(child.Value, "?")+1] + Hidden
+				}
 			}
 		}
 		redactTree(child)
@@ -95,15 +97,15 @@ func redactValues(n *yaml.Node) {
 		return
 	}
 	for pair := range slices.Chunk(n.Content, 2) {
-		if !IsPublicHeader(pair[0].Value) {
+		if !isPublicHeader(pair[0].Value) {
 			pair[1].Content, pair[1].Style = nil, 0
 			pair[1].SetString("<secret>")
 		}
 	}
 }
 
-// IsPublicHeader reports whether a request header is known to hold no credential.
-func IsPublicHeader(name string) bool {
+// isPublicHeader reports whether a request header is known to hold no credential.
+func isPublicHeader(name string) bool {
 	name = http.CanonicalHeaderKey(name)
 	return strings.HasPrefix(name, "Accept") ||
 		slices.Contains([]string{"Host", "Origin", "Content-Type", "User-Agent", "Cache-Control", "Connection", "Range"}, name)

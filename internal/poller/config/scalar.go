@@ -1,13 +1,9 @@
 package config
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"net/netip"
-	"os"
-	"path/filepath"
 	"reflect"
 	"regexp"
 	"strconv"
@@ -100,36 +96,4 @@ func parseSize(s string) (units.Base2Bytes, error) {
 		return units.Base2Bytes(n), nil
 	}
 	return units.ParseBase2Bytes(s)
-}
-
-// fileName reads the name of a file that probes will read. One that is missing
-// is only a warning, because it may be mounted later.
-func (d *decoder) fileName(n *yaml.Node, v reflect.Value, name string) {
-	d.value(n, v, name)
-	if v.String() == "" {
-		return
-	}
-	path := d.locate(v.String(), exists)
-	if !exists(path) {
-		d.warnf(n.Line, "%s: %q does not exist; probes that need it will fail", name, path)
-	}
-	d.record(path)
-	v.SetString(path)
-}
-
-// locate prefers the folder of the configuration to the working folder.
-func (d *decoder) locate(name string, found func(string) bool) string {
-	if filepath.IsAbs(name) {
-		return name
-	}
-	beside := filepath.Join(filepath.Dir(d.file), name)
-	if !found(beside) && found(name) {
-		return name
-	}
-	return beside
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return !errors.Is(err, fs.ErrNotExist)
 }

@@ -20,9 +20,9 @@ modules:
       body: hunter2
       headers: {cookie: hunter2, host: shown.example}
       http_headers: {X-Key: {values: [hunter2], secrets: [hunter2]}}
-      proxy_url: http://me:hunter2@proxy
+      proxy_url: http://me:hunter2@proxy?key=hunter2
       proxy_connect_header: {Proxy-Authorization: [hunter2]}
-      oauth2: {client_id: a, client_secret: hunter2, token_url: "http://a:hunter2@b", endpoint_params: {password: hunter2}}
+      oauth2: {client_id: a, client_secret: hunter2, token_url: "http://a:hunter2@b?key=hunter2", endpoint_params: {password: hunter2}}
   bmc: {prober: redfish, redfish: {username: monitor, password: hunter2}}
   socket: {prober: websocket, websocket: {http_config: {bearer_token: hunter2}}}
 checks:
@@ -46,6 +46,7 @@ func TestErrorsQuoteNoSecret(t *testing.T) {
 	for _, settings := range []string{
 		`{basic_auth: {password:hunter2}}`, `{basic_auth: me:hunter2}`, `{bearer_token: *hunter2}`, `{bearer_token: [hunter2]}`,
 		`{bearer_token: !!int hunter2}`, `{proxy_url: "http://me:hunter2@a b"}`, `{headers: {a: "hunter2\n"}}`, `{password=hunter2}`,
+		`{bearer_token: abc,hunter2}`,
 	} {
 		_, err := Parse("axle.yml", []byte("modules: {m: {prober: http, http: "+settings+"}}"))
 		if err == nil || strings.Contains(err.Error(), "hunter2") {
@@ -76,6 +77,9 @@ modules:
   bmc: {prober: redfish, allow_targets: ["bmc.example:443"], redfish: {username: a, password: b}}
   basic: {prober: redfish, redfish: {basic_auth: {username: a, password: b}}}
   vhost: {prober: http, http: {headers: {host: a.example}}}
+  emptied: {prober: tcp, allow_targets: }
+  direct: {prober: http, allow_targets: [a.example]}
+  proxied: {prober: http, allow_targets: [a.example, b.example], http: {proxy_url: "http://proxy"}}
   file: {prober: file}
   board: {prober: hwmon}
 `)
@@ -107,6 +111,12 @@ modules:
 		{"basic", "any", "", false, false},
 		{"vhost", "any", "a.example", false, true},
 		{"vhost", "any", "b.example", false, false},
+		{"emptied", "any:1", "", false, false},
+		{"bmc", "bmc.example", "other.example", false, false},
+		{"direct", "a.example", "other.example", false, true},
+		{"proxied", "a.example", "b.example", false, true},
+		{"proxied", "a.example", "other.example", false, false},
+		{"proxied", "c.example", "other.example", true, false},
 		{"file", "/a", "", true, false},
 		{"board", "/a", "", true, false},
 	} {

@@ -60,6 +60,9 @@ func (j *JSON) verify(b block) {
 	if len(j.Values) == 0 && !b.faulty() {
 		b.errorf("values", `a json module needs "values"`)
 	}
+	if j.HTTP.BodySizeLimit > MaxKeptBody {
+		b.warnf("body_size_limit", "body_size_limit has no effect, because a JSON body may have %d MiB at most", MaxKeptBody>>20)
+	}
 	j.HTTP.verify(b)
 }
 
@@ -86,6 +89,8 @@ func (v *Value) verify(b block) {
 	for _, path := range paths {
 		if strings.HasPrefix(path, "$.") || strings.HasPrefix(path, "{.") || strings.HasPrefix(path, "{ .") {
 			b.warnf("", "%q looks like JSONPath; paths are written as disks.0.size", path)
+		} else if path == "@key" && v.Each == "" {
+			b.warnf("", "@key stands for nothing without each")
 		}
 	}
 }
@@ -107,6 +112,8 @@ func (g *Gauge) verify(b block) {
 		b.errorf("metric", "metric %q must be made of letters, digits and underscores, and not begin with a digit", g.Metric)
 	case reservedMetric.MatchString(g.Metric):
 		b.errorf("metric", "metric %q begins with %q, which is kept for axle's own", g.Metric, reservedMetric.FindString(g.Metric))
+	case g.Metric == "up" || strings.HasPrefix(g.Metric, "scrape_"):
+		b.errorf("metric", `metric %q would clash with those that Prometheus adds to a scrape: "up" and "scrape_…"`, g.Metric)
 	case notGaugeSuffix.MatchString(g.Metric):
 		b.warnf("metric", "metric %q is a gauge, and promtool objects to a gauge that ends in %q", g.Metric, notGaugeSuffix.FindString(g.Metric))
 	}

@@ -1,9 +1,7 @@
 package config
 
 import (
-	"errors"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"unicode"
@@ -80,14 +78,6 @@ func (c *Check) collect(r *report) []Target {
 		}
 	}
 	return s.targets
-}
-
-func readRegularFile(path string) ([]byte, error) {
-	// Opening a pipe could block for good.
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, errors.New("not a regular file")
-	}
-	return readFile(path)
 }
 
 // targetSet gathers the targets of one check.

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -18,29 +16,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
-
-var errTooLarge = fmt.Errorf("the file is larger than the limit of %d MiB", MaxFileSize>>20)
-
-// readFile reads at most MaxFileSize bytes. Its errors do not repeat the path.
-func readFile(path string) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, withoutPath(err)
-	}
-	defer f.Close()
-	if info, err := f.Stat(); err == nil && info.Size() > MaxFileSize {
-		return nil, errTooLarge
-	}
-	text, err := io.ReadAll(io.LimitReader(f, MaxFileSize+1))
-	return text, withoutPath(err)
-}
-
-func withoutPath(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	return err
-}
 
 // parse turns YAML or JSON into a tree, which is nil if the text holds nothing.
 func (d *decoder) parse(raw []byte) (root *yaml.Node, ok bool) {

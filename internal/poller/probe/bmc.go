@@ -25,12 +25,12 @@ var walkStages = []struct {
 // pollBMC is the redfish prober.
 func (r *run) pollBMC() {
 	t := r.target
-	if t.session == nil {
-		_, err := t.module.URL(t.address)
+	target, err := t.module.URL(t.address)
+	if err != nil || t.session == nil {
 		r.err = cmp.Or(err, redfish.ErrClosed)
 		return
 	}
-	p := &bmcPoll{module: t.module, session: t.session, walk: t.session.NewWalk(), deadline: r.deadline()}
+	p := &bmcPoll{module: t.module, session: t.session, walk: t.session.NewWalk(target), deadline: r.deadline()}
 	r.adopt(inLane(r, redfishLane, p.start))
 }
 

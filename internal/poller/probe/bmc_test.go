@@ -2,6 +2,7 @@ package probe
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -267,4 +268,71 @@ func TestFailedWalkNamesItsStageAndHasNoReadings(t *testing.T) {
 	if err := r.prober.Close(t.Context()); err != nil { // while the BMCs are still there
 		t.Error(err)
 	}
+}
+
+func TestEverySpellingOfABMCSharesItsSessionAndBackOff(t *testing.T) {
+	b, r := startBMC(t, fakebmc.Options{}), newRig(t)
+	for module, want := range map[string]Reason{bmcModule: None, strings.Replace(bmcModule, "hunter2", "wrong", 1): Auth} {
+		for _, rest := range []string{"", "/redfish/v1", "/redfish/v1/#a", "/redfish/%761/", "?", "/#b"} {
+			result := r.probe(module, b.url+rest)
+			wantReason(t, result, want, result.Step)
+		}
+		result := r.probe(module, strings.Replace(b.url, "//127.0.0.1:", "//somebody@127.0.0.1:0", 1))
+		wantReason(t, result, want, result.Step)
+	}
+	b.wantCounts(t, 1, 1, 1)
+}
+
+func TestWrongPathOnABMCCostsOnlyItsOwnProbe(t *testing.T) {
+	b, r := startBMC(t, fakebmc.Options{}), newRig(t)
+	r.probe(bmcModule, b.url+"/redfish/v1/Chassis")
+	r.probe(bmcModule, b.url+"/typo")
+	wantReason(t, r.probe(bmcModule, b.url), None, 0)
+}
+
+func TestExitLogsOutOfABMCThatIsSlowWithItsSensors(t *testing.T) {
+	asked := make(chan struct{}, 8)
+	b := startBMC(t, fakebmc.Options{}, func(_ http.ResponseWriter, r *http.Request) bool {
+		if strings.HasSuffix(r.URL.Path, "/Thermal") {
+			asked <- struct{}{}
+			<-r.Context().Done()
+		}
+		return false
+	})
+	r := newRig(t)
+	q := b.request(t, bmcModule)
+	q.Timeout = time.Hour
+	for range 2 { // as many requests as a BMC gets at a time
+		r.begin(q)
+		<-asked
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), patient/6)
+	defer cancel()
+	if err := r.prober.Close(ctx); err != nil {
+		t.Error(err)
+	}
+	b.wantCounts(t, 0, 1, 0)
+}
+
+func TestRefusedBasicAuthIsNotTriedAgainUntilItChanges(t *testing.T) {
+	var refused atomic.Int32
+	open := fakebmc.New(fakebmc.Options{})
+	target := web(t, func(w http.ResponseWriter, r *http.Request) {
+		if _, password, _ := r.BasicAuth(); password == "hunter2" {
+			open.ServeHTTP(w, r)
+			return
+		}
+		refused.Add(1)
+		w.WriteHeader(http.StatusUnauthorized)
+	})
+	r, path := newRig(t), tempFile(t, "password", "wrong\n")
+	module := fmt.Sprintf(`{prober: redfish, redfish: {basic_auth: {username: a, password_file: %q}}}`, path)
+	for range 3 {
+		wantReason(t, r.probe(module, target), Auth, 1)
+	}
+	if refused.Load() != 1 {
+		t.Errorf("the password was tried %d times", refused.Load())
+	}
+	writeFile(t, path, "hunter2\n")
+	wantReason(t, r.probe(module, target), None, 0)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/netip"
 	"runtime"
 	"strings"
 	"testing"
@@ -182,6 +183,71 @@ func BenchmarkHangingProbe(b *testing.B) {
 		b.ReportMetric(stack-stackBefore, "stack-B/probe")
 		for _, cancel := range cancels {
 			r.on(cancel)
+		}
+	}
+}
+
+func TestSecretIsHiddenWhenThePeerRepeatsItInParts(t *testing.T) {
+	const secret = "correct-horse-battery staple"
+	module := tcp(fmt.Sprintf(`{send: 'FOO ', send_secret_file: %q}, {expect: '.+', labels: [{name: said, value: $0}]}`, tempFile(t, "secret", secret)))
+	r := newRig(t)
+	// Redis quotes each argument of a command that it does not know, and cuts long ones.
+	for _, echo := range []string{"'correct-horse-battery' 'staple' ", "'correct-horse-b' "} {
+		result := r.probe(module, serve(t, func(conn net.Conn) {
+			_, _ = io.WriteString(conn, echo+"\n")
+			_, _ = io.Copy(io.Discard, conn)
+		}))
+		wantReason(t, result, None, 0)
+		if shown := fmt.Sprint(text(result.Transcript.Lines()), series(t, result)); strings.Contains(shown, "horse") || strings.Contains(shown, "staple") {
+			t.Errorf("the secret shows in %s", shown)
+		}
+	}
+}
+
+func TestServerNameComesFromTheModuleThenTheHostnameThenTheTarget(t *testing.T) {
+	names := make(chan string, 1)
+	address := strings.Replace(serve(t, func(conn net.Conn) {
+		secured := tls.Server(conn, testserver.ServerTLS())
+		_ = secured.Handshake()
+		names <- secured.ConnectionState().ServerName
+	}), "127.0.0.1", "localhost", 1)
+	r := newRig(t)
+	for module, target := range map[string]string{`{prober: tcp, tcp: {tls: true, %s}}`: address, `{prober: http, http: {%s}}`: "https://" + address} {
+		for _, tc := range []struct{ configured, hostname, want string }{{"a.example", "b.example", "a.example"}, {"", "b.example", "b.example"}, {"", "", "localhost"}} {
+			settings := fmt.Sprintf("preferred_ip_protocol: ip4, tls_config: {insecure_skip_verify: true, server_name: %q}", tc.configured)
+			r.do(Request{Module: moduleFor(t, fmt.Sprintf(module, settings)), Target: target, Hostname: tc.hostname, Timeout: patient})
+			if got := <-names; got != tc.want {
+				t.Errorf("%s with %+v asked for %q", module, tc, got)
+			}
+		}
+	}
+}
+
+func TestConnectionComesFromTheSourceAddress(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux has all of 127.0.0.0/8 on loopback")
+	}
+	peers := make(chan string, 1)
+	address := serve(t, func(conn net.Conn) { peers <- conn.RemoteAddr().String() })
+	wantReason(t, newRig(t).probe(`{prober: tcp, tcp: {source_ip_address: 127.0.0.7}}`, address), None, 0)
+	if peer := <-peers; !strings.HasPrefix(peer, "127.0.0.7:") {
+		t.Errorf("the connection came from %s", peer)
+	}
+}
+
+func TestPreferredFamilyIsChosenAndTheOtherOnlyAsAFallback(t *testing.T) {
+	four, six := netip.MustParseAddr("127.0.0.1"), netip.IPv6Loopback()
+	for _, tc := range []struct {
+		settings string
+		found    []netip.Addr
+		want     netip.Addr
+	}{
+		{"", []netip.Addr{four, six}, six}, {"preferred_ip_protocol: ip4", []netip.Addr{six, four}, four},
+		{"", []netip.Addr{four}, four}, {"ip_protocol_fallback: false", []netip.Addr{four}, netip.Addr{}},
+	} {
+		got, err := choose("host", &moduleFor(t, "{prober: tcp, tcp: {"+tc.settings+"}}").TCP.Family, tc.found...)
+		if got != tc.want || (err == nil) != tc.want.IsValid() {
+			t.Errorf("%+v: got %v, %v", tc, got, err)
 		}
 	}
 }

@@ -136,10 +136,18 @@ func reasonForType(err error) Reason {
 		return Auth
 	case has[*tls.CertificateVerificationError](err), has[tls.RecordHeaderError](err), strings.Contains(messageFor(err), "tls: "):
 		return TLS
+	case isHTTP2HangUp(messageFor(err)):
+		return Closed
 	case has[*net.OpError](err), has[*fs.PathError](err), has[syscall.Errno](err):
 		return Unreachable
 	}
 	return Parse
+}
+
+// isHTTP2HangUp goes by the text, because net/http exports neither error.
+func isHTTP2HangUp(message string) bool {
+	return strings.HasPrefix(message, "stream error: ") && strings.HasSuffix(message, "received from peer") ||
+		strings.HasPrefix(message, "http2: server sent GOAWAY")
 }
 
 func reasonForStatus(code int) Reason {

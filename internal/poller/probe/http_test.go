@@ -2,6 +2,7 @@ package probe
 
 import (
 	"bufio"
+	"compress/flate"
 	"fmt"
 	"io"
 	"maps"
@@ -10,6 +11,8 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+
+	"github.com/axle/axle/internal/poller/config"
 )
 
 func web(t *testing.T, handler http.HandlerFunc) string {
@@ -137,11 +140,44 @@ func TestBadJSONFailsWithoutReadings(t *testing.T) {
 	r := newRig(t)
 	for body, want := range map[string]Reason{
 		"<html>": Parse, "[1, 2": Parse, strings.Repeat("[", 1<<20): Parse,
-		"[" + strings.Repeat("1,", 10_000) + "1]": Limit, "[1]" + strings.Repeat(" ", maxKeptBody): Limit,
+		"[" + strings.Repeat("1,", 10_000) + "1]": Limit, "[1]" + strings.Repeat(" ", config.MaxKeptBody): Limit,
 	} {
 		result := r.probe(`{prober: json, json: {values: [{metric: a, each: '@this', labels: {i: '@key'}}]}}`, answering(t, body))
 		if wantReason(t, result, want, 0); len(result.Readings()) > 0 {
 			t.Errorf("a failed poll has %d readings", len(result.Readings()))
 		}
 	}
+}
+
+func TestResetOfAnHTTP2StreamIsAClosedConnection(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	server.EnableHTTP2 = true
+	server.StartTLS()
+	t.Cleanup(server.Close)
+	wantReason(t, newRig(t).probe(`{prober: http, http: {tls_config: {insecure_skip_verify: true}}}`, server.URL), Closed, 0)
+}
+
+// Admit relies on this: a proxy goes where the hostname parameter says, whatever the target.
+func TestProxyIsAskedForTheHostnameAndResolvesItOnRequest(t *testing.T) {
+	asked := make(chan string, 1)
+	proxy := web(t, func(_ http.ResponseWriter, r *http.Request) { asked <- r.RequestURI })
+	r := newRig(t)
+	const module = `{prober: http, http: {proxy_url: %q, skip_resolve_phase_with_proxy: %t}}`
+	q := Request{Module: moduleFor(t, fmt.Sprintf(module, proxy, true)), Target: "a.invalid", Hostname: "b.invalid", Timeout: patient}
+	wantReason(t, r.do(q), None, 0)
+	if got := <-asked; got != "http://b.invalid/" {
+		t.Errorf("the proxy was asked for %s", got)
+	}
+	wantReason(t, r.probe(fmt.Sprintf(module, proxy, false), "a.invalid"), DNS, 0)
+}
+
+func TestDeflateBodyIsUnpackedAndThenLimited(t *testing.T) {
+	target := web(t, func(w http.ResponseWriter, _ *http.Request) {
+		z, _ := flate.NewWriter(w, flate.BestSpeed)
+		fmt.Fprint(z, strings.Repeat("a", 2000))
+		_ = z.Close()
+	})
+	r := newRig(t)
+	wantSeries(t, r.probe(`{prober: http, http: {compression: deflate}}`, target), map[string]float64{"probe_http_uncompressed_body_length": 2000})
+	wantReason(t, r.probe(`{prober: http, http: {compression: deflate, body_size_limit: 1KB}}`, target), Limit, 0)
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	promconfig "github.com/prometheus/common/config"
@@ -22,7 +21,7 @@ const kitLife = time.Second
 type kit struct {
 	tls     *tls.Config // nil without TLS
 	secrets []string    // for each step, or nil if none has one
-	hide    []string    // their lines, longest first
+	hide    []string    // their parts
 }
 
 // kitCache spares the probes of a module from reading the same files.
@@ -70,9 +69,8 @@ func loadKit(g *config.Dialogue) (k *kit, err error) {
 		if k.secrets[i], err = secretOf(&g.Steps[i]); err != nil {
 			return nil, fmt.Errorf("the secret of step %d: %w", i+1, err)
 		}
-		k.hide = append(k.hide, strings.FieldsFunc(k.secrets[i], func(r rune) bool { return r == '\r' || r == '\n' })...)
+		k.hide = append(k.hide, secretParts(k.secrets[i])...)
 	}
-	slices.SortFunc(k.hide, func(a, b string) int { return len(b) - len(a) })
 	return k, nil
 }
 

@@ -16,9 +16,6 @@ import (
 	"github.com/axle/axle/internal/poller/config"
 )
 
-// maxKeptBody bounds a body that is held in memory, for patterns or as JSON.
-const maxKeptBody = 16 << 20
-
 // judge applies the module's rules to the response. The first that fails gives
 // the reason, but the body is read in any case, for its length and timing.
 func (x *exchange) judge() error {
@@ -108,7 +105,7 @@ func (x *exchange) judgeBody() error {
 func (x *exchange) readBody(keep bool) error {
 	limit := cmp.Or(int64(x.settings.BodySizeLimit), math.MaxInt64)
 	if x.module.JSON != nil || keep && x.settings.BodySizeLimit == 0 {
-		limit = min(limit, maxKeptBody)
+		limit = min(limit, config.MaxKeptBody)
 	}
 	var kept bytes.Buffer
 	sink := io.Discard

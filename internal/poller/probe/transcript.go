@@ -1,8 +1,8 @@
 package probe
 
 import (
-	"bytes"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -14,7 +14,8 @@ const (
 	maxTranscript     = 4096 // bytes, but for the last note
 	maxTranscriptLine = 255  // so that its length fits a byte
 
-	secretMark = "<secret>"
+	secretMark   = "<secret>"
+	shortestPart = 4 // of a secret, that is hidden where the rest is missing
 )
 
 // Transcript is a bounded record of what a probe did, without secrets.
@@ -128,19 +129,41 @@ func (r *recorder) note(text string) { record(r, Note, text) }
 // received records what the target said, which may repeat a secret.
 func (r *recorder) received(text []byte) { record(r, Received, r.scrub(text)) }
 
-// scrub replaces each secret in text, and also the beginning of one at its end.
+// scrub replaces each secret in text, and the beginning of one that was cut short.
 func (r *recorder) scrub(text []byte) []byte {
-	const shortestPart = 4
-	for _, secret := range r.secrets {
-		text = bytes.ReplaceAll(text, []byte(secret), []byte(secretMark))
-		for n := min(len(secret)-1, len(text)); n >= shortestPart; n-- {
-			if start := len(text) - n; string(text[start:]) == secret[:n] {
-				text = append(text[:start], secretMark...)
-				break
-			}
+	var clean []byte
+	copied := 0
+	for i := 0; i < len(text) && r.secrets != nil; i++ {
+		if n := r.secretAt(text[i:]); n > 0 {
+			clean = append(append(clean, text[copied:i]...), secretMark...)
+			i, copied = i+n-1, i+n
 		}
 	}
-	return text
+	if clean == nil {
+		return text
+	}
+	return append(clean, text[copied:]...)
+}
+
+// secretAt returns how much of the start of text is to be hidden.
+func (r *recorder) secretAt(text []byte) (longest int) {
+	for _, secret := range r.secrets {
+		n := 0
+		for n < min(len(secret), len(text)) && text[n] == secret[n] {
+			n++
+		}
+		if n == len(secret) || n >= 2*shortestPart || n == len(text) && n >= shortestPart {
+			longest = max(longest, n)
+		}
+	}
+	return longest
+}
+
+// secretParts returns what an echo of secret may consist of: its lines and its words.
+func secretParts(secret string) []string {
+	lines := strings.FieldsFunc(secret, func(r rune) bool { return r == '\r' || r == '\n' })
+	words := slices.DeleteFunc(strings.Fields(secret), func(word string) bool { return len(word) < shortestPart })
+	return append(lines, words...)
 }
 
 func record[T string | []byte](r *recorder, kind LineKind, text T) {

@@ -8,14 +8,20 @@ import (
 	"log/slog"
 	"net"
 	"net/url"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/axle/axle/internal/poller/config"
 )
 
-// linger is how long a session that only scrapers use outlives its last probe.
-const linger = 5 * time.Minute
+const (
+	// linger is how long a session that only scrapers use outlives its last probe.
+	linger = 5 * time.Minute
+
+	// maxIdle bounds such sessions, whose addresses are the scrapers' to choose.
+	maxIdle = 10_000
+)
 
 // Options configure a Pool.
 type Options struct {
@@ -33,8 +39,12 @@ type Pool struct {
 	abort   context.CancelFunc
 	leaving sync.WaitGroup
 
+	reading     context.Context // of every other request
+	stopReading context.CancelFunc
+
 	mu       sync.Mutex
 	sessions map[sessionKey]*Session
+	idle     int // sessions with an expiry
 	closed   bool
 }
 
@@ -44,30 +54,25 @@ type sessionKey struct{ module, root string }
 func NewPool(o Options) *Pool {
 	p := &Pool{options: o, sessions: map[sessionKey]*Session{}}
 	p.ctx, p.abort = context.WithCancel(context.Background())
+	p.reading, p.stopReading = context.WithCancel(context.Background())
 	return p
 }
 
 // Hold returns the session of a module with the BMC at target, to be given back with Release. It does no I/O.
 func (p *Pool) Hold(m *config.Module, target *url.URL) *Session {
-	root := *target
-	if root.Path == "" || root.Path == "/" {
-		root.Path = serviceRoot
-	}
-	key := sessionKey{m.Digest, root.String()}
+	root := standardRoot(target)
+	key := sessionKey{m.Digest, origin(root) + strings.ToLower(root.Path)}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s := p.sessions[key]
 	if s == nil {
-		s = &Session{pool: p, key: key, settings: m.Redfish, root: &root, slots: make(chan struct{}, requestsAtOnce), ended: p.closed}
+		s = &Session{pool: p, key: key, settings: m.Redfish, root: root, slots: make(chan struct{}, requestsAtOnce), ended: p.closed}
 		if !p.closed {
 			p.sessions[key] = s
 		}
 	}
 	s.holders++
-	if s.expiry != nil {
-		s.expiry.Stop()
-		s.expiry = nil
-	}
+	p.stopExpiry(s)
 	return s
 }
 
@@ -80,7 +85,7 @@ func (p *Pool) Release(s *Session, backSoon bool) {
 		return
 	}
 	wait, worthKeeping := s.keepFor()
-	if !backSoon || !worthKeeping || s.obsolete {
+	if !backSoon || !worthKeeping || s.obsolete || p.idle == maxIdle {
 		p.retire(s)
 		return
 	}
@@ -93,6 +98,7 @@ func (p *Pool) Release(s *Session, backSoon bool) {
 		}
 	})
 	s.expiry = expiry
+	p.idle++
 }
 
 // Retain ends the sessions of modules whose digest keep refuses, each once nobody holds it.
@@ -108,6 +114,7 @@ func (p *Pool) Retain(keep func(digest string) bool) {
 
 // Close logs out of every session. When ctx ends first, it gives up and returns the cause.
 func (p *Pool) Close(ctx context.Context) error {
+	p.stopReading() // a log-out would otherwise wait behind a slow BMC's answers
 	p.mu.Lock()
 	p.closed = true
 	for _, s := range p.sessions {
@@ -126,9 +133,15 @@ func (p *Pool) Close(ctx context.Context) error {
 // retire is called with p.mu held.
 func (p *Pool) retire(s *Session) {
 	delete(p.sessions, s.key)
+	p.stopExpiry(s)
+	p.leaving.Go(s.end)
+}
+
+// stopExpiry is called with p.mu held.
+func (p *Pool) stopExpiry(s *Session) {
 	if s.expiry != nil {
 		s.expiry.Stop()
 		s.expiry = nil
+		p.idle--
 	}
-	p.leaving.Go(s.end)
 }

@@ -2,7 +2,6 @@ package redfish
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -12,7 +11,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	promconfig "github.com/prometheus/common/config"
@@ -21,7 +19,6 @@ import (
 )
 
 const (
-	serviceRoot    = "/redfish/v1/"
 	requestsAtOnce = 2
 	maxBody        = 16 << 20
 	maxRedirects   = 5
@@ -59,6 +56,14 @@ type response struct {
 	header http.Header
 	body   []byte
 	tls    *tls.ConnectionState
+}
+
+// get is a request that ends when the pool closes.
+func (s *Session) get(ctx context.Context, u *url.URL, token string) (response, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.pool.reading, cancel)()
+	return s.request(ctx, http.MethodGet, u, token, nil)
 }
 
 // request makes one request, once the BMC has room for it.
@@ -122,7 +127,7 @@ func (s *Session) httpClient() (*http.Client, error) {
 
 // checkRedirect keeps the token and the password on the BMC's own host.
 func (s *Session) checkRedirect(next *http.Request, via []*http.Request) error {
-	if !s.settings.Client.FollowRedirects || len(via) > maxRedirects || !sameOrigin(next.URL, s.root) {
+	if !s.settings.Client.FollowRedirects || len(via) > maxRedirects || origin(next.URL) != origin(s.root) {
 		return http.ErrUseLastResponse
 	}
 	return nil
@@ -133,21 +138,4 @@ func (s *Session) HangUp() {
 	if client := s.client.Load(); client != nil {
 		client.CloseIdleConnections()
 	}
-}
-
-func sameOrigin(a, b *url.URL) bool {
-	port := func(u *url.URL) string {
-		return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
-	}
-	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)
-}
-
-// resolve returns where a link leads, or nil if that is nowhere or another host.
-func (s *Session) resolve(from *url.URL, link string) *url.URL {
-	u, err := from.Parse(link)
-	if link == "" || err != nil || !sameOrigin(u, s.root) {
-		return nil
-	}
-	u.User, u.Fragment = s.root.User, ""
-	return u
 }

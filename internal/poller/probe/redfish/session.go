@@ -17,21 +17,15 @@ import (
 	"github.com/axle/axle/internal/poller/probe/sensor"
 )
 
-const (
-	// patience bounds a log-in or a log-out.
-	patience = 2 * time.Minute
-
-	// BMCs lock an account after a few bad passwords in some minutes.
-	firstBackOff = time.Minute
-	lastBackOff  = 30 * time.Minute
-)
+// patience bounds a log-in or a log-out.
+const patience = 2 * time.Minute
 
 // Session is the poller's standing with one BMC, logged in or not. Any goroutine may use it.
 type Session struct {
 	pool     *Pool
 	key      sessionKey
 	settings *config.Redfish
-	root     *url.URL
+	root     *url.URL // where the standard has the service root
 	slots    chan struct{}
 	client   atomic.Pointer[http.Client]
 
@@ -42,9 +36,7 @@ type Session struct {
 
 	mu      sync.Mutex
 	login   *login // the current one, perhaps still under way
-	refused string // the password that the back-off is for
-	backOff time.Duration
-	retryAt time.Time
+	backOff backOff
 	ended   bool
 }
 
@@ -80,12 +72,9 @@ func (s *Session) current(ctx context.Context, sessions *url.URL) (*login, error
 }
 
 func (s *Session) begin(sessions *url.URL) (*login, error) {
-	password := string(s.settings.Password)
-	if file := s.settings.PasswordFile; file != "" {
-		var err error
-		if password, err = config.ReadSecret(file); err != nil {
-			return nil, fmt.Errorf("%w: %w", ErrSettings, err)
-		}
+	password, err := readPassword(s.settings.Password, s.settings.PasswordFile)
+	if err != nil {
+		return nil, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -94,10 +83,9 @@ func (s *Session) begin(sessions *url.URL) (*login, error) {
 		return nil, ErrClosed
 	case s.login != nil:
 		return s.login, nil
-	case password != s.refused:
-		s.backOff = 0
-	case time.Now().Before(s.retryAt):
-		return nil, fmt.Errorf("%w; the next try is at %s", ErrAuth, s.retryAt.UTC().Format("15:04:05 MST"))
+	}
+	if err := s.backOff.admit(password); err != nil {
+		return nil, err
 	}
 	l := &login{password: password, done: make(chan struct{})}
 	s.login = l
@@ -156,10 +144,9 @@ func (s *Session) drop(l *login, refused bool) {
 	}
 	s.login = nil
 	if refused {
-		s.backOff = min(max(2*s.backOff, firstBackOff), lastBackOff)
-		s.refused, s.retryAt = l.password, time.Now().Add(s.backOff)
+		s.backOff.refused(l.password)
 	} else if l.worked.Load() {
-		s.backOff = 0
+		s.backOff.wait = 0
 	}
 }
 
@@ -167,7 +154,7 @@ func (s *Session) drop(l *login, refused bool) {
 func (s *Session) keepFor() (time.Duration, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return linger + s.backOff, s.login != nil || s.backOff > 0
+	return linger + s.backOff.wait, s.login != nil || s.backOff.wait > 0
 }
 
 // end logs out, after waiting for a log-in that is under way.

@@ -34,10 +34,10 @@ type Walk struct {
 	TLS      *tls.ConnectionState // of the service root, if it came over TLS
 	Notes    []string             // what was passed over
 
-	session           *Session
-	sessions, chassis *url.URL
-	found             []resource // the chassis
-	visited           map[string]bool
+	session                 *Session
+	root, sessions, chassis *url.URL
+	found                   []resource // the chassis
+	visited                 map[string]bool
 
 	mu      sync.Mutex // for Notes and these, while members are fetched side by side
 	bytes   int
@@ -50,15 +50,19 @@ type resource struct {
 	address *url.URL
 }
 
-// NewWalk returns a walk that has not begun.
-func (s *Session) NewWalk() *Walk { return &Walk{session: s, visited: map[string]bool{}} }
+// NewWalk returns a walk that has not begun. The target is the one that s was held for.
+func (s *Session) NewWalk(target *url.URL) *Walk {
+	return &Walk{
+		session: s, root: rootOf(target), visited: map[string]bool{},
+		sessions: s.root.JoinPath("SessionService", "Sessions"), chassis: s.root.JoinPath("Chassis"),
+	}
+}
 
 // FindRoot reads from the service root where the sessions and the chassis are.
 func (w *Walk) FindRoot(ctx context.Context) error {
 	s := w.session
-	r, err := s.request(ctx, http.MethodGet, s.root, "", nil)
+	r, err := s.getWithoutToken(ctx, w.root)
 	w.TLS = r.tls
-	w.sessions, w.chassis = s.root.JoinPath("SessionService", "Sessions"), s.root.JoinPath("Chassis")
 	if hasStatus(err, http.StatusUnauthorized) && s.settings.Username != "" {
 		return nil // against the standard; the usual addresses will have to do
 	}
@@ -67,15 +71,15 @@ func (w *Walk) FindRoot(ctx context.Context) error {
 	}
 	root, err := sensor.ParseJSON(r.body)
 	if err != nil {
-		return fmt.Errorf("%s: %w", s.root.Path, err)
+		return fmt.Errorf("%s: %w", w.root.Path, err)
 	}
-	if u := s.resolve(s.root, linkOf(root.Get("Links.Sessions"))); u != nil {
+	if u := w.resolve(w.root, linkOf(root.Get("Links.Sessions"))); u != nil {
 		w.sessions = u
-	} else if u := s.resolve(s.root, linkOf(root.Get("SessionService"))); u != nil {
+	} else if u := w.resolve(w.root, linkOf(root.Get("SessionService"))); u != nil {
 		w.sessions = u.JoinPath("Sessions")
 	}
-	if w.chassis = s.resolve(s.root, linkOf(root.Get("Chassis"))); w.chassis == nil {
-		return fmt.Errorf("%w: %s has no link to chassis on this host", ErrNotRedfish, s.root.Path)
+	if w.chassis = w.resolve(w.root, linkOf(root.Get("Chassis"))); w.chassis == nil {
+		return fmt.Errorf("%w: %s has no link to chassis on this host", ErrNotRedfish, w.root.Path)
 	}
 	return nil
 }
@@ -208,7 +212,7 @@ func (w *Walk) follow(from resource, link string) *url.URL {
 	if link == "" {
 		return nil
 	}
-	u := w.session.resolve(from.address, link)
+	u := w.resolve(from.address, link)
 	if u == nil {
 		w.note(fmt.Errorf("%w: a link in %s leads off this host", ErrNotRedfish, from.address.Path))
 		return nil
@@ -241,7 +245,7 @@ func (w *Walk) note(err error) {
 }
 
 func (w *Walk) get(ctx context.Context, u *url.URL) (resource, error) {
-	r, err := w.authorized(ctx, u)
+	r, err := w.session.getAuthorized(ctx, u, w.sessions)
 	if err != nil {
 		return resource{}, err
 	}
@@ -257,33 +261,4 @@ func (w *Walk) get(ctx context.Context, u *url.URL) (resource, error) {
 		return resource{}, fmt.Errorf("%s: %w", u.Path, err)
 	}
 	return resource{document, u}, nil
-}
-
-var errLogIn = errors.New("logging in again")
-
-// authorized makes a GET with the session's token, and logs in again once if that has expired.
-func (w *Walk) authorized(ctx context.Context, u *url.URL) (response, error) {
-	s := w.session
-	if s.settings.Username == "" {
-		return s.request(ctx, http.MethodGet, u, "", nil)
-	}
-	for again := false; ; again = true {
-		l, err := s.current(ctx, w.sessions)
-		if err != nil {
-			return response{}, fmt.Errorf("%w: %w", errLogIn, err)
-		}
-		r, err := s.request(ctx, http.MethodGet, u, l.token, nil)
-		if !hasStatus(err, http.StatusUnauthorized) {
-			if err == nil {
-				l.worked.Store(true)
-			}
-			return r, err
-		}
-		// If a new token is refused too, more log-ins would only fill the BMC's places.
-		s.drop(l, again)
-		s.logOut(ctx, l)
-		if again {
-			return r, err
-		}
-	}
 }

@@ -31,7 +31,7 @@ type direct struct {
 }
 
 func (d direct) RoundTrip(r *http.Request) (*http.Response, error) {
-	if !strings.EqualFold(r.URL.Hostname(), "bmc") || r.URL.Scheme != "https" {
+	if !strings.EqualFold(strings.TrimSuffix(r.URL.Hostname(), "."), "bmc") || r.URL.Scheme != "https" {
 		d.t.Errorf("a request went to %s", r.URL)
 	}
 	if r.Body == nil {
@@ -59,7 +59,7 @@ func hold(t *testing.T, p *Pool, bmc http.Handler) *Session {
 }
 
 func poll(ctx context.Context, s *Session) (*Walk, error) {
-	w := s.NewWalk()
+	w := s.NewWalk(s.root)
 	for _, stage := range []func(context.Context) error{w.FindRoot, w.LogIn, w.ListChassis, w.ReadSensors} {
 		if err := stage(ctx); err != nil {
 			return w, err
@@ -166,4 +166,22 @@ func FuzzRedfish(f *testing.F) {
 			t.Errorf("%v, with %+v", err, bmc.Stats())
 		}
 	})
+}
+
+func TestIdleSessionsAreBounded(t *testing.T) {
+	p := newPool(t)
+	m := &config.Module{Redfish: &config.Redfish{Username: "a", Password: "b"}}
+	visit := func(i int) {
+		s := p.Hold(m, &url.URL{Scheme: "https", Host: "bmc", Path: fmt.Sprint("/", i)})
+		s.mu.Lock()
+		s.backOff.refused("b")
+		s.mu.Unlock()
+		p.Release(s, true)
+	}
+	for i := range maxIdle + 10 {
+		visit(i)
+	}
+	if visit(0); len(p.sessions) != maxIdle {
+		t.Errorf("%d sessions are kept", len(p.sessions))
+	}
 }
