@@ -13,6 +13,8 @@ import (
 
 	toolkit "github.com/prometheus/exporter-toolkit/web"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/axle/axle/internal/poller/config"
 )
 
 // WebOptions say where and how the routes are served.
@@ -37,7 +39,7 @@ func (o *WebOptions) Validate() error {
 	if o.ExternalURL != "" {
 		u, err := url.Parse(o.ExternalURL)
 		if err != nil || strings.ContainsAny(o.ExternalURL, `"'`) || u.Host == "" && !strings.HasPrefix(u.Path, "/") {
-			return InputError{fmt.Errorf("--web.external-url: %q is not a URL such as https://example.org/axle", o.ExternalURL)}
+			return InputError{fmt.Errorf("--web.external-url: %q is not a URL such as https://example.org/axle", config.DisplayAddress(o.ExternalURL))}
 		}
 	}
 	for _, address := range *o.Flags.WebListenAddresses {

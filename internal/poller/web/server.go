@@ -5,6 +5,7 @@ package web
 import (
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -66,8 +67,9 @@ func (s *server) routes() map[string]http.HandlerFunc {
 func (s *server) below(prefix string, routes http.Handler) http.Handler {
 	routes = http.StripPrefix(prefix, routes)
 	home := prefix + "/"
-	if s.ExternalURL != "" {
-		home = strings.TrimRight(s.ExternalURL, "/") + "/"
+	if external, err := url.Parse(s.ExternalURL); err == nil && s.ExternalURL != "" {
+		external.User = nil
+		home = strings.TrimRight(external.String(), "/") + "/"
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch path := r.URL.Path; {

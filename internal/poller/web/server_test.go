@@ -65,7 +65,7 @@ func TestFailedReloadShowsEverywhere(t *testing.T) {
 }
 
 func TestPrefixMovesEveryRoute(t *testing.T) {
-	for external, home := range map[string]string{"": "/a/b/", "https://proxy.example/x": "https://proxy.example/x/"} {
+	for external, home := range map[string]string{"": "/a/b/", "https://me:hunter2@proxy.example/x": "https://proxy.example/x/"} {
 		r := newRig(t, greeting, func(o *Options, _ *engine.Options) { o.Prefix, o.ExternalURL = "a/b/", external })
 		for _, path := range []string{"/", "/metrics", "/config", "/-/healthy", "/assets/style.css"} {
 			r.get("/a/b"+path, http.StatusOK)
