@@ -167,8 +167,8 @@ func (o *Object) announceClosed() error {
 		return nil
 	}
 	var errs []error
-	for i := 0; i < len(o.tree.cursors); i++ {
-		if c := o.tree.cursors[i]; c.signal == Closed.id && c.next != nil && c.next.publisher == o {
+	for _, c := range o.tree.cursors {
+		if c.signal == Closed.id && c.next != nil && c.next.publisher == o {
 			errs = appendError(errs, Closed.notifyRest(c, o, ErrDestroyed))
 		}
 	}

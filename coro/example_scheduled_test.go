@@ -21,7 +21,7 @@ func Example_scheduled() {
 	defer loop.Close()
 	scheduler, err := sched.New(sched.Options{Loop: loop})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 
 	attempts := 0
@@ -51,7 +51,7 @@ func Example_scheduled() {
 		run.OnAbort(func() { co.Cancel(nil) })
 	})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 
 	err = loop.Run(context.Background())
