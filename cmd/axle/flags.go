@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -22,6 +24,9 @@ const (
 	maxLoops   = 1024
 	maxSeconds = 365 * 24 * 60 * 60 // for a flag that counts seconds
 )
+
+// blackboxOnly are the flags of blackbox_exporter that mean nothing here.
+var blackboxOnly = []string{"history.limit", "log.prober"}
 
 // flags is the command line.
 type flags struct {
@@ -69,11 +74,8 @@ func newFlags() *flags {
 	app.Flag("web.route-prefix", "The path that every route starts with. Defaults to that of --web.external-url.").PlaceHolder("PATH").StringVar(&f.web.RoutePrefix)
 	logflag.AddFlags(app, &f.log)
 
-	for _, name := range []string{"history.limit", "log.prober"} {
-		app.Flag(name, "Accepted for blackbox_exporter's sake, and without effect.").PlaceHolder("ANY").Action(func(*kingpin.ParseContext) error {
-			f.ignored = append(f.ignored, name)
-			return nil
-		}).String()
+	for _, name := range blackboxOnly {
+		app.Flag(name, "Accepted for blackbox_exporter's sake, and without effect.").PlaceHolder("ANY").String()
 	}
 	return f
 }
@@ -89,8 +91,9 @@ func (f *flags) parse(args []string) (err error) {
 	if f.backend != "auto" {
 		f.engine.Backend = axle.Backend(f.backend)
 	}
+	namesFile := f.noteGiven(args)
 	switch {
-	case f.file == "" && (f.validate || f.command == "check" || f.namesFile(args)):
+	case f.file == "" && (f.validate || f.command == "check" || namesFile):
 		return errors.New("name a configuration file")
 	case f.engine.Loops < 0 || f.engine.Loops > maxLoops:
 		return fmt.Errorf("--loops must be from 0 to %d", maxLoops)
@@ -102,17 +105,36 @@ func (f *flags) parse(args []string) (err error) {
 	return nil
 }
 
-// namesFile tells an empty name, as from an unset variable, from none. The
-// first must not start the demo in the place of the real checks.
-func (f *flags) namesFile(args []string) bool {
+// noteGiven finds what the command line names, whatever value it gives. It reports
+// an empty file name too, as from an unset variable, which must not start the demo.
+func (f *flags) noteGiven(args []string) (namesFile bool) {
 	parsed, err := f.app.ParseContext(args)
 	if err != nil {
 		return false
 	}
 	for _, element := range parsed.Elements {
-		if _, isArgument := element.Clause.(*kingpin.ArgClause); isArgument || element.Clause == f.app.GetFlag("config.file") {
-			return true
+		switch clause := element.Clause.(type) {
+		case *kingpin.ArgClause:
+			namesFile = true
+		case *kingpin.FlagClause:
+			name := clause.Model().Name
+			if namesFile = namesFile || name == "config.file"; f.ignores(name) {
+				f.ignored = append(f.ignored, name)
+			}
 		}
+	}
+	return namesFile
+}
+
+// ignores reports whether a flag has no effect beside the others.
+func (f *flags) ignores(name string) bool {
+	switch {
+	case slices.Contains(blackboxOnly, name):
+		return true
+	case name == "config.auto-reload-interval":
+		return !f.reloadByItself || f.command == "check"
+	case name == "config.enable-auto-reload", name == "timeout-offset", strings.HasPrefix(name, "web."):
+		return f.command == "check"
 	}
 	return false
 }

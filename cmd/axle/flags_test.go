@@ -102,3 +102,18 @@ func TestVersionAndHelpGoToStandardOutput(t *testing.T) {
 	stdout, _ = finish(t, exitOK, "-h")
 	has(t, stdout, "--shard", "check")
 }
+
+func TestFlagWithoutEffectIsNamed(t *testing.T) {
+	for line, want := range map[string]string{
+		"--history.limit=5 --log.prober=debug":                           "history.limit log.prober",
+		"--config.auto-reload-interval=5":                                "config.auto-reload-interval",
+		"--config.auto-reload-interval=5 --config.enable-auto-reload":    "",
+		"check a.yml --timeout-offset=1 --web.route-prefix=/a --loops=2": "timeout-offset web.route-prefix",
+		"run a.yml --timeout-offset=1 --web.route-prefix=/a":             "",
+	} {
+		f := newFlags()
+		if err := f.parse(strings.Fields(line)); err != nil || strings.Join(f.ignored, " ") != want {
+			t.Errorf("%s: got %q, %v, want %q", line, f.ignored, err, want)
+		}
+	}
+}

@@ -52,7 +52,7 @@ func execute(f *flags) error {
 	slog.SetDefault(logger)
 	f.engine.Logger, f.engine.UserAgent = logger, version.ComponentUserAgent("axle")
 	for _, name := range f.ignored {
-		logger.Warn("This flag of blackbox_exporter has no effect here", "flag", "--"+name)
+		logger.Warn("This flag has no effect here", "flag", "--"+name)
 	}
 	if f.validate {
 		if err := f.web.Validate(); err != nil {

@@ -68,13 +68,16 @@ func (o *Outcome) Why() string {
 		return errBusy.Error() // no prober was asked, so none has left a message
 	case o.Reason == probe.Rejected && o.Step > 0:
 		// The line that a dialogue rejects is usually the target's own explanation.
-		said := "a line"
+		// It stands just before the note of the failure, unless the transcript was full.
+		var said, last string
 		for kind, line := range o.Transcript.PublicLines() {
-			if kind == probe.Received {
-				said = line
+			if said, last = last, ""; kind == probe.Received {
+				last = line
 			}
 		}
-		return said + " (" + message + ")"
+		if said != "" {
+			return said + " (" + message + ")"
+		}
 	}
 	return message
 }

@@ -136,3 +136,9 @@ func TestDebugGivesTranscriptMetricsAndModuleAsText(t *testing.T) {
 	has(t, response.Body.String(), "Logs for the probe:", "< -ERR <html>", "Probe failed: rejected at step 1",
 		"Metrics that would have been returned:", "probe_success 0", "Module configuration:", "prober: tcp")
 }
+
+func TestRejectionQuotesNoOtherLineWhenTheTranscriptIsFull(t *testing.T) {
+	r := newRig(t, "modules: {m: {prober: tcp, tcp: {query_response: ["+strings.Repeat("{expect: fine},", 20)+"{expect: fine, reject: ERR}]}}}")
+	target := saying(t, strings.Repeat(strings.Repeat("fine", 60)+"\n", 20)+"ERR")
+	has(t, r.get("/probe?debug=true&module=m&target="+target, http.StatusOK), "rejected at step 21: a line matches")
+}
