@@ -94,3 +94,27 @@ func TestNineThousandConnectionsGiveEveryDescriptorBack(t *testing.T) {
 		r.must(r.loop.RunUntilIdle(t.Context()))
 	})
 }
+
+func TestInputThatCameDuringAStallBeatsItsTimeout(t *testing.T) {
+	const connections, timeout = 600, 50 * time.Millisecond
+	r := newRig(t)
+	if r.loop.Backend() == axle.Portable {
+		t.Skip("its goroutines may report input later than the timer")
+	}
+	ln, next := r.server("tcp", "127.0.0.1:0", port.Options{ReadTimeout: timeout})
+	var peers []net.Conn
+	var ports []*witness
+	for range connections {
+		peers, ports = append(peers, r.netDial(ln.LocalAddr())), append(ports, next())
+	}
+	r.loop.Defer(func() {
+		for i, w := range ports {
+			r.must(w.Receive())
+			r.send(peers[i], "x")
+		}
+		time.Sleep(2 * timeout)
+	})
+	for _, w := range ports {
+		w.await(port.Read)
+	}
+}

@@ -68,7 +68,7 @@ func TestWritesGoOnAfterThePeersEnd(t *testing.T) {
 }
 
 func TestDeadlineEndsAReadAndLeavesTheConnectionWhole(t *testing.T) {
-	talk(t, port.Options{}, echo, func(c *coro.Co, conn *stream.Conn) error {
+	talk(t, port.Options{WriteTimeout: -1}, echo, func(c *coro.Co, conn *stream.Conn) error {
 		deadline := time.Now().Add(5 * time.Millisecond)
 		must(t, conn.SetDeadline(deadline))
 		err := read(conn)

@@ -11,6 +11,7 @@ import (
 // goroutines and resolver.
 type Host struct {
 	epoch time.Time
+	asked time.Duration // when Stalled last read the clock
 }
 
 // NewHost starts a clock.
@@ -21,6 +22,19 @@ func (h *Host) Epoch() time.Time { return h.epoch }
 
 // Elapsed reads the loop's clock.
 func (h *Host) Elapsed() time.Duration { return time.Since(h.epoch) }
+
+// Stalled is for a driver with more ready sockets than it serves in one turn. It
+// reports that timers may be due and the loop has been away for long, so that it
+// should serve them all first: no socket should time out while its input waits.
+func (h *Host) Stalled(deadline time.Duration) bool {
+	const long = 5 * time.Millisecond
+	if deadline == Never {
+		return false
+	}
+	before := h.asked
+	h.asked = h.Elapsed()
+	return h.asked >= deadline && h.asked-before > long
+}
 
 // Offload implements Driver.
 func (*Host) Offload(work, finish func()) {

@@ -102,13 +102,31 @@ func (d *Driver) Wait(deadline time.Duration) error {
 			return os.NewSyscallError("epoll_pwait", errno)
 		}
 		d.busy = n >= busyEvents
-		if woken := d.note(d.events[:n]); woken || !patient || len(d.ready) > 0 {
+		woken := d.note(d.events[:n])
+		if n == batch && d.Stalled(deadline) {
+			woken = d.catchUp() || woken
+		}
+		if woken || !patient || len(d.ready) > 0 {
 			return nil
 		}
 		if d.armed == driver.Never && deadline != driver.Never && d.Elapsed() >= deadline {
 			return nil
 		}
 	}
+}
+
+// catchUp notes the events that did not fit one batch.
+func (d *Driver) catchUp() (woken bool) {
+	for range len(d.sockets) / batch {
+		n, errno := d.poll(false)
+		if errno != 0 {
+			break // The next Wait meets it again.
+		}
+		if woken = d.note(d.events[:n]) || woken; n < batch {
+			break
+		}
+	}
+	return woken
 }
 
 // arm makes the timerfd expire no later than deadline, and reports false if

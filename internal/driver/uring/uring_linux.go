@@ -60,11 +60,23 @@ func (d *Driver) Wait(deadline time.Duration) error {
 			break
 		}
 	}
+	if len(d.backlog) > 0 && d.Stalled(deadline) {
+		d.catchUp()
+	}
 	if d.woken {
 		d.woken = false
 		d.bell.rung.Store(false)
 	}
 	return d.err
+}
+
+// catchUp has the whole backlog read in this turn, by direct calls.
+func (d *Driver) catchUp() {
+	for _, fd := range d.backlog {
+		d.sockets[fd].state &^= inBacklog
+		d.serve(fd)
+	}
+	d.backlog = d.backlog[:0]
 }
 
 // due reports that a Wait has a reason to end, other than its deadline.
