@@ -47,12 +47,13 @@ func axleSchedulesPings(b *bench) func() sample {
 	redis := startPingedRedis(b)
 	p := startAxle(b, pollerModules+"checks:\n"+checksOn("ping", pingChecks, pingPeriod, redis.addrs))
 	measure := scheduledPings(b, redis, p.pid)
-	b.Cleanup(func() {
-		if metrics := p.get("/metrics"); sumOf(metrics, "axle_check_runs_total", `result="failure"`) > 0 {
-			b.Fatalf("some pings failed")
+	return func() sample {
+		s := measure()
+		if failures := sumOf(p.get("/metrics"), "axle_check_runs_total", `result="failure"`); failures > 0 {
+			b.Fatalf("%v pings failed", failures)
 		}
-	})
-	return measure
+		return s
+	}
 }
 
 func goroutinesSchedulePings(b *bench) func() sample {

@@ -67,9 +67,11 @@ func pollerAccuracy(percentHanging int) side {
 	}
 }
 
+// watchPoller gives the lowest accuracy that it sees.
 func watchPoller(b *bench, p *poller, period time.Duration, periods int) (s sample, metrics string) {
 	var resident []float64
 	var scrape, page time.Duration
+	s.Cost = 100
 	ticks := time.Tick(period)
 	for range periods {
 		<-ticks
@@ -78,15 +80,15 @@ func watchPoller(b *bench, p *poller, period time.Duration, periods int) (s samp
 		scrape, began = max(scrape, time.Since(began)), time.Now()
 		p.get("/")
 		page = max(page, time.Since(began))
+		s.Cost = min(s.Cost, 100*sumOf(metrics, "axle_scheduler_accuracy_ratio", ""))
 		resident = append(resident, b.resident(p.pid))
 	}
 	late := func(percentile string) string {
 		return asDuration(1e9 * sumOf(metrics, "axle_scheduler_lateness_seconds", `"`+percentile+`"`))
 	}
 	half := len(resident) / 2
-	s.Cost = 100 * sumOf(metrics, "axle_scheduler_accuracy_ratio", "")
-	s.Note = fmt.Sprintf("lateness p50 %s, p99 %s; %v missed; resident %s, then %s; slowest `/metrics` %s, dashboard %s",
-		late("50"), late("99"), sumOf(metrics, "axle_scheduler_missed_runs_total", ""),
+	s.Note = fmt.Sprintf("lateness p50 %s, p99 %s; %v missed, %v skipped; resident %s, then %s; slowest `/metrics` %s, dashboard %s",
+		late("50"), late("99"), sumOf(metrics, "axle_scheduler_missed_runs_total", ""), sumOf(metrics, "axle_probes_skipped_total", ""),
 		asBytes(percentile(resident[:max(half, 1)], 50)), asBytes(percentile(resident[half:], 50)),
 		asDuration(float64(scrape)), asDuration(float64(page)))
 	return s, metrics

@@ -50,6 +50,7 @@ type Engine struct {
 
 	inFlight atomic.Int64
 	skipped  atomic.Uint64
+	short    atomic.Int64 // targets whose last run was skipped
 
 	life    context.Context // ends with Close, or when a loop fails
 	end     context.CancelCauseFunc

@@ -63,8 +63,19 @@ func TestShortageKeepsTheLastResult(t *testing.T) {
 		if !s.Last.Success() || s.Shortage == nil || s.Failed != 0 || s.Skipped != 2 || r.Stats().Skipped != 2 {
 			r.t.Errorf("after two shortages: %+v", s)
 		}
+		equal(r.t, "accuracy while skipping", r.Stats().Accuracy, 0)
 		r.pass(time.Second)
 		equal(r.t, "the shortage after a good run", r.state("tcp", a).Shortage, nil)
+		equal(r.t, "accuracy after a good run", r.Stats().Accuracy, 100)
+	})
+}
+
+func TestSkippedTargetCountsAgainstAccuracyUntilItIsRemoved(t *testing.T) {
+	inBubble(t, Options{}, checkOf("module: tcp, every: 1s", a, b), map[string]string{a: "l"}, func(r *rig) {
+		r.pass(3 * time.Second)
+		equal(r.t, "accuracy", r.Stats().Accuracy, 50)
+		equal(r.t, "the reload", r.reload(checkOf("module: tcp, every: 1s", b)), nil)
+		equal(r.t, "accuracy without it", r.Stats().Accuracy, 100)
 	})
 }
 

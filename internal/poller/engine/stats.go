@@ -41,5 +41,7 @@ func (e *Engine) Stats() Stats {
 	if measured > 0 {
 		s.Accuracy = sum / float64(measured)
 	}
+	// To the scheduler a skipped run was on time, but its target went unpolled.
+	s.Accuracy *= max(1-float64(e.short.Load())/float64(max(e.Table().Len(), 1)), 0)
 	return s
 }

@@ -15,6 +15,7 @@ type target struct {
 
 	verdict verdict
 	task    *task
+	short   bool // its last run was skipped
 	awaited bool // readiness waits for its first run
 }
 
@@ -29,6 +30,7 @@ func (t *target) start() (err error) {
 
 func (t *target) stop() error {
 	t.task.close()
+	t.setShort(false)
 	return errors.Join(t.answer(), t.verdict.object.Destroy())
 }
 
@@ -36,7 +38,7 @@ func (t *target) stop() error {
 func (t *target) record(result probe.Result) {
 	e := t.worker.engine
 	outcome := &Outcome{Result: result, At: t.worker.loop.Now()}
-	if result.Reason == probe.Local {
+	if t.setShort(result.Reason == probe.Local); t.short {
 		e.noteShortage(outcome)
 	}
 	t.worker.must(t.verdict.weigh(outcome))
@@ -45,7 +47,16 @@ func (t *target) record(result probe.Result) {
 		e.report(func() { e.options.OnChange(&t.Record, Change{From: before, To: health, Outcome: outcome}) })
 	}
 	t.worker.must(t.answer())
-	t.worker.yieldNowAndThen(outcome.At)
+}
+
+func (t *target) setShort(short bool) {
+	switch {
+	case short && !t.short:
+		t.worker.engine.short.Add(1)
+	case t.short && !short:
+		t.worker.engine.short.Add(-1)
+	}
+	t.short = short
 }
 
 // evicted replaces a task whose run never ended. The target gave no answer in

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"runtime"
 	"time"
 
 	"github.com/axle/axle"
@@ -20,7 +19,6 @@ type worker struct {
 	firstRuns  *fsm.Counter  // nil once it has counted
 	roundLimit time.Duration // how long it may take until every target has had a run
 	paced      time.Duration // the delay of the last target, in a single round
-	yielded    time.Time
 }
 
 func newWorker(e *Engine, l *axle.Loop, inFlight int) (*worker, error) {
@@ -37,19 +35,6 @@ func newWorker(e *Engine, l *axle.Loop, inFlight int) (*worker, error) {
 // workerFor keeps all probes of one target on one loop.
 func (e *Engine) workerFor(name string) *worker {
 	return e.workers[hash(name)%uint64(len(e.workers))]
-}
-
-// yieldEvery is well under the 10ms after which Go preempts a goroutine.
-const yieldEvery = 4 * time.Millisecond
-
-// yieldNowAndThen passes through Go's scheduler. A loop that wakes often and
-// never does so looks like one long computation to the runtime's monitor, which
-// then keeps preempting it and polls at its highest rate.
-func (w *worker) yieldNowAndThen(now time.Time) {
-	if now.Sub(w.yielded) >= yieldEvery {
-		w.yielded = now
-		runtime.Gosched()
-	}
 }
 
 func (w *worker) stopping() bool { return w.engine.life.Err() != nil }

@@ -54,10 +54,10 @@ func AppendSample(b []byte, name, shared string, own []config.Label, value float
 func AppendLabel(b []byte, name, value string) []byte {
 	b = append(append(b, name...), '=', '"')
 	for _, r := range value { // yields U+FFFD for invalid UTF-8, which would fail the whole scrape
-		switch {
-		case r == '\n':
+		switch r {
+		case '\n':
 			b = append(b, `\n`...)
-		case r == '"' || r == '\\':
+		case '"', '\\':
 			b = append(b, '\\', byte(r))
 		default:
 			b = append(b, string(r)...)
