@@ -134,7 +134,7 @@ func (f *flags) ignores(name string) bool {
 	case name == "config.auto-reload-interval":
 		return !f.reloadByItself || f.command == "check"
 	case name == "config.enable-auto-reload", name == "timeout-offset", strings.HasPrefix(name, "web."):
-		return f.command == "check"
+		return f.command == "check" && !f.validate
 	}
 	return false
 }

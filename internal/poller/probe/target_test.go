@@ -223,3 +223,13 @@ func TestResultIsSmallAndGivesItsSamplesWithoutAllocating(t *testing.T) {
 	}
 	wantSeries(t, evicted, map[string]float64{"probe_success": 0, "probe_failure_info{reason=timeout,step=0}": 1})
 }
+
+func TestReasonsAreKeptForGood(t *testing.T) {
+	got := ""
+	for r := DNS; r <= Canceled; r++ {
+		got += " " + r.String()
+	}
+	if want := " dns refused unreachable timeout tls closed rejected mismatch status auth limit parse local canceled"; got != want {
+		t.Errorf("got %s", got)
+	}
+}
