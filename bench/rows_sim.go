@@ -11,12 +11,12 @@ import (
 func init() {
 	const day = 24 * time.Hour
 	register(row{
-		id: "sim/day", work: "A simulated day of 100 hosts that each poll the 99 others once a minute (14 million polls), from half an hour of it",
+		id: "sim/day", work: "CPU time for a simulated day of 100 hosts that each poll the 99 others once a minute (14 million polls), from half an hour of it",
 		ours: simulatedPolling(day), limit: float64(time.Minute), slices: 3,
 	})
 }
 
-// simulatedPolling gives the real time that span of simulated time takes. A
+// simulatedPolling gives the CPU time that span of simulated time takes. A
 // simulation needs a test binary, so it builds one. The test checks that every
 // poll was answered, and each slice pays for making the 9,900 connections.
 func simulatedPolling(span time.Duration) side {
@@ -28,19 +28,20 @@ func simulatedPolling(span time.Duration) side {
 		folder, err := os.MkdirTemp("", "axle-bench")
 		b.check(err)
 		b.Cleanup(func() { _ = os.RemoveAll(folder) })
-		run := func(name string, args ...string) {
-			if out, err := exec.Command(name, args...).CombinedOutput(); err != nil {
+		run := func(name string, args ...string) (cpu time.Duration) {
+			cmd := exec.Command(name, args...)
+			if out, err := cmd.CombinedOutput(); err != nil {
 				b.Fatalf("%s: %v\n%s", name, err, out)
 			}
+			return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 		}
 		test := filepath.Join(folder, "torture.test")
 		run(compiler, "test", "-C", "..", "-c", "-o", test, "./internal/torture")
 
 		minutes := b.size(30, 1)
 		return func() sample {
-			began := time.Now()
-			run(test, "-test.run=^TestHostsPollEachOther$", fmt.Sprint("-minutes=", minutes))
-			speed := float64(time.Duration(minutes)*time.Minute) / float64(time.Since(began))
+			cpu := run(test, "-test.run=^TestHostsPollEachOther$", fmt.Sprint("-minutes=", minutes))
+			speed := float64(time.Duration(minutes)*time.Minute) / float64(cpu)
 			return sample{Cost: float64(span) / speed, Note: figure(speed) + " times real time"}
 		}
 	}
