@@ -13,6 +13,7 @@ func init() {
 	register(row{
 		id: "sim/day", work: "CPU time for a simulated day of 100 hosts that each poll the 99 others once a minute (14 million polls), from half an hour of it",
 		ours: simulatedPolling(day), limit: float64(time.Minute), slices: 3,
+		unit: func(ns float64) string { return asDuration(ns) + ", " + figure(float64(day)/ns) + " times real time" },
 	})
 }
 
@@ -41,8 +42,7 @@ func simulatedPolling(span time.Duration) side {
 		minutes := b.size(30, 1)
 		return func() sample {
 			cpu := run(test, "-test.run=^TestHostsPollEachOther$", fmt.Sprint("-minutes=", minutes))
-			speed := float64(time.Duration(minutes)*time.Minute) / float64(cpu)
-			return sample{Cost: float64(span) / speed, Note: figure(speed) + " times real time"}
+			return sample{Cost: float64(cpu) * span.Minutes() / float64(minutes)}
 		}
 	}
 }
