@@ -35,12 +35,15 @@ func (s Signal[P]) deliverBoxed(from, to *Object, data any) error {
 
 // deliverPost delivers the oldest post. It is deferred once for each.
 func (t *tree) deliverPost() {
+	// Copying the post whole would stall the processor on the narrower stores that have just filled it.
 	p := t.posts.pop()
-	if p.to.destroyed {
+	signal, from, to, data := p.signal, p.from, p.to, p.data
+	*p = post{}
+	if to.destroyed {
 		return
 	}
-	if err := p.signal.deliverBoxed(p.from.unlessDestroyed(), p.to, p.data); err != nil {
-		logError(p.to, p.to.actionFailure(p.signal.identity(), err))
+	if err := signal.deliverBoxed(from.unlessDestroyed(), to, data); err != nil {
+		logError(to, to.actionFailure(signal.identity(), err))
 	}
 }
 
@@ -69,9 +72,9 @@ func (q *postQueue) push() *post {
 	return &q.ring[(q.head+q.len-1)&(len(q.ring)-1)]
 }
 
-func (q *postQueue) pop() post {
-	p := q.ring[q.head]
-	q.ring[q.head] = post{}
+// pop removes the oldest post, for the caller to read and clear.
+func (q *postQueue) pop() *post {
+	p := &q.ring[q.head]
 	q.head = (q.head + 1) & (len(q.ring) - 1)
 	q.len--
 	return p

@@ -11,7 +11,7 @@ const (
 	hurriedTurns = 128 // at most, for a clock that stands still
 
 	// With no timer armed, the clock is read only at every so many turns.
-	turnsPerReading = 8
+	turnsPerReading = 16
 )
 
 // pace is how far the loop may still hurry.
@@ -29,9 +29,13 @@ func (l *Loop) mayHurry() bool {
 func (l *Loop) hurriedTurn() error {
 	began := l.stats.lastTurn()
 	l.pace.left--
-	l.runTimers(began)
+	if l.timers.Len() > 0 {
+		l.runTimers(began)
+	}
 	l.runQueued()
-	l.flush()
+	if l.unflushed.len() > 0 {
+		l.flush()
+	}
 	l.stats.turns.Add(1)
 	l.pace.untimed = l.timers.Len() == 0 && l.pace.left%turnsPerReading != 0 && l.mayHurry()
 	if !l.pace.untimed {

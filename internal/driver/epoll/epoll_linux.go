@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"sync"
+	"syscall"
 	"time"
 	"unsafe"
 
@@ -154,10 +155,10 @@ func (d *Driver) arm(deadline time.Duration) (bool, error) {
 func (d *Driver) poll(block bool) (int, unix.Errno) {
 	if block {
 		const forever = ^uintptr(0)
-		n, _, errno := unix.Syscall6(unix.SYS_EPOLL_PWAIT, uintptr(d.pollFD), uintptr(unsafe.Pointer(&d.events)), batch, forever, 0, 0)
+		n, _, errno := syscall.Syscall6(unix.SYS_EPOLL_PWAIT, uintptr(d.pollFD), uintptr(unsafe.Pointer(&d.events)), batch, forever, 0, 0)
 		return int(n), errno
 	}
-	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(d.pollFD), uintptr(unsafe.Pointer(&d.events)), batch, 0, 0, 0)
+	n, _, errno := syscall.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(d.pollFD), uintptr(unsafe.Pointer(&d.events)), batch, 0, 0, 0)
 	return int(n), errno
 }
 

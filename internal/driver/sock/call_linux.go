@@ -3,6 +3,7 @@ package sock
 import (
 	"net/netip"
 	"os"
+	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -10,7 +11,9 @@ import (
 
 // Each pointer in this file becomes a number inside the argument list of the
 // system call, so the compiler keeps its target alive and in place, and the
-// kernel is done with it when the call returns.
+// kernel is done with it when the call returns. The calls go through package
+// syscall, since package unix adds a frame, and returns are dear after the kernel
+// has run.
 
 type setting struct {
 	level, name uintptr
@@ -19,7 +22,7 @@ type setting struct {
 
 func set(fd int, settings ...setting) error {
 	for _, s := range settings {
-		_, _, errno := unix.RawSyscall6(unix.SYS_SETSOCKOPT, uintptr(fd), s.level, s.name,
+		_, _, errno := syscall.RawSyscall6(unix.SYS_SETSOCKOPT, uintptr(fd), s.level, s.name,
 			uintptr(unsafe.Pointer(&s.value)), unsafe.Sizeof(s.value), 0)
 		if errno != 0 {
 			return os.NewSyscallError("setsockopt", errno)
@@ -29,7 +32,7 @@ func set(fd int, settings ...setting) error {
 }
 
 func bind(fd int, a *Addr) error {
-	_, _, errno := unix.Syscall(unix.SYS_BIND, uintptr(fd), uintptr(unsafe.Pointer(&a.Raw)), uintptr(a.Len))
+	_, _, errno := syscall.Syscall(unix.SYS_BIND, uintptr(fd), uintptr(unsafe.Pointer(&a.Raw)), uintptr(a.Len))
 	if errno != 0 {
 		return os.NewSyscallError("bind", errno)
 	}
@@ -38,14 +41,14 @@ func bind(fd int, a *Addr) error {
 
 // connect starts connecting to a.
 func connect(fd int, a *Addr) unix.Errno {
-	_, _, errno := unix.RawSyscall(unix.SYS_CONNECT, uintptr(fd), uintptr(unsafe.Pointer(&a.Raw)), uintptr(a.Len))
+	_, _, errno := syscall.RawSyscall(unix.SYS_CONNECT, uintptr(fd), uintptr(unsafe.Pointer(&a.Raw)), uintptr(a.Len))
 	return errno
 }
 
 // accept takes one connection, and stores its peer's address.
 func accept(fd int, peer *Addr) (int, unix.Errno) {
 	peer.Clear()
-	child, _, errno := unix.RawSyscall6(unix.SYS_ACCEPT4, uintptr(fd), uintptr(unsafe.Pointer(&peer.Raw)),
+	child, _, errno := syscall.RawSyscall6(unix.SYS_ACCEPT4, uintptr(fd), uintptr(unsafe.Pointer(&peer.Raw)),
 		uintptr(unsafe.Pointer(&peer.Len)), unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0, 0)
 	return int(child), errno
 }
@@ -58,7 +61,7 @@ func receive(fd int, b []byte, from *Addr) (int, unix.Errno) {
 		from.Clear()
 		raw, size = &from.Raw, &from.Len
 	}
-	n, _, errno := unix.RawSyscall6(unix.SYS_RECVFROM, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(b))),
+	n, _, errno := syscall.RawSyscall6(unix.SYS_RECVFROM, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(b))),
 		uintptr(len(b)), 0, uintptr(unsafe.Pointer(raw)), uintptr(unsafe.Pointer(size)))
 	return int(n), errno
 }
@@ -70,7 +73,7 @@ func send(fd int, b []byte, to *Addr) (int, unix.Errno) {
 	if to != nil {
 		raw, size = &to.Raw, to.Len
 	}
-	n, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(b))),
+	n, _, errno := syscall.RawSyscall6(unix.SYS_SENDTO, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(b))),
 		uintptr(len(b)), unix.MSG_NOSIGNAL, uintptr(unsafe.Pointer(raw)), uintptr(size))
 	return int(n), errno
 }
@@ -79,7 +82,7 @@ func send(fd int, b []byte, to *Addr) (int, unix.Errno) {
 func Local(fd int) netip.AddrPort {
 	var a Addr
 	a.Clear()
-	_, _, errno := unix.RawSyscall(unix.SYS_GETSOCKNAME, uintptr(fd),
+	_, _, errno := syscall.RawSyscall(unix.SYS_GETSOCKNAME, uintptr(fd),
 		uintptr(unsafe.Pointer(&a.Raw)), uintptr(unsafe.Pointer(&a.Len)))
 	if errno != 0 {
 		return netip.AddrPort{}
@@ -94,14 +97,14 @@ func Settled(fd int) bool {
 
 func isEmpty(fd int, queue uintptr) bool {
 	var n int32
-	_, _, errno := unix.RawSyscall(unix.SYS_IOCTL, uintptr(fd), queue, uintptr(unsafe.Pointer(&n)))
+	_, _, errno := syscall.RawSyscall(unix.SYS_IOCTL, uintptr(fd), queue, uintptr(unsafe.Pointer(&n)))
 	return errno == 0 && n == 0
 }
 
 // Shutdown ends the sending side. It fails only on a connection that is gone
 // already, which the next read reports.
 func Shutdown(fd int) {
-	_, _, _ = unix.RawSyscall(unix.SYS_SHUTDOWN, uintptr(fd), unix.SHUT_WR, 0)
+	_, _, _ = syscall.RawSyscall(unix.SYS_SHUTDOWN, uintptr(fd), unix.SHUT_WR, 0)
 }
 
 // Disconnect ends a connection as closing it would, also while something other
@@ -114,7 +117,7 @@ func Disconnect(fd int, reset bool) {
 		_ = connect(fd, &nowhere)
 		return
 	}
-	_, _, _ = unix.RawSyscall(unix.SYS_SHUTDOWN, uintptr(fd), unix.SHUT_RDWR, 0)
+	_, _, _ = syscall.RawSyscall(unix.SYS_SHUTDOWN, uintptr(fd), unix.SHUT_RDWR, 0)
 }
 
 // Close closes a socket, with a reset if asked. Linux frees the descriptor
@@ -123,5 +126,5 @@ func Close(fd int, reset bool) {
 	if reset {
 		_ = unix.SetsockoptLinger(fd, unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1})
 	}
-	_, _, _ = unix.RawSyscall(unix.SYS_CLOSE, uintptr(fd), 0, 0)
+	_, _, _ = syscall.RawSyscall(unix.SYS_CLOSE, uintptr(fd), 0, 0)
 }
