@@ -34,7 +34,7 @@ func goTool(t *testing.T, dir string, env []string, args ...string) []string {
 	}
 	cmd := exec.Command("go", args...)
 	cmd.Dir = dir
-	cmd.Env = slices.Concat(cmd.Environ(), []string{"GOPROXY=off", "GOWORK=off", "GOFLAGS=-buildvcs=false"}, env)
+	cmd.Env = slices.Concat(cmd.Environ(), []string{"GOPROXY=off", "GOWORK=off", "GOFLAGS=" + os.Getenv("GOFLAGS") + " -buildvcs=false"}, env)
 	var complaints strings.Builder
 	cmd.Stderr = &complaints
 	output, err := cmd.Output()
