@@ -29,7 +29,7 @@ func (s *Service) AfterFunc(d time.Duration, f func()) *Timer {
 // goroutine may call it.
 func (t *Timer) Stop() bool {
 	sh := t.shard
-	sh.mu.Lock()
+	sh.lock()
 	defer sh.mu.Unlock()
 	if sh.closed() {
 		return false
@@ -45,7 +45,7 @@ func (t *Timer) Stop() bool {
 func (t *Timer) Reset(d time.Duration) bool {
 	sh := t.shard
 	at := deadline(time.Since(sh.epoch), d)
-	sh.mu.Lock()
+	sh.lock()
 	defer sh.mu.Unlock()
 	return t.arm(at)
 }

@@ -48,10 +48,8 @@ type Service struct {
 	epoch  time.Time
 	shards []shard
 
-	// homes hands each processor the shard that it used last, so that a
-	// shard's memory tends to stay in one cache.
-	homes sync.Pool
-	dealt atomic.Uint32 // counts the moves to another home
+	homes sync.Pool     // of *home, which in effect is one for each processor
+	dealt atomic.Uint32 // counts the tries at a shard other than home
 
 	closing sync.Once
 }
@@ -106,7 +104,7 @@ func (s *Service) Register(id ID, t Task) error {
 	}
 	e, at := t.entry(s.now())
 	sh := s.shardOf(id)
-	sh.mu.Lock()
+	sh.lock()
 	defer sh.mu.Unlock()
 	if sh.closed() {
 		return ErrClosed
@@ -128,7 +126,7 @@ func notReserved(id ID) error { return fmt.Errorf("%w: ID %d is not reserved", E
 // goroutine may call it.
 func (s *Service) Cancel(id ID) bool {
 	sh := s.shardOf(id)
-	sh.mu.Lock()
+	sh.lock()
 	ok := sh.cancel(id)
 	sh.mu.Unlock()
 	return ok
@@ -140,7 +138,7 @@ func (s *Service) Cancel(id ID) bool {
 // goroutine may call it.
 func (s *Service) Postpone(id ID, d time.Duration) bool {
 	now, sh := s.now(), s.shardOf(id)
-	sh.mu.Lock()
+	sh.lock()
 	e := sh.postpone(id, now, d)
 	sh.mu.Unlock()
 	return e != nil
@@ -150,7 +148,7 @@ func (s *Service) Postpone(id ID, d time.Duration) bool {
 // with f, which may be nil. Any goroutine may call it.
 func (s *Service) PostponeFunc(id ID, d time.Duration, f func()) bool {
 	now, sh := s.now(), s.shardOf(id)
-	sh.mu.Lock()
+	sh.lock()
 	defer sh.mu.Unlock()
 	e := sh.postpone(id, now, d)
 	if e != nil {
@@ -181,32 +179,4 @@ func (s *Service) shardOf(id ID) *shard {
 		return &s.shards[i]
 	}
 	return &s.shards[0]
-}
-
-// lockHome locks a shard for new tasks. A caller who finds its home busy
-// moves to another, and waits only if it finds them all busy.
-func (s *Service) lockHome() *shard {
-	sh, ok := s.homes.Get().(*shard)
-	if !ok {
-		// A wheel keeps its memory, so after a lull it is best to use the same one.
-		sh = &s.shards[0]
-	}
-	if !sh.mu.TryLock() {
-		sh = s.lockAnother()
-	}
-	s.homes.Put(sh)
-	return sh
-}
-
-func (s *Service) lockAnother() *shard {
-	for tries := len(s.shards); ; tries-- {
-		sh := &s.shards[s.dealt.Add(1)%uint32(len(s.shards))]
-		if tries == 0 {
-			sh.mu.Lock()
-			return sh
-		}
-		if sh.mu.TryLock() {
-			return sh
-		}
-	}
 }

@@ -2,6 +2,7 @@ package timer
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/axle/axle/wheel"
@@ -22,6 +23,8 @@ type shard struct {
 	wheel  *wheel.Wheel[entry] // nil once closed
 	tag    ID                  // the shard's bits of an ID
 	wakeAt time.Duration       // what alarm is set for
+
+	tenant atomic.Pointer[home] // the last to use the shard as its home; needs no lock
 
 	alarm *time.Timer
 	epoch time.Time

@@ -67,6 +67,27 @@ func TestStartGoesAroundABusyShard(t *testing.T) {
 	}
 }
 
+func TestHomeMovesOnlyWhenItIsShared(t *testing.T) {
+	s := newService(t)
+	first := &s.shards[0]
+	ours, theirs := &home{first}, &home{first}
+	s.lockFor(ours).mu.Unlock()
+
+	first.mu.Lock() // as another processor's Cancel would
+	s.lockFor(ours).mu.Unlock()
+	first.mu.Unlock()
+	if ours.shard != first {
+		t.Fatal("a passing caller drove a processor from its home")
+	}
+
+	held := s.lockFor(theirs)
+	s.lockFor(ours).mu.Unlock()
+	held.mu.Unlock()
+	if ours.shard == first || theirs.shard != first {
+		t.Error("of two that collide in one home, want the second to move and the first to stay")
+	}
+}
+
 func TestCancelStopsAPeriodicCallThatHasNotBegun(t *testing.T) {
 	s, q := newService(t), NewQueue()
 	task := Task{Delay: time.Hour, Period: time.Hour, Notify: q, Func: func() { t.Error("called after Cancel") }}
