@@ -138,7 +138,11 @@ func (w *Wheel[T]) advance(t, newest uint64) {
 	w.dropSpare()
 	turned := w.turnTo(t)
 	for i := range turned {
-		if b := turned[i].bucket(turned[i].current); w.buckets[b].last != vacant {
+		r := &turned[i]
+		if r.used == 0 {
+			continue // Its bucket is seldom in the cache.
+		}
+		if b := r.bucket(r.current); w.buckets[b].last != vacant {
 			w.drain(b, newest)
 		}
 	}

@@ -47,7 +47,7 @@ type Loop struct {
 	stopping  atomic.Bool
 	inside    bool        // state is running, as the loop's goroutine sees it
 	halt      *PanicError // ends the current Run
-	yield     bool        // a goroutine was made runnable since the last wait
+	yield     bool        // Go's scheduler is to run before the next wait
 	yieldedAt time.Duration
 	pace      pace
 

@@ -47,8 +47,8 @@ func (l *Loop) hasWork() bool {
 
 // wait returns the time at which the driver's wait ended.
 func (l *Loop) wait(deadline time.Duration) (time.Duration, error) {
-	if last := l.stats.lastTurn(); l.yield || last-l.yieldedAt > yieldEvery {
-		l.yield, l.yieldedAt = false, last
+	if l.yield {
+		l.yield, l.yieldedAt = false, l.stats.lastTurn()
 		runtime.Gosched()
 	}
 	if deadline != driver.Poll {
@@ -153,6 +153,7 @@ func (l *Loop) RunUntil(ctx context.Context, deadline time.Duration, done func()
 		if l.mayHurry() {
 			err = l.hurriedTurn()
 		} else {
+			l.yield = l.yield || l.stats.lastTurn()-l.yieldedAt > yieldEvery
 			err = l.turn(deadline)
 		}
 		if err != nil {
