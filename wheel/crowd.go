@@ -32,6 +32,9 @@ func (c *calendar) nextThinning() uint64 {
 func (w *Wheel[T]) thin() {
 	for i := 1; i < len(w.rings); i++ {
 		r := &w.rings[i]
+		if r.used == 0 {
+			continue
+		}
 		b := &w.buckets[r.bucket(r.current+1)]
 		for n := 0; n < crowdChunks && b.crowded(); n += handfulChunks {
 			b.last = w.drainHandful(b.last, w.armed)
