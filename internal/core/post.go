@@ -114,13 +114,23 @@ func (l *Loop) runQueued() {
 
 // runBatch runs what is left of the current batch.
 func (l *Loop) runBatch() {
+	for finished := false; !finished; {
+		finished = l.runUntilPanic()
+	}
+}
+
+// runUntilPanic reports false if a panic cut it short. One guard serves the whole
+// batch, since a guard costs as much as a short function.
+func (l *Loop) runUntilPanic() (finished bool) {
+	defer l.Catch()
 	for !l.Halted() {
 		fn, ok := l.queued.pop()
 		if !ok {
-			return
+			break
 		}
-		l.call(fn)
+		fn()
 	}
+	return true
 }
 
 // Call posts fn and waits for it. Any goroutine but the loop's may call it.
