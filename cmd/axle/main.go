@@ -35,7 +35,7 @@ const (
 )
 
 func main() {
-	// A release sets the version with -ldflags. Otherwise Go has noted the module's.
+	// A release's source has the version stamped in. Otherwise Go has noted the module's.
 	if info, ok := debug.ReadBuildInfo(); ok && version.Version == "" {
 		version.Version = strings.TrimPrefix(info.Main.Version, "v")
 	}
