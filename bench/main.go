@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -15,7 +16,8 @@ import (
 // settings are what the command line tells every process of a run.
 type settings struct {
 	Short      bool
-	Slices     int // 0: as each row says
+	Slices     int           // 0: as each row says
+	Soak       time.Duration // how long an accuracy row runs
 	ProfileDir string
 	Cores      cores
 }
@@ -74,6 +76,9 @@ func runTable() error {
 
 // prepare finds out, before minutes are spent, whether the run can work.
 func (s *settings) prepare(write bool) (err error) {
+	if s.Soak, err = time.ParseDuration(cmp.Or(os.Getenv(soakVariable), "20s")); err != nil {
+		return fmt.Errorf("%s: %w", soakVariable, err)
+	}
 	if s.Cores, err = chooseCores(); err != nil {
 		return err
 	}

@@ -51,7 +51,7 @@ func measure(r row, s settings, progress func()) (_ result, failure error) {
 			if round%2 == 1 {
 				i = len(field) - 1 - i // Going first or last favours nobody.
 			}
-			if err := field[i].takeTurn(round > 0); err != nil {
+			if err := field[i].takeTurn(round > 0, patience+s.Soak); err != nil {
 				return result{}, err
 			}
 		}
@@ -84,13 +84,13 @@ func enter(r role) (*contender, error) {
 	return &contender{process: p, name: r.Side, pipe: pipe, replies: json.NewDecoder(pipe)}, nil
 }
 
-func (c *contender) takeTurn(keep bool) error {
+func (c *contender) takeTurn(keep bool, limit time.Duration) error {
 	if c.skipped != "" {
 		return nil
 	}
 	_, _ = c.stdin.Write([]byte{0}) // If it has gone, await says why.
 	c.setRunning(true)
-	s, err := c.await(patience)
+	s, err := c.await(limit)
 	if keep {
 		c.samples = append(c.samples, s)
 	}

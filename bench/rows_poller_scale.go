@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"net"
 	"os"
@@ -37,8 +36,6 @@ func asPercent(v float64) string { return fmt.Sprintf("%.2f %%", v) }
 // the dashboard are fetched once in every period.
 func pollerAccuracy(percentHanging int) side {
 	return func(b *bench) func() sample {
-		soak, err := time.ParseDuration(cmp.Or(os.Getenv(soakVariable), "20s"))
-		b.check(err)
 		const addresses = 250
 		checks, period := b.size(200, 1), time.Duration(b.size(10_000, 500))*time.Millisecond
 		silent, _ := listenInSilence(b, addresses*percentHanging/100)
@@ -57,7 +54,7 @@ func pollerAccuracy(percentHanging int) side {
 
 		periods := 2 // to warm up: by then the hanging have timed out once
 		return func() sample {
-			defer func() { periods = b.size(max(int(soak/(10*time.Second)), 1), 1) }()
+			defer func() { periods = b.size(max(int(b.role.Soak/(10*time.Second)), 1), 1) }()
 			s, metrics := watchPoller(b, p, period, periods)
 			if up := sumOf(metrics, "axle_check_up", ""); int(up) != checks*len(healthy) {
 				b.Fatalf("%v targets are up, want %d", up, checks*len(healthy))
