@@ -152,7 +152,7 @@ func (s *Service) lockShards(ids []ID) shardSet {
 		set |= 1 << s.shardOf(id).tag.shard()
 	}
 	for rest := uint64(set); rest != 0; rest &= rest - 1 {
-		s.shards[bits.TrailingZeros64(rest)].mu.Lock()
+		s.shards[bits.TrailingZeros64(rest)].lock()
 	}
 	return set
 }

@@ -22,7 +22,7 @@ func (s *Service) lockHome() *shard {
 // cancelling them drives the other processors out in turn.
 func (s *Service) lockFor(h *home) *shard {
 	if h.shard.tenant.Load() == h {
-		if h.shard.mu.TryLock() || h.shard.spin() {
+		if h.shard.spin() {
 			return h.shard
 		}
 		return s.lockAnother()
@@ -51,7 +51,7 @@ func (s *Service) lockAnother() *shard {
 // goroutines are ready to run, and a caller that it parks is likely to wake on
 // another processor, away from its tasks.
 func (sh *shard) lock() {
-	if !sh.mu.TryLock() && !sh.spin() {
+	if !sh.spin() {
 		sh.mu.Lock()
 	}
 }
