@@ -13,6 +13,9 @@ import (
 	"time"
 )
 
+// soakVariable holds how long the accuracy rows run, such as 2m.
+const soakVariable = "AXLE_BENCH_SOAK"
+
 // settings are what the command line tells every process of a run.
 type settings struct {
 	Short      bool

@@ -8,9 +8,6 @@ import (
 	"time"
 )
 
-// soakVariable holds how long the accuracy rows run, such as 2m.
-const soakVariable = "AXLE_BENCH_SOAK"
-
 func init() {
 	register(
 		row{

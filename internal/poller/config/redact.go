@@ -82,8 +82,9 @@ func redactTree(n *yaml.Node) {
 			case "headers", "http_headers", "endpoint_params", "claims":
 				redactValues(child)
 			case "token_url", "proxy_url":
-				if child.Value = DisplayAddress(child.Value); strings.Contains(child.Value, "?") {
-					child.Value = child.Value[:strings.Index(child.Value, "?")+1] + Hidden
+				child.Value = DisplayAddress(child.Value)
+				if address, _, hasQuery := strings.Cut(child.Value, "?"); hasQuery {
+					child.Value = address + "?" + Hidden
 				}
 			}
 		}

@@ -79,7 +79,10 @@ func (t *Table) All() iter.Seq[*Entry] {
 // Find returns the entry of a check's target, or nil.
 func (t *Table) Find(check, name string) *Entry {
 	for _, c := range t.Checks {
-		if found := c.byName[name]; found != nil && c.Config.Name == check {
+		if c.Config.Name != check {
+			continue
+		}
+		if found := c.byName[name]; found != nil {
 			return &c.Entries[slices.IndexFunc(c.Entries, func(e Entry) bool { return e.Record == &found.Record })]
 		}
 	}
