@@ -40,7 +40,7 @@ linters:
       # The ban on the machine's clock and on unseeded chance is for code that
       # runs on a loop, and so under the simulator.
       - linters: [forbidigo]
-        path-except: ^(sched|coro|port|stream|fsm|wheel)/
+        path-except: ^(sched|coro|port|stream|fsm|http1|wheel)/
       - linters: [forbidigo]
         path: _test\.go$
 
@@ -122,7 +122,8 @@ linters:
     #
     #   wheel <- timer
     #   wheel, internal/driver <- internal/core <- axle <- coro <- port <- stream, fsm
-    #                                              axle <- sched, sim
+    #                                                      coro <- sched  stream <- http1
+    #                                              axle, disk <- sim
     #   the public packages <- internal/poller <- cmd/axle
     #
     # Each list names all that its files may import; a final $ means that very
@@ -140,12 +141,18 @@ linters:
           allow:
             - $gostd
             - github.com/axle/axle/wheel$
+        disk:
+          list-mode: strict
+          files: ["${base-path}/disk/**", "!$test"]
+          allow:
+            - $gostd
         driver:
           list-mode: strict
           files: ["${base-path}/internal/driver/**", "!${base-path}/internal/driver/drivertest/**", "!$test"]
           allow:
             - $gostd
             - golang.org/x/sys/
+            - github.com/axle/axle/disk$
             - github.com/axle/axle/internal/driver
         core:
           list-mode: strict
@@ -170,6 +177,8 @@ linters:
           allow:
             - $gostd
             - github.com/axle/axle$
+            - github.com/axle/axle/coro$
+            - github.com/axle/axle/disk$
             - github.com/axle/axle/internal/buffer$
             - github.com/axle/axle/internal/core$
             - github.com/axle/axle/internal/driver
@@ -196,6 +205,17 @@ linters:
             - github.com/axle/axle/internal/core$
             - github.com/axle/axle/internal/driver$
             - github.com/axle/axle/port$
+        http1:
+          list-mode: strict
+          files: ["${base-path}/http1/**", "!$test"]
+          allow:
+            - $gostd
+            - github.com/axle/axle$
+            - github.com/axle/axle/coro$
+            - github.com/axle/axle/internal/buffer$
+            - github.com/axle/axle/internal/core$
+            - github.com/axle/axle/port$
+            - github.com/axle/axle/stream$
         leaves:
           list-mode: strict
           files: ["${base-path}/internal/{buffer,histogram,leaktest,testserver}/**", "!$test"]
