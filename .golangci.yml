@@ -140,6 +140,7 @@ linters:
           files: ["${base-path}/timer/**", "!$test"]
           allow:
             - $gostd
+            - github.com/axle/axle/internal/saturate$
             - github.com/axle/axle/wheel$
         disk:
           list-mode: strict
@@ -151,6 +152,7 @@ linters:
           files: ["${base-path}/internal/driver/**", "!${base-path}/internal/driver/drivertest/**", "!$test"]
           allow:
             - $gostd
+            - github.com/axle/axle/internal/saturate$
             - golang.org/x/sys/
             - github.com/axle/axle/disk$
             - github.com/axle/axle/internal/driver
@@ -159,6 +161,9 @@ linters:
           files: ["${base-path}/internal/core/**", "!$test"]
           allow:
             - $gostd
+            - github.com/axle/axle/internal/goroutine$
+            - github.com/axle/axle/internal/list$
+            - github.com/axle/axle/internal/saturate$
             - github.com/axle/axle/internal/buffer$
             - github.com/axle/axle/internal/driver
             - github.com/axle/axle/internal/histogram$
@@ -176,6 +181,9 @@ linters:
           files: ["${base-path}/{coro,sched,sim}/**", "!$test"]
           allow:
             - $gostd
+            - github.com/axle/axle/internal/goroutine$
+            - github.com/axle/axle/internal/list$
+            - github.com/axle/axle/internal/saturate$
             - github.com/axle/axle$
             - github.com/axle/axle/coro$
             - github.com/axle/axle/disk$
@@ -199,6 +207,7 @@ linters:
           files: ["${base-path}/{stream,fsm}/**", "!$test"]
           allow:
             - $gostd
+            - github.com/axle/axle/internal/list$
             - github.com/axle/axle$
             - github.com/axle/axle/coro$
             - github.com/axle/axle/internal/buffer$
@@ -218,7 +227,7 @@ linters:
             - github.com/axle/axle/stream$
         leaves:
           list-mode: strict
-          files: ["${base-path}/internal/{buffer,histogram,leaktest,testserver}/**", "!$test"]
+          files: ["${base-path}/internal/{buffer,goroutine,histogram,leaktest,list,saturate,testserver}/**", "!$test"]
           allow:
             - $gostd
         command:

@@ -4,10 +4,10 @@ import "time"
 
 // Subscriptions counts the subscriptions that o holds, and those that are held on it.
 func (o *Object) Subscriptions() (held, heldOnIt int) {
-	for s := o.subscriptions.first; s != nil; s = s.atSubscriber.next {
+	for s := o.subscriptions.First; s != nil; s = s.atSubscriber.Next {
 		held++
 	}
-	for s := o.subscribers.first; s != nil; s = s.atPublisher.next {
+	for s := o.subscribers.First; s != nil; s = s.atPublisher.Next {
 		heldOnIt++
 	}
 	return held, heldOnIt

@@ -138,7 +138,7 @@ func (o *Object) Destroy() (err error) {
 	}
 	o.dying = true
 	if o.parent != nil {
-		o.parent.children.remove(o, siblingLinks)
+		o.parent.children.Remove(o, siblingLinks)
 	}
 	// The steps are deferred, and so listed last first, because a hook that panics must not leave it half alive.
 	defer o.step(&err, (*Object).callOnDestroy)
@@ -163,7 +163,7 @@ func (o *Object) announceClosed() error {
 	if o.connected && o.table.declares(Closed.id) {
 		return Closed.Publish(o, ErrDestroyed)
 	}
-	if o.subscribers.first == nil {
+	if o.subscribers.First == nil {
 		return nil
 	}
 	var errs []error
@@ -178,23 +178,23 @@ func (o *Object) announceClosed() error {
 // disconnect marks o as destroyed, and ends its subscriptions in both directions.
 func (o *Object) disconnect() {
 	o.destroyed, o.running, o.playing, o.connected = true, false, false, false
-	for o.subscribers.first != nil {
-		o.subscribers.first.cancel()
+	for o.subscribers.First != nil {
+		o.subscribers.First.cancel()
 	}
-	for o.subscriptions.first != nil {
-		o.subscriptions.first.cancel()
+	for o.subscriptions.First != nil {
+		o.subscriptions.First.cancel()
 	}
 }
 
 func (o *Object) destroyChildren() error {
 	defer func() {
-		if o.children.first != nil { // A child's hook has panicked, so there is no caller to return to.
+		if o.children.First != nil { // A child's hook has panicked, so there is no caller to return to.
 			logError(o, o.destroyChildren())
 		}
 	}()
 	var errs []error
-	for o.children.first != nil {
-		errs = appendError(errs, o.children.first.Destroy())
+	for o.children.First != nil {
+		errs = appendError(errs, o.children.First.Destroy())
 	}
 	return errors.Join(errs...)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/axle/axle"
 	"github.com/axle/axle/internal/core"
+	"github.com/axle/axle/internal/list"
 )
 
 // Object is a state machine with a place in a tree. It receives signals from its creation until it is destroyed,
@@ -22,11 +23,11 @@ type Object struct {
 	name  string
 
 	parent   *Object
-	children list[Object]
-	siblings links[Object]
+	children list.List[Object]
+	siblings list.Links[Object]
 
-	subscribers   list[subscription] // who hears this object, in the order they subscribed
-	subscriptions list[subscription] // whom this object hears
+	subscribers   list.List[subscription] // who hears this object, in the order they subscribed
+	subscriptions list.List[subscription] // whom this object hears
 
 	state stateIndex
 
@@ -43,7 +44,7 @@ type tree struct {
 	tracers map[*Object]*slog.Logger
 }
 
-func siblingLinks(o *Object) *links[Object] { return &o.siblings }
+func siblingLinks(o *Object) *list.Links[Object] { return &o.siblings }
 
 // NewRoot returns the root of a new tree on l. A root has one state, "root", handles nothing and never changes.
 // Closing the loop does not destroy the tree: call [Object.Destroy] first if its hooks should run. It panics if l is
@@ -79,7 +80,7 @@ func New[T any](parent *Object, name string, class *Class[T], self *T) (*Object,
 		return nil, err
 	}
 	o := &Object{tree: parent.tree, table: t, self: self, name: name, parent: parent}
-	parent.children.push(o, siblingLinks)
+	parent.children.Push(o, siblingLinks)
 	return o, nil
 }
 
@@ -102,7 +103,7 @@ func (o *Object) Parent() *Object { return o.parent }
 // Children returns a new slice of o's children, oldest first. Call it on the loop.
 func (o *Object) Children() []*Object {
 	var children []*Object
-	for child := o.children.first; child != nil; child = child.siblings.next {
+	for child := o.children.First; child != nil; child = child.siblings.Next {
 		children = append(children, child)
 	}
 	return children

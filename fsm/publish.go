@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/axle/axle/internal/list"
 )
 
 // Subscription holds the options of [Signal.Subscribe]. The zero value delivers every event as it was published.
@@ -21,11 +23,11 @@ type subscription struct {
 	fn                    any     // a subscriber's filter, or a watcher's function
 	boxed                 bool    // as carries any
 
-	atPublisher, atSubscriber links[subscription]
+	atPublisher, atSubscriber list.Links[subscription]
 }
 
-func publisherLinks(s *subscription) *links[subscription]  { return &s.atPublisher }
-func subscriberLinks(s *subscription) *links[subscription] { return &s.atSubscriber }
+func publisherLinks(s *subscription) *list.Links[subscription]  { return &s.atPublisher }
+func subscriberLinks(s *subscription) *list.Links[subscription] { return &s.atSubscriber }
 
 // Subscribe has subscriber receive s whenever publisher publishes it, until cancel is called or either object is
 // destroyed. The publisher's class must declare s. cancel takes constant time, and may be called more than once. Call
@@ -50,8 +52,8 @@ func (s Signal[P]) Subscribe(publisher, subscriber *Object, o Subscription[P]) (
 		}
 		sub.as, sub.boxed = o.As.identity(), !same
 	}
-	publisher.subscribers.push(sub, publisherLinks)
-	subscriber.subscriptions.push(sub, subscriberLinks)
+	publisher.subscribers.Push(sub, publisherLinks)
+	subscriber.subscriptions.Push(sub, subscriberLinks)
 	return sub.cancel, nil
 }
 
@@ -65,7 +67,7 @@ func (s Signal[P]) Watch(publisher *Object, fn func(Event[P])) (cancel func(), e
 		return nil, publisher.signalFailure("watch", s.id, errors.New("nil function"))
 	}
 	sub := &subscription{signal: s.id, publisher: publisher, fn: fn}
-	publisher.subscribers.push(sub, publisherLinks)
+	publisher.subscribers.Push(sub, publisherLinks)
 	return sub.cancel, nil
 }
 
@@ -86,9 +88,9 @@ func (s *subscription) cancel() {
 	for _, c := range s.publisher.tree.cursors {
 		c.skip(s)
 	}
-	s.publisher.subscribers.remove(s, publisherLinks)
+	s.publisher.subscribers.Remove(s, publisherLinks)
 	if s.subscriber != nil {
-		s.subscriber.subscriptions.remove(s, subscriberLinks)
+		s.subscriber.subscriptions.Remove(s, subscriberLinks)
 	}
 	*s = subscription{}
 }
@@ -109,7 +111,7 @@ func (s Signal[P]) Publish(from *Object, data P) error {
 	case Closed.id:
 		from.connected = false
 	}
-	if from.subscribers.first == nil {
+	if from.subscribers.First == nil {
 		return nil
 	}
 	return s.broadcast(from, data)
@@ -121,7 +123,7 @@ func (s Signal[P]) broadcast(from *Object, data P) error {
 	if len(t.cursors) >= maxNesting {
 		return from.signalFailure("publish", s.id, errTooDeep)
 	}
-	c := t.openCursor(s.id, from.subscribers.first)
+	c := t.openCursor(s.id, from.subscribers.First)
 	defer t.closeCursor(c)
 	return s.notifyRest(c, from, data)
 }
@@ -172,11 +174,11 @@ type cursor struct {
 func (c *cursor) skip(s *subscription) {
 	switch s {
 	case c.next:
-		if c.next = s.atPublisher.next; s == c.last {
+		if c.next = s.atPublisher.Next; s == c.last {
 			*c = cursor{}
 		}
 	case c.last:
-		c.last = s.atPublisher.prev
+		c.last = s.atPublisher.Prev
 	}
 }
 
@@ -186,7 +188,7 @@ func (t *tree) openCursor(s *signal, first *subscription) *cursor {
 	if t.cursors[n] == nil {
 		t.cursors[n] = new(cursor)
 	}
-	*t.cursors[n] = cursor{signal: s, next: first, last: first.atPublisher.prev}
+	*t.cursors[n] = cursor{signal: s, next: first, last: first.atPublisher.Prev}
 	return t.cursors[n]
 }
 

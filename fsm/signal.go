@@ -113,7 +113,7 @@ func deliver[P any](s *signal, o *Object, e Event[P]) error {
 func (o *Object) moveTo(next stateIndex) {
 	from := o.state
 	o.state = next
-	if o.subscribers.first != nil {
+	if o.subscribers.First != nil {
 		logError(o, StateChanged.broadcast(o, Change{From: o.table.states[from].name, To: o.State()}))
 	}
 }

@@ -1,6 +1,10 @@
 package sched
 
-import "time"
+import (
+	"time"
+
+	"github.com/axle/axle/internal/saturate"
+)
 
 // sweep evicts the tasks whose runs have stalled, if a check is due. It looks
 // only at runs in flight, so a task that is waiting is neither at risk nor a cost.
@@ -12,7 +16,7 @@ func (s *Scheduler) sweep() {
 	if now < s.sweepAt {
 		return
 	}
-	s.sweepAt = after(now-(now-s.sweepAt)%s.cleanupPeriod, s.cleanupPeriod)
+	s.sweepAt = saturate.Add(now-(now-s.sweepAt)%s.cleanupPeriod, s.cleanupPeriod)
 	stalled := func(r *run) bool { return now-r.start > r.task.timeout }
 	for _, r := range s.flight.oldestFirst(stalled) {
 		if r.task != nil { // or it went with an older run of the same task

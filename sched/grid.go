@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/bits"
 	"time"
+
+	"github.com/axle/axle/internal/saturate"
 )
 
 const (
@@ -12,11 +14,6 @@ const (
 	maxOverlap = math.MaxInt32
 	maxStreak  = 62 // 2 to this power still fits a Duration
 )
-
-// after is at + d for times that are not negative, and never if that overflows.
-func after(at, d time.Duration) time.Duration {
-	return at + min(d, never-at)
-}
 
 // schedule makes the loop come to t at t.due.
 func (s *Scheduler) schedule(t *task, now time.Duration) {
@@ -41,7 +38,7 @@ func (s *Scheduler) advance(t *task, now time.Duration) {
 	if t.rejoin != 0 {
 		t.due, t.rejoin, t.waitCounts = t.rejoin, 0, false
 	} else {
-		t.due = after(t.due, t.period)
+		t.due = saturate.Add(t.due, t.period)
 	}
 	s.missThrough(t, now)
 	s.schedule(t, now)
@@ -57,7 +54,7 @@ func (s *Scheduler) missThrough(t *task, through time.Duration) {
 	missed := uint64(behind/t.period) + 1
 	t.missed += missed
 	s.totals.missed += missed
-	t.due = after(through-behind%t.period, t.period)
+	t.due = saturate.Add(through-behind%t.period, t.period)
 }
 
 // missHeld counts the runs that are waiting for one in flight as missed.
@@ -91,7 +88,7 @@ func (s *Scheduler) backOff(t *task, now time.Duration) {
 	s.missThrough(t, now)
 	// An overlapping run's failure may have put t.due off already.
 	next := t.due - (t.due - now - 1).Truncate(t.period)
-	t.due = max(t.due, after(next, time.Duration(points-1)*t.period))
+	t.due = max(t.due, saturate.Add(next, time.Duration(points-1)*t.period))
 	t.waitCounts = false
 }
 
@@ -103,10 +100,10 @@ func (t *task) spread(key string, firstWithin time.Duration, wall time.Time) {
 		wait += t.period
 	}
 	if firstWithin > 0 && wait > firstWithin {
-		t.rejoin = after(t.due, wait)
+		t.rejoin = saturate.Add(t.due, wait)
 		wait = fraction(hash, firstWithin)
 	}
-	t.due = after(t.due, wait)
+	t.due = saturate.Add(t.due, wait)
 }
 
 // hashKey is FNV-1a, folded and multiplied by 2⁶⁴ over the golden ratio because

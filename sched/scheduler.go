@@ -17,7 +17,7 @@ import (
 const (
 	defaultCleanupPeriod = 10 * time.Second
 	defaultTimeout       = time.Minute
-	leastClosePatience   = 10 * time.Second
+	leastCloseTimeout    = 10 * time.Second
 	ownLoopTick          = time.Millisecond
 	wheelSlots           = 4096 // in the finest level; the wheel adds coarser ones
 )
@@ -182,14 +182,14 @@ func (s *Scheduler) Close() error {
 		return nil
 	}
 	s.stopLoop()
-	patience := max(s.timeout, leastClosePatience)
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	limit := max(s.timeout, leastCloseTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
 	select {
 	case <-s.loopEnd:
 		return s.loopErr
 	case <-ctx.Done():
-		return fmt.Errorf("sched: close: a task's function has not returned after %v: %w", patience, ctx.Err())
+		return fmt.Errorf("sched: close: a task's function has not returned after %v: %w", limit, ctx.Err())
 	}
 }
 

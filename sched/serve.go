@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/axle/axle/internal/core"
+	"github.com/axle/axle/internal/saturate"
 )
 
 const (
@@ -109,7 +110,7 @@ func (s *Scheduler) claim(t *task) Run {
 		s.advance(t, now)
 	}
 	if len(s.flight.runs) == 0 {
-		s.sweepAt = after(now, s.cleanupPeriod)
+		s.sweepAt = saturate.Add(now, s.cleanupPeriod)
 	}
 	r := s.flight.begin(t)
 	r.start, r.serial = now, s.totals.runs

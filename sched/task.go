@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/axle/axle/internal/saturate"
 	"github.com/axle/axle/wheel"
 )
 
@@ -163,7 +164,7 @@ func (s *Scheduler) Add(t Task) (ID, error) {
 		name:       t.Name,
 		fn:         t.Func,
 		period:     t.Period,
-		due:        after(now, max(t.Delay, 0)),
+		due:        saturate.Add(now, max(t.Delay, 0)),
 		overlap:    int32(min(max(t.Overlap, 1), maxOverlap)),
 		skipMissed: t.SkipMissed,
 		timeout:    cmp.Or(t.Timeout, s.timeout),
@@ -197,7 +198,7 @@ func (s *Scheduler) SetPeriod(id ID, period time.Duration) error {
 	now := s.loop.Elapsed()
 	s.missHeld(t, now)
 	s.clearWaits(t)
-	t.period, t.due, t.rejoin = period, after(now, period), 0
+	t.period, t.due, t.rejoin = period, saturate.Add(now, period), 0
 	s.schedule(t, now)
 	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"time"
+
+	"github.com/axle/axle/internal/saturate"
 )
 
 // An ID names a task of one service. It is never issued twice, and 0 is never
@@ -80,9 +82,7 @@ func (s *series) advance(now time.Duration) {
 const never = time.Duration(math.MaxInt64)
 
 // after returns the time d from now, without overflow and never before now.
-func after(now, d time.Duration) time.Duration {
-	return now + min(max(d, 0), never-now)
-}
+func after(now, d time.Duration) time.Duration { return saturate.Add(now, max(d, 0)) }
 
 // deadline is after, except that no delay gives a time that every wheel has
 // reached, so that the task does not wait for the next tick.

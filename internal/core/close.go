@@ -81,7 +81,7 @@ func (c *closer) runQueues(rounds int) {
 }
 
 func (c *closer) drainPorts() {
-	for h := c.ports.first; h != nil; h = h.next {
+	for h := c.ports.First; h != nil; h = h.links.Next {
 		if p, ok := h.closer.(Port); ok {
 			p.Drain()
 		}
@@ -103,9 +103,9 @@ func (c *closer) drainPorts() {
 // same for members added meanwhile.
 func (c *closer) endAll(list *hooks) {
 	for range closeRounds {
-		for n := list.len; n > 0 && list.first != nil; n-- {
-			member := list.first.closer
-			list.remove(list.first)
+		for n := list.len; n > 0 && list.First != nil; n-- {
+			member := list.First.closer
+			list.remove(list.First)
 			c.call(member.CloseWithLoop)
 			c.note(c.takeHalt())
 		}

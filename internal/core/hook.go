@@ -1,5 +1,9 @@
 package core
 
+import (
+	"github.com/axle/axle/internal/list"
+)
+
 // Closer is something that ends with its loop.
 type Closer interface {
 	// CloseWithLoop is called once, on the goroutine that closes the loop,
@@ -16,15 +20,17 @@ type Port interface {
 
 // Hook ties a Closer to a loop. Embed it by value; the zero Hook is detached.
 type Hook struct {
-	list       *hooks
-	prev, next *Hook
-	closer     Closer
+	list   *hooks
+	links  list.Links[Hook]
+	closer Closer
 }
+
+func hookLinks(h *Hook) *list.Links[Hook] { return &h.links }
 
 // hooks is a list in the order of attachment.
 type hooks struct {
-	first, last *Hook
-	len         int
+	list.List[Hook]
+	len int
 }
 
 // Attach has Close call c, after the ports and in the order of attachment.
@@ -44,27 +50,13 @@ func (*Loop) Detach(h *Hook) {
 }
 
 func (s *hooks) add(h *Hook, c Closer) {
-	*h = Hook{list: s, prev: s.last, closer: c}
-	if s.last == nil {
-		s.first = h
-	} else {
-		s.last.next = h
-	}
-	s.last = h
+	*h = Hook{list: s, closer: c}
+	s.Push(h, hookLinks)
 	s.len++
 }
 
 func (s *hooks) remove(h *Hook) {
-	if h.prev == nil {
-		s.first = h.next
-	} else {
-		h.prev.next = h.next
-	}
-	if h.next == nil {
-		s.last = h.prev
-	} else {
-		h.next.prev = h.prev
-	}
+	s.Remove(h, hookLinks)
 	s.len--
 	*h = Hook{}
 }

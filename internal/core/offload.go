@@ -10,8 +10,8 @@ import (
 // the loop's goroutine to the back of Go's run queue. A few run at a time, not
 // counting those that are slow to end, as when a certificate is being fetched.
 const (
-	handshakeWorkers  = 2
-	handshakePatience = 10 * time.Millisecond
+	handshakeWorkers = 2
+	slowHandshake    = 10 * time.Millisecond
 )
 
 var errGoexit = errors.New("axle: offloaded work called runtime.Goexit")
@@ -66,11 +66,11 @@ func (n *lane) add(work func(context.Context), done func(error)) func() {
 
 // fill starts as many waiting offloads as may run.
 func (n *lane) fill() {
-	for n.waiting.first != nil && n.started.len < min(n.usual+n.stalled, n.most) {
-		offloadOf(n.waiting.first).start()
+	for n.waiting.First != nil && n.started.len < min(n.usual+n.stalled, n.most) {
+		offloadOf(n.waiting.First).start()
 	}
-	if n.waiting.first != nil && n.started.len < n.most && n.watchdog == (Timer{}) {
-		n.watchdog = n.loop.After(handshakePatience, n.passStalled)
+	if n.waiting.First != nil && n.started.len < n.most && n.watchdog == (Timer{}) {
+		n.watchdog = n.loop.After(slowHandshake, n.passStalled)
 	}
 }
 
@@ -83,7 +83,7 @@ func (n *lane) refill() {
 
 // passStalled lets the waiting go ahead of all that are running.
 func (n *lane) passStalled() {
-	for h := n.started.first; h != nil; h = h.next {
+	for h := n.started.First; h != nil; h = h.links.Next {
 		offloadOf(h).stalled = true
 	}
 	n.stalled = n.started.len
@@ -142,18 +142,18 @@ func (o *offload) CloseWithLoop() {
 }
 
 func (n *lane) cancelAll() {
-	for h := n.started.first; h != nil; h = h.next {
+	for h := n.started.First; h != nil; h = h.links.Next {
 		h.closer.CloseWithLoop()
 	}
-	for n.waiting.first != nil {
-		n.waiting.first.closer.CloseWithLoop()
+	for n.waiting.First != nil {
+		n.waiting.First.closer.CloseWithLoop()
 	}
 }
 
 // abandon stops waiting for the offloads that are running.
 func (n *lane) abandon(cause error) {
-	for n.started.first != nil {
-		o := offloadOf(n.started.first)
+	for n.started.First != nil {
+		o := offloadOf(n.started.First)
 		n.started.remove(&o.hook)
 		n.loop.Defer(func() { o.done(cause) })
 	}

@@ -56,7 +56,7 @@ func TestStalledHandshakesDoNotThrottleTheRest(t *testing.T) {
 		for range steps {
 			l.OffloadHandshake(func(context.Context) {}, func(error) { done++ })
 		}
-		if runFor(t, l, 3*handshakePatience); done != steps {
+		if runFor(t, l, 3*slowHandshake); done != steps {
 			t.Errorf("%d of %d steps are done", done, steps)
 		}
 	})
@@ -68,7 +68,7 @@ func TestHandshakesRunFewAtATimeAndNeverMoreThanWorkers(t *testing.T) {
 		for range 2 { // The second round shows that the lane narrows again.
 			release := make(chan struct{})
 			begun := stall(l, 20, release)
-			if runFor(t, l, handshakePatience/2); begun.Load() > handshakeWorkers {
+			if runFor(t, l, slowHandshake/2); begun.Load() > handshakeWorkers {
 				t.Errorf("%d steps began at once", begun.Load())
 			}
 			if runFor(t, l, time.Second); begun.Load() != workers {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/axle/axle/internal/driver"
+	"github.com/axle/axle/internal/saturate"
 	"github.com/axle/axle/wheel"
 )
 
@@ -30,14 +31,7 @@ func levels(tick time.Duration) []wheel.Level {
 
 // Deadline returns the time on the loop's clock that lies d from now, without
 // overflow. Any goroutine may call it.
-func (l *Loop) Deadline(d time.Duration) time.Duration { return later(l.Elapsed(), max(d, 0)) }
-
-func later(t, d time.Duration) time.Duration {
-	if sum := t + d; sum >= t {
-		return sum
-	}
-	return driver.Never
-}
+func (l *Loop) Deadline(d time.Duration) time.Duration { return saturate.Add(l.Elapsed(), max(d, 0)) }
 
 // After arms a one-shot timer.
 func (l *Loop) After(d time.Duration, fn func()) Timer {
@@ -67,7 +61,7 @@ func (l *Loop) Every(period time.Duration, fn func()) Timer {
 		l.firing = 0 // It lives on, so its callback may cancel or postpone it.
 		due, _ := l.timers.Deadline(id)
 		now := l.Elapsed()
-		l.timers.Move(id, later(now-(now-due)%period, period))
+		l.timers.Move(id, saturate.Add(now-(now-due)%period, period))
 		fn()
 	})
 }

@@ -16,7 +16,7 @@ const yieldEvery = 4 * time.Millisecond
 
 // turn runs the loop once, waiting no longer than until limit.
 func (l *Loop) turn(limit time.Duration) error {
-	now, err := l.wait(min(limit, l.Patience()))
+	now, err := l.wait(min(limit, l.NextDeadline()))
 	if err != nil {
 		return err
 	}
@@ -29,9 +29,9 @@ func (l *Loop) turn(limit time.Duration) error {
 	return l.takeHalt()
 }
 
-// Patience returns the time until which the loop has nothing to do, unless its
+// NextDeadline returns the time until which the loop has nothing to do, unless its
 // driver or another goroutine brings something: driver.Poll if work is queued.
-func (l *Loop) Patience() time.Duration {
+func (l *Loop) NextDeadline() time.Duration {
 	if l.hasWork() {
 		return driver.Poll
 	}
@@ -104,11 +104,11 @@ func (l *Loop) Step() error {
 	return l.turn(driver.Poll)
 }
 
-// Rest is Patience for a loop that is left alone until its next Step. The first
+// Rest is NextDeadline for a loop that is left alone until its next Step. The first
 // post meanwhile wakes the driver.
 func (l *Loop) Rest() time.Duration {
 	l.inbox.asleep.Store(true)
-	return l.Patience()
+	return l.NextDeadline()
 }
 
 // Stop ends the current Run, or else the next. Any goroutine may call it.
