@@ -9,12 +9,14 @@ import (
 
 	"github.com/axle/axle"
 	"github.com/axle/axle/internal/core"
+	"github.com/axle/axle/internal/goroutine"
 )
 
 var errExited = errors.New("coro: coroutine called runtime.Goexit")
 
 // Co is a coroutine that a loop resumes; [Spawn] makes one. Its methods are for the loop's goroutine and the loop's
-// coroutines. A call that waits is made by the coroutine itself, and is an error from anywhere else.
+// coroutines. A call that waits is made by the coroutine itself, and is an error from anywhere else, such as
+// a goroutine or an iter.Pull that the coroutine started.
 //
 // A wait ends early with a cause: what [Co.Cancel] was given, the deadline of [Co.Within], the first error of a
 // [Group], or [axle.ErrClosed] once the loop is closing. Later waits in the same scope return that cause without
@@ -24,7 +26,9 @@ type Co struct {
 	routine routine
 	loop    *core.Loop
 	hook    core.Hook
+	self    goroutine.Mark // while fn runs or waits
 	phase   phase
+	served  bool   // by a waitQueue, since c last joined one
 	refused uint16 // waits that returned a cause at once, since the last turn given up for that
 
 	// Method values allocate, so each is made once.
@@ -67,11 +71,24 @@ func Spawn(l *axle.Loop, fn func(c *Co) error) *Co {
 		c.phase, c.err = finished, axle.ErrClosed
 		return c
 	}
-	c.routine.fn = func() { c.err = fn(c) }
+	c.routine.fn = func() { c.run(fn) }
 	c.onTurn = c.takeTurn
 	c.loop.Attach(&c.hook, (*handle)(c))
 	c.loop.Defer(c.onTurn)
 	return c
+}
+
+// run calls fn on the coroutine's own goroutine. The marks go before that ends, since another may then get its ID.
+func (c *Co) run(fn func(c *Co) error) {
+	c.self.Set(goroutine.Self())
+	c.loop.SetCoroutine((*handle)(c), c.self.ID())
+	defer c.unmark()
+	c.err = fn(c)
+}
+
+func (c *Co) unmark() {
+	c.self.Set(0)
+	c.loop.SetCoroutine(nil, 0)
 }
 
 func refuseNil(isNil bool, call string) {
@@ -106,7 +123,7 @@ func (c *Co) takeTurn() {
 
 // wake resumes a parked coroutine: at once from a plain callback, and on the next turn from a coroutine.
 func (c *Co) wake() {
-	if c.phase == parked && c.loop.Coroutine() == nil {
+	if c.phase == parked && !c.loop.InCoroutine() {
 		c.resume()
 		return
 	}
@@ -123,9 +140,9 @@ func (c *Co) wakeNextTurn() {
 // resume runs c until it waits or ends. The way back is deferred, so that the loop is in order after a Goexit too.
 func (c *Co) resume() {
 	c.phase = active
-	c.loop.SetCoroutine((*handle)(c))
+	c.loop.SetCoroutine((*handle)(c), c.self.ID())
 	defer func() {
-		c.loop.SetCoroutine(nil)
+		c.loop.SetCoroutine(nil, 0)
 		if c.routine.ended {
 			c.finish()
 		}

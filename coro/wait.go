@@ -134,7 +134,7 @@ func (c *Co) admit() error {
 	return err
 }
 
-func (c *Co) isCaller() bool { return c.phase == active }
+func (c *Co) isCaller() bool { return c.self.IsCaller() }
 
 // park pauses c until it is woken, which may be for any reason: callers check their condition again.
 func (c *Co) park() {

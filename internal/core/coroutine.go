@@ -1,5 +1,9 @@
 package core
 
+import (
+	"github.com/axle/axle/internal/goroutine"
+)
+
 // Coroutine lets a package suspend whichever coroutine called it, without
 // allocating and without public API.
 type Coroutine interface {
@@ -15,8 +19,21 @@ type Coroutine interface {
 	Err() error
 }
 
-// Coroutine returns the coroutine that is running now, or nil.
-func (l *Loop) Coroutine() Coroutine { return l.coroutine }
+// Coroutine returns the coroutine of this loop that calls it, or nil if the
+// caller is anything else. Any goroutine may call it.
+func (l *Loop) Coroutine() Coroutine {
+	if !l.coroutineMark.IsCaller() {
+		return nil
+	}
+	return l.coroutine
+}
 
-// SetCoroutine records which coroutine runs, around every resume.
-func (l *Loop) SetCoroutine(c Coroutine) { l.coroutine = c }
+// InCoroutine reports whether one of the loop's coroutines is running.
+func (l *Loop) InCoroutine() bool { return l.coroutine != nil }
+
+// SetCoroutine records which coroutine runs, and on which goroutine, around every
+// resume.
+func (l *Loop) SetCoroutine(c Coroutine, on goroutine.ID) {
+	l.coroutine = c
+	l.coroutineMark.Set(on)
+}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/axle/axle/internal/buffer"
 	"github.com/axle/axle/internal/driver"
+	"github.com/axle/axle/internal/goroutine"
 	"github.com/axle/axle/wheel"
 )
 
@@ -66,6 +67,7 @@ type Loop struct {
 	refusesOffloads     bool // Close has cancelled them
 	ports, others       hooks
 	coroutine           Coroutine
+	coroutineMark       goroutine.Mark
 
 	stats stats
 }

@@ -1,0 +1,8 @@
+//go:build gc && (mips || mipsle)
+
+#include "textflag.h"
+
+// func Self() ID
+TEXT ·Self(SB), NOSPLIT, $0-4
+	MOVW g, ret+0(FP)
+	RET
