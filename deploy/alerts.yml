@@ -1,9 +1,15 @@
+# /api/v1/members gives a fleet's series the label axle_fleet. Alerts on their
+# targets leave out `instance`, and go by the last sample of three minutes while
+# nobody has a newer one. So they neither double nor resolve when a target changes hands.
 groups:
   - name: axle-targets
     rules:
       # axle_check_up has already waited for the check's `fall` failures.
       - alert: CheckDown
-        expr: axle_check_up == 0
+        expr: |
+          axle_check_up{axle_fleet=""} == 0
+          or (min without (instance) (last_over_time(axle_check_up{axle_fleet!=""}[3m])) == 0
+            unless ignoring (instance) axle_check_up{axle_fleet!=""} == 1)
         for: 1m
         labels: {severity: critical}
         annotations:
@@ -20,23 +26,35 @@ groups:
       # The counters see the failures that fall between two scrapes.
       - alert: CheckFlapping
         expr: |
-          sum without (result) (rate(axle_check_runs_total{result="failure"}[15m]))
-            / sum without (result) (rate(axle_check_runs_total[15m])) > 0.1
-          and avg_over_time(axle_check_up[15m]) > 0.5
+          sum without (result) (rate(axle_check_runs_total{axle_fleet="", result="failure"}[15m]))
+            / sum without (result) (rate(axle_check_runs_total{axle_fleet=""}[15m])) > 0.1
+          and avg_over_time(axle_check_up{axle_fleet=""}[15m]) > 0.5
+          or
+          sum without (instance, result) (rate(axle_check_runs_total{axle_fleet!="", result="failure"}[15m]))
+            / sum without (instance, result) (rate(axle_check_runs_total{axle_fleet!=""}[15m])) > 0.1
+          and sum without (instance) (sum_over_time(axle_check_up{axle_fleet!=""}[15m]))
+            / sum without (instance) (count_over_time(axle_check_up{axle_fleet!=""}[15m])) > 0.5
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: '{{ $labels.check }} fails more than one run in ten on {{ $labels.target }}'
 
       - alert: CertificateExpiring
-        expr: probe_ssl_earliest_cert_expiry - time() < 14 * 86400
+        expr: |
+          (
+            probe_ssl_earliest_cert_expiry{axle_fleet=""}
+            or max without (instance) (last_over_time(probe_ssl_earliest_cert_expiry{axle_fleet!=""}[3m]))
+          ) - time() < 14 * 86400
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: 'The certificate of {{ or $labels.target $labels.instance }} has less than 14 days left'
 
       - alert: SensorUnhealthy
-        expr: sensor_healthy == 0
+        expr: |
+          sensor_healthy{axle_fleet=""} == 0
+          or (min without (instance) (last_over_time(sensor_healthy{axle_fleet!=""}[3m])) == 0
+            unless ignoring (instance) sensor_healthy{axle_fleet!=""} == 1)
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -65,6 +83,20 @@ groups:
         annotations:
           summary: 'axle on {{ $labels.instance }} cannot read a target file of {{ $labels.check }} and keeps its old targets'
 
+      - alert: AxleDiscoveryFailing
+        expr: axle_discovery_errors > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: 'axle on {{ $labels.instance }} cannot read {{ $labels.source }} for {{ $labels.check }} and keeps its old targets'
+
+      - alert: AxleDiscoveryDropping
+        expr: axle_discovery_dropped_targets > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: 'axle on {{ $labels.instance }} does not poll some targets of {{ $labels.source }}, which {{ $labels.check }} does not allow'
+
       - alert: AxleShortOfResources
         expr: increase(axle_probes_skipped_total[5m]) > 0
         labels: {severity: warning}
@@ -83,3 +115,37 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: 'axle on {{ $labels.instance }} gave up on a run that outlived its deadline'
+
+  - name: axle-fleet
+    rules:
+      # A member that dies leaves /api/v1/members, so AxleDown does not see it. The
+      # quantile passes over the extra member that a roll-out has for a moment.
+      - alert: AxleFleetShrank
+        expr: max without (instance) (axle_cluster_members) < max without (instance) (quantile_over_time(0.9, axle_cluster_members[1h]))
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: 'The fleet {{ $labels.axle_fleet }} has lost a member, and the others poll its targets'
+
+      - alert: AxleEtcdLost
+        expr: axle_cluster_connected == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: 'axle on {{ $labels.instance }} cannot use etcd, so it would not take over from a member that dies'
+
+      - alert: AxleMemberNameTaken
+        expr: axle_cluster_name_conflict == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: 'axle on {{ $labels.instance }} has the name of another member, so both poll the same targets'
+
+      - alert: AxleMembersDisagree
+        expr: |
+          max without (instance, member) (axle_cluster_member_unshared_checks) > 0
+          or max without (instance) (axle_cluster_records_skipped) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: 'Members of the fleet {{ $labels.axle_fleet }} differ in their files or versions, so some targets are polled twice'

@@ -41,7 +41,7 @@ func TestPrometheusScrapesWithTheShippedConfiguration(t *testing.T) {
 
 func TestShippedAlertsPassTheirTests(t *testing.T) {
 	t.Parallel()
-	cmd := exec.Command(testserver.Program(t, "promtool"), "test", "rules", "alerts_test.yml")
+	cmd := exec.Command(testserver.Program(t, "promtool"), "test", "rules", "alerts_test.yml", "alerts_fleet_test.yml")
 	cmd.Dir = "../../deploy"
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, out)

@@ -1,0 +1,89 @@
+# Run with: promtool test rules alerts_fleet_test.yml
+rule_files:
+  - alerts.yml
+evaluation_interval: 30s
+
+tests:
+  - name: a down target with no owner for a minute, then two, and then well
+    interval: 30s
+    input_series:
+      - series: 'axle_check_up{axle_fleet="f", instance="a", check="mail", target="m:110"}'
+        values: 0 0 0 0 stale _ _ 0 0 stale
+      - series: 'axle_check_up{axle_fleet="f", instance="b", check="mail", target="m:110"}'
+        values: _ _ _ _ _ _ 0 0 0 0 1
+    promql_expr_test:
+      - expr: count_over_time(ALERTS{alertname="CheckDown", alertstate="firing"}[10m])
+        eval_time: 5m
+        exp_samples: # from 1m to 4m30s without a break
+          - labels: '{alertname="CheckDown", alertstate="firing", axle_fleet="f", check="mail", severity="critical", target="m:110"}'
+            value: 8
+    alert_rule_test:
+      - {eval_time: 5m, alertname: CheckDown, exp_alerts: []}
+
+  - name: a target that goes down just after it has changed hands
+    interval: 30s
+    input_series:
+      - series: 'axle_check_up{axle_fleet="f", instance="a", check="mail", target="m:110"}'
+        values: 1 1 stale
+      - series: 'axle_check_up{axle_fleet="f", instance="b", check="mail", target="m:110"}'
+        values: _ _ 0 0 0
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: CheckDown
+        exp_alerts:
+          - exp_labels: {severity: critical, axle_fleet: f, check: mail, target: 'm:110'}
+            exp_annotations:
+              summary: 'mail is down on m:110'
+
+  - name: two pollers that are no fleet keep an alert each
+    interval: 1m
+    input_series:
+      - {series: 'axle_check_up{instance="east", check="mail", target="m:110"}', values: 0x3}
+      - {series: 'axle_check_up{instance="west", check="mail", target="m:110"}', values: 0x3}
+    promql_expr_test:
+      - {expr: 'count(ALERTS{alertname="CheckDown"})', eval_time: 3m, exp_samples: [{labels: '{}', value: 2}]}
+
+  - name: every other alert on a target outlives a change of hands at 40m
+    interval: 1m
+    input_series:
+      - {series: 'sensor_healthy{axle_fleet="f", instance="a", target="t"}', values: 0x39 stale}
+      - {series: 'sensor_healthy{axle_fleet="f", instance="b", target="t"}', values: _x41 0x5}
+      - {series: 'probe_ssl_earliest_cert_expiry{axle_fleet="f", instance="a", target="t"}', values: 86400x39 stale}
+      - {series: 'probe_ssl_earliest_cert_expiry{axle_fleet="f", instance="b", target="t"}', values: _x41 86400x5}
+      - {series: 'axle_check_up{axle_fleet="f", instance="a", target="t"}', values: 1x39 stale}
+      - {series: 'axle_check_up{axle_fleet="f", instance="b", target="t"}', values: _x41 1x5}
+      - {series: 'axle_check_runs_total{axle_fleet="f", instance="a", target="t", result="success"}', values: 0+3x39 stale}
+      - {series: 'axle_check_runs_total{axle_fleet="f", instance="a", target="t", result="failure"}', values: 0+1x39 stale}
+      - {series: 'axle_check_runs_total{axle_fleet="f", instance="b", target="t", result="success"}', values: _x41 0+3x5}
+      - {series: 'axle_check_runs_total{axle_fleet="f", instance="b", target="t", result="failure"}', values: _x41 0+1x5}
+    promql_expr_test:
+      - expr: count_over_time(ALERTS[9m45s])
+        eval_time: 45m
+        exp_samples:
+          - {value: 20, labels: '{alertname="SensorUnhealthy", alertstate="firing", axle_fleet="f", severity="warning", target="t"}'}
+          - {value: 20, labels: '{alertname="CertificateExpiring", alertstate="firing", axle_fleet="f", severity="warning", target="t"}'}
+          - {value: 20, labels: '{alertname="CheckFlapping", alertstate="firing", axle_fleet="f", severity="warning", target="t"}'}
+
+  - name: trouble with the fleet and with discovery
+    interval: 1m
+    input_series:
+      - {series: 'axle_cluster_members{axle_fleet="shrank", instance="a"}', values: 3x20 2x20}
+      - {series: 'axle_cluster_members{axle_fleet="rolled", instance="b"}', values: 3x20 4 4 3x18}
+      - {series: 'axle_cluster_connected{instance="a"}', values: 1x20 0x20}
+      - {series: 'axle_cluster_connected{instance="b"}', values: 1x40}
+      - {series: 'axle_cluster_name_conflict{instance="a"}', values: 1x40}
+      - {series: 'axle_cluster_member_unshared_checks{axle_fleet="f", instance="a", member="b"}', values: 1x40}
+      - {series: 'axle_cluster_member_unshared_checks{axle_fleet="f", instance="b", member="a"}', values: 1x40}
+      - {series: 'axle_discovery_errors{instance="a", check="web", source="http://sd"}', values: 1x40}
+      - {series: 'axle_discovery_errors{instance="b", check="web", source="http://sd"}', values: 0x40}
+      - {series: 'axle_discovery_dropped_targets{instance="b", check="web", source="http://sd"}', values: 2x40}
+    promql_expr_test:
+      - expr: count by (alertname, axle_fleet, instance) (ALERTS{alertstate="firing"})
+        eval_time: 35m
+        exp_samples:
+          - {value: 1, labels: '{alertname="AxleFleetShrank", axle_fleet="shrank"}'}
+          - {value: 1, labels: '{alertname="AxleEtcdLost", instance="a"}'}
+          - {value: 1, labels: '{alertname="AxleMemberNameTaken", instance="a"}'}
+          - {value: 1, labels: '{alertname="AxleMembersDisagree", axle_fleet="f"}'}
+          - {value: 1, labels: '{alertname="AxleDiscoveryFailing", instance="a"}'}
+          - {value: 1, labels: '{alertname="AxleDiscoveryDropping", instance="b"}'}
