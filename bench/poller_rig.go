@@ -63,11 +63,11 @@ func scratchFolder(b *bench) string {
 	return dir
 }
 
-func startPoller(b *bench, program, configuration string) *poller {
+func startPoller(b *bench, program, configuration string, flags ...string) *poller {
 	file := filepath.Join(scratchFolder(b), "poller.yml")
 	b.check(os.WriteFile(file, []byte(configuration), 0o600))
 	p := &poller{b: b, addr: testserver.ClosedAddr(b), client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 16}}}
-	p.process = b.start(exec.Command(program, "--config.file="+file, "--web.listen-address="+p.addr))
+	p.process = b.start(exec.Command(program, append(flags, "--config.file="+file, "--web.listen-address="+p.addr)...))
 	b.awaitListening(p.process, p.addr)
 	return p
 }
