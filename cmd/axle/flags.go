@@ -17,7 +17,7 @@ import (
 
 	"github.com/axle/axle"
 	"github.com/axle/axle/internal/poller"
-	"github.com/axle/axle/internal/poller/engine"
+	"github.com/axle/axle/internal/poller/cluster"
 )
 
 const (
@@ -42,7 +42,8 @@ type flags struct {
 	backend            string
 	json, verbose      bool
 
-	engine engine.Options
+	shard  cluster.Shard
+	engine poller.EngineOptions
 	web    poller.WebOptions
 	log    promslog.Config
 }
@@ -51,6 +52,7 @@ func newFlags() *flags {
 	app := kingpin.New("axle", "A poller of services and sensors for Prometheus. It reads blackbox_exporter's configuration.")
 	app.UsageWriter(os.Stdout).Version(version.Print("axle")).HelpFlag.Short('h')
 	f := &flags{app: app}
+	f.engine.Owner = &f.shard
 
 	run := app.Command("run", "Poll and serve until a signal comes. Without a file, run a demo.").Default()
 	run.Arg("file", "The configuration file.").StringVar(&f.fileArgument)
@@ -64,8 +66,8 @@ func newFlags() *flags {
 	app.Flag("config.enable-auto-reload", "Reload the configuration file when it changes.").BoolVar(&f.reloadByItself)
 	app.Flag("config.auto-reload-interval", "Seconds between looks at the configuration file.").Default("30").UintVar(&f.reloadSeconds)
 	app.Flag("timeout-offset", "Seconds to take off Prometheus's scrape timeout, for /probe.").Default("0.5").Float64Var(&f.offsetSeconds)
-	app.Flag("shard", "Poll only share I of N of the targets, with I from 1 to N.").PlaceHolder("I/N").SetValue(&f.engine.Shard)
-	app.Flag("loops", "Event loops to spread the targets over; 0 for one on each core.").Default("1").IntVar(&f.engine.Loops)
+	app.Flag("shard", "Poll only share I of N of the targets, with I from 1 to N.").PlaceHolder("I/N").SetValue(&f.shard)
+	app.Flag("loops", "Event loops to spread the targets over; 0 for one on each core.").Default("1").IntVar(&f.engine.LoopCount)
 	app.Flag("backend", "The loops' driver. One of: [auto, epoll, io_uring, portable]").Default("auto").
 		EnumVar(&f.backend, "auto", string(axle.Epoll), string(axle.IOUring), string(axle.Portable))
 
@@ -95,7 +97,7 @@ func (f *flags) parse(args []string) (err error) {
 	switch {
 	case f.file == "" && (f.validate || f.command == "check" || namesFile):
 		return errors.New("name a configuration file")
-	case f.engine.Loops < 0 || f.engine.Loops > maxLoops:
+	case f.engine.LoopCount < 0 || f.engine.LoopCount > maxLoops:
 		return fmt.Errorf("--loops must be from 0 to %d", maxLoops)
 	case !(f.offsetSeconds >= 0 && f.offsetSeconds <= maxSeconds): // NaN fails both
 		return fmt.Errorf("--timeout-offset must be from 0 to %d", maxSeconds)

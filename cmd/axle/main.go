@@ -24,7 +24,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/axle/axle/internal/poller"
-	"github.com/axle/axle/internal/poller/config"
+	"github.com/axle/axle/internal/poller/setting"
 )
 
 // The exit statuses.
@@ -89,7 +89,7 @@ func report(err error) int {
 	if err == nil {
 		return exitOK
 	}
-	if problems, ok := errors.AsType[config.Problems](err); ok {
+	if problems, ok := errors.AsType[setting.Problems](err); ok {
 		fmt.Fprintln(os.Stderr, problems) // as a compiler would, for editors to follow
 	} else if !errors.Is(err, poller.ErrChecksFailed) {
 		fmt.Fprintln(os.Stderr, "axle:", err)

@@ -23,10 +23,8 @@ var ErrChecksFailed = errors.New("not every check passed")
 
 // CheckOptions configure Check.
 type CheckOptions struct {
-	_ [0]func()
-
 	File     string
-	Engine   engine.Options
+	Engine   EngineOptions
 	JSON     bool
 	Verbose  bool // add transcripts
 	Out      io.Writer
@@ -58,7 +56,7 @@ func Check(ctx context.Context, o CheckOptions) error {
 		return InputError{fmt.Errorf("%s has no checks, so there is nothing to run; to validate it, use --config.check", o.File)}
 	}
 	o.Engine.Once = true
-	e, err := engine.Start(c, o.Engine)
+	e, err := o.Engine.start(c)
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,10 @@ import (
 	"io"
 	"log/slog"
 
+	"github.com/axle/axle"
 	"github.com/axle/axle/internal/poller/config"
+	"github.com/axle/axle/internal/poller/engine"
+	"github.com/axle/axle/internal/poller/probers"
 )
 
 // An InputError is a mistake in a file or a flag, which trying again will not mend.
@@ -16,7 +19,7 @@ func (e InputError) Unwrap() error { return e.error }
 
 // load reads a configuration and logs its warnings.
 func load(path string, logger *slog.Logger) (*config.Config, error) {
-	c, err := config.Load(path)
+	c, err := config.Load(path, probers.Table)
 	if err != nil {
 		return nil, InputError{err}
 	}
@@ -49,4 +52,20 @@ func plural(n int, noun string) string {
 		noun += "s"
 	}
 	return fmt.Sprint(n, " ", noun)
+}
+
+// EngineOptions are the engine's options, and how to make its loops if they give none.
+type EngineOptions struct {
+	engine.Options
+	LoopCount int // 0: one for each of GOMAXPROCS
+	Backend   axle.Backend
+}
+
+func (o EngineOptions) start(c *config.Config) (_ *engine.Engine, err error) {
+	if o.Loops == nil {
+		if o.Loops, err = engine.NewLoops(o.LoopCount, o.Backend, o.Logger); err != nil {
+			return nil, err
+		}
+	}
+	return engine.Start(c, o.Options)
 }

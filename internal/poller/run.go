@@ -22,10 +22,8 @@ const stopLimit = 5 * time.Second
 
 // RunOptions configure Run.
 type RunOptions struct {
-	_ [0]func()
-
 	File          string // empty: the demo
-	Engine        engine.Options
+	Engine        EngineOptions
 	Web           WebOptions
 	TimeoutOffset time.Duration
 	AutoReload    time.Duration    // how often to look for a changed file; 0: never
@@ -57,13 +55,13 @@ func Run(ctx context.Context, o RunOptions) (err error) {
 	}
 	defer site.close()
 
-	news := newHerald(o.Out, logger, c)
-	o.Engine.OnChange = news.change
-	e, err := engine.Start(c, o.Engine)
+	health := newHealthLog(o.Out, logger, c)
+	o.Engine.OnChange = health.change
+	e, err := o.Engine.start(c)
 	if err != nil {
 		return err
 	}
-	news.welcome(site.url, source.demo != nil)
+	health.welcome(site.url, source.demo != nil)
 	spareProcessor(e.Stats().Loops)
 	logger.Info("Started", "version", version.Version, "file", c.Path, "modules", len(c.Modules),
 		"targets", e.Table().Len(), "backend", e.Stats().Backend)

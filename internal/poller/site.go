@@ -12,15 +12,13 @@ import (
 	"strings"
 
 	toolkit "github.com/prometheus/exporter-toolkit/web"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
-	"github.com/axle/axle/internal/poller/config"
+	"github.com/axle/axle/internal/poller/setting"
 )
 
 // WebOptions say where and how the routes are served.
 type WebOptions struct {
-	_ [0]func()
-
 	Flags       *toolkit.FlagConfig
 	ExternalURL string
 	RoutePrefix string // empty: the path of ExternalURL
@@ -39,7 +37,7 @@ func (o *WebOptions) Validate() error {
 	if o.ExternalURL != "" {
 		u, err := url.Parse(o.ExternalURL)
 		if err != nil || strings.ContainsAny(o.ExternalURL, `"'`) || u.Host == "" && !strings.HasPrefix(u.Path, "/") {
-			return InputError{fmt.Errorf("--web.external-url: %q is not a URL such as https://example.org/axle", config.DisplayAddress(o.ExternalURL))}
+			return InputError{fmt.Errorf("--web.external-url: %q is not a URL such as https://example.org/axle", setting.DisplayAddress(o.ExternalURL))}
 		}
 	}
 	for _, address := range *o.Flags.WebListenAddresses {

@@ -1,16 +1,15 @@
 package poller
 
 import (
-	"crypto/sha256"
-	"io"
 	"log/slog"
 	"os"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/axle/axle/internal/poller/config"
 	"github.com/axle/axle/internal/poller/demo"
 	"github.com/axle/axle/internal/poller/engine"
+	"github.com/axle/axle/internal/poller/watch"
 )
 
 // A source is where a running poller gets its configuration: a file, or the demo.
@@ -18,16 +17,23 @@ type source struct {
 	path   string
 	demo   *demo.Demo
 	logger *slog.Logger
-	sum    atomic.Pointer[string] // of the file, just before it was last read
+
+	mu   sync.Mutex
+	seen watch.Files // just before the file was last read
 }
 
 func (s *source) load() (*config.Config, error) {
-	sum := checksum(s.path)
-	s.sum.Store(&sum)
+	s.changed()
 	if s.demo != nil {
 		return s.demo.Config()
 	}
 	return load(s.path, s.logger)
+}
+
+func (s *source) changed() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.seen.Changed(s.path)
 }
 
 func (s *source) reload(e *engine.Engine) error {
@@ -47,28 +53,11 @@ func (s *source) reloadOnRequest(e *engine.Engine, signals <-chan os.Signal, eve
 		case <-e.Done():
 			return
 		case <-ticks:
-			if checksum(s.path) == *s.sum.Load() && e.Loading().Err == nil {
+			if !s.changed() && e.Loading().Err == nil {
 				continue
 			}
 		case <-signals:
 		}
 		_ = s.reload(e) // logged, and shown in the metrics and on the dashboard
 	}
-}
-
-// checksum is empty for what cannot be read twice, such as a pipe, or at all.
-func checksum(path string) string {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer f.Close()
-	h := sha256.New()
-	if _, err := io.Copy(h, io.LimitReader(f, config.MaxFileSize+1)); err != nil {
-		return ""
-	}
-	return string(h.Sum(nil))
 }

@@ -9,7 +9,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/axle/axle/internal/poller/probers/http"
+
 	"github.com/axle/axle/internal/leaktest"
+	"github.com/axle/axle/internal/poller/probers"
+	"github.com/axle/axle/internal/poller/setting"
 )
 
 func TestMain(m *testing.M) { leaktest.Main(m) }
@@ -33,17 +37,22 @@ func write(t testing.TB, path, text string) {
 
 func parse(t testing.TB, text string) *Config {
 	t.Helper()
-	c, err := Parse("axle.yml", []byte(text))
+	c, err := Parse("axle.yml", []byte(text), probers.Table)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return c
 }
 
+func settingsOf(m *Module) *http.Settings {
+	s, _ := m.Kind.(*http.Settings)
+	return s
+}
+
 // wantProblems checks that each problem has the "line: part of the message" that is given for it.
 func wantProblems(t *testing.T, got error, want ...string) {
 	t.Helper()
-	problems, _ := errors.AsType[Problems](got)
+	problems, _ := errors.AsType[setting.Problems](got)
 	if len(problems) != len(want) {
 		t.Fatalf("got %d problems, want %d:\n%v", len(problems), len(want), got)
 	}
@@ -77,11 +86,11 @@ func TestEveryErrorIsListedAtOnceWithItsLine(t *testing.T) {
 checks:
   - {name: a, module: mial, targets: [x]}
   - {name: a, module: api, every: 10us, targets: [x]}
-`))
+`), probers.Table)
 	wantProblems(t, err,
 		`4: timeout must be a duration`, `6: tls must be true or false, not "maybe"`,
 		`7: did you mean "ca_file"?`, `7: min_version must be TLS10`, `9: missing closing )`, `10: did you mean "send"?`,
-		`12: did you mean "http"?`, `16: a whole number, not "ok"`, `18: at most one of basic_auth`,
+		`12: did you mean "http"?`, `16: a whole number, not "ok"`, `16: at most one of basic_auth`,
 		`20: did you mean "mail"?`, `21: every must be at least 1ms`, `21: line 20 is also named "a"`)
 	if first, _, _ := strings.Cut(err.Error(), "\n"); !strings.HasPrefix(first, "axle.yml:4: ") {
 		t.Errorf("the first line is %q", first)
@@ -114,7 +123,7 @@ func TestBadModuleIsAnError(t *testing.T) {
 		`{prober: http, http: {body_size_limit: big}}`:                                      `a size`,
 		`{prober: http, http: {valid_status_codes: [200.5]}}`:                               `whole number`,
 		`{prober: http, http: {fail_if_header_matches: [{header: a}]}}`:                     `needs "regexp"`,
-		`{prober: json}`: `needs "json"`,
+		`{prober: json}`: `needs "values"`,
 		`{prober: json, json: {values: [{metric: a}]}}`:                                                    `needs "value"`,
 		`{prober: json, json: {values: [{metric: a, each: b}]}}`:                                           `each needs labels`,
 		`{prober: json, json: {values: [{metric: axle_a, value: b}]}}`:                                     `kept for axle's own`,
@@ -129,7 +138,7 @@ func TestBadModuleIsAnError(t *testing.T) {
 		`{prober: redfish, redfish: {username: a}}`:                                                        `both username and`,
 	} {
 		t.Run(module, func(t *testing.T) {
-			_, err := Parse("axle.yml", []byte("modules: {m: "+module+"}"))
+			_, err := Parse("axle.yml", []byte("modules: {m: "+module+"}"), probers.Table)
 			wantProblems(t, err, "1: "+want)
 		})
 	}
@@ -151,7 +160,7 @@ func TestBadCheckIsAnError(t *testing.T) {
 		`{module: m, target_files: ["[.json"]}`:         `not a valid pattern`,
 	} {
 		t.Run(check, func(t *testing.T) {
-			_, err := Parse("axle.yml", []byte("modules: {m: {prober: http}, ping: {prober: icmp}}\nchecks: ["+check+"]"))
+			_, err := Parse("axle.yml", []byte("modules: {m: {prober: http}, ping: {prober: icmp}}\nchecks: ["+check+"]"), probers.Table)
 			wantProblems(t, err, "2: "+want)
 		})
 	}
@@ -164,6 +173,8 @@ func TestNoSettingIsSilentlyIgnored(t *testing.T) {
 		`{prober: http, http: {fail_if_body_json_matches_cel: a}}`:                            `needs CEL`,
 		`{prober: http, http: {basic_auth: {password_ref: a}}}`:                               `needs a secret manager`,
 		`{prober: tcp, tcp: {tls: true, check_revoked: true}}`:                                `needs revocation checks`,
+		`{prober: http, http: {method: get}}`:                                                 `sent as written`,
+		`{prober: redfish, redfish: {username: a, password: '${PW}'}}`:                        `sent as written`,
 		`{prober: tcp, http: {method: POST}}`:                                                 `http settings have no effect`,
 		`{prober: file, file: {metric: sensor_healthy, help: a}}`:                             `help has no effect`,
 		`{prober: tcp, http: {enable_http3: true}}`:                                           `http settings have no effect`,
@@ -223,7 +234,7 @@ checks:
   - {module: bmc, every: 5m, targets: [a]}
 `)
 	for _, name := range []string{"bare", "set"} {
-		if h := c.Modules[name].HTTP; !h.Client.FollowRedirects || !h.Client.EnableHTTP2 || !h.Family.Fallback || h.Family.Preferred != "ip6" {
+		if h := settingsOf(c.Modules[name]); !h.Client.FollowRedirects || !h.Client.EnableHTTP2 || !h.Family.Fallback || h.Family.Preferred != "ip6" {
 			t.Errorf("%s has %+v", name, h)
 		}
 	}
@@ -250,11 +261,11 @@ func TestFilesAreFoundBesideTheConfigurationAndThenInTheWorkingFolder(t *testing
 	path := folder(t, "axle.yml", `modules: {m: {prober: http, http: {
 		body_file: both, bearer_token_file: here, http_headers: {A: {files: [both]}}}}}`, "both", "x")
 	t.Chdir(filepath.Dir(folder(t, "both", "x", "here", "x")))
-	c, err := Load(path)
+	c, err := Load(path, probers.Table)
 	if err != nil {
 		t.Fatal(err)
 	}
-	h, beside := c.Modules["m"].HTTP, filepath.Join(filepath.Dir(path), "both")
+	h, beside := settingsOf(c.Modules["m"]), filepath.Join(filepath.Dir(path), "both")
 	if h.BodyFile != beside || h.Client.HTTPHeaders.Headers["A"].Files[0] != beside || h.Client.Authorization.CredentialsFile != "here" {
 		t.Errorf("got %s", c.Redacted())
 	}
@@ -262,20 +273,20 @@ func TestFilesAreFoundBesideTheConfigurationAndThenInTheWorkingFolder(t *testing
 
 func TestOversizedInputIsRefused(t *testing.T) {
 	path := folder(t, "axle.yml", "")
-	if err := os.Truncate(path, MaxFileSize+1); err != nil {
+	if err := os.Truncate(path, setting.MaxFileSize+1); err != nil {
 		t.Fatal(err)
 	}
-	_, err := Load(path)
+	_, err := Load(path, probers.Table)
 	wantProblems(t, err, "0: limit of 64 MiB")
 
-	_, err = Parse("axle.yml", []byte("modules: &a {<<: *a}"))
+	_, err = Parse("axle.yml", []byte("modules: &a {<<: *a}"), probers.Table)
 	wantProblems(t, err, "1: in a circle")
 
 	laughs := "modules:\n  m0: &m0 {prober: tcp}\n"
 	for i := 1; i < 30; i++ {
 		laughs += fmt.Sprintf("  m%d: &m%d {<<: [*m%d, *m%[3]d, *m%[3]d]}\n", i, i, i-1)
 	}
-	if _, err = Parse("axle.yml", []byte(laughs)); err == nil || !strings.Contains(err.Error(), "aliases expand") {
+	if _, err = Parse("axle.yml", []byte(laughs), probers.Table); err == nil || !strings.Contains(err.Error(), "aliases expand") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -4,9 +4,13 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/axle/axle/internal/poller/probers"
+	"github.com/axle/axle/internal/poller/setting"
 )
 
 // sample returns the path of a file of other projects that is kept outside the repository.
@@ -17,7 +21,7 @@ func sample(t *testing.T, name string) string {
 		dir = filepath.Join("..", "..", "..", "..", "shared", "samples")
 	}
 	path := filepath.Join(dir, name)
-	if !exists(path) {
+	if !setting.Exists(path) {
 		t.Skipf("no %s: set AXLE_SAMPLES to a folder that holds it", name)
 	}
 	return path
@@ -32,7 +36,7 @@ func TestBlackboxExporterFilesLoad(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c, err := Load(sample(t, name))
+			c, err := Load(sample(t, name), probers.Table)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -40,12 +44,12 @@ func TestBlackboxExporterFilesLoad(t *testing.T) {
 			for _, module := range slices.Sorted(maps.Keys(c.Modules)) {
 				want := slices.Contains(unsupported, module)
 				warned := strings.Contains(c.Warnings.Error(), `module "`+module+`" needs`)
-				if got := c.Modules[module].Unsupported != ""; got != want || warned != want {
+				if got := c.Modules[module].Disabled != ""; got != want || warned != want {
 					t.Errorf("%s: unsupported %t and warned %t, want %t", module, got, warned, want)
 				}
 			}
-			steps := c.Modules["postgresql"].TCP.Dialogue.Steps
-			if got := steps[0].Send; got != "\x00\x00\x00\x08\x04\xd2\x16\x2f" {
+			steps := reflect.ValueOf(c.Modules["postgresql"].Kind).Elem().FieldByName("Steps")
+			if got := steps.Index(0).FieldByName("Send").String(); got != "\x00\x00\x00\x08\x04\xd2\x16\x2f" {
 				t.Errorf("binary send = %q", got)
 			}
 			for _, secret := range []string{"mysecret", "Bearer token", "secret_token", ": client_secret"} {

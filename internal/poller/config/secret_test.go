@@ -3,6 +3,9 @@ package config
 import (
 	"strings"
 	"testing"
+
+	"github.com/axle/axle/internal/poller/probers"
+	"github.com/axle/axle/internal/poller/setting"
 )
 
 func TestRedactedFormHoldsNoSecret(t *testing.T) {
@@ -19,7 +22,7 @@ modules:
     http:
       body: hunter2
       headers: {cookie: hunter2, host: shown.example}
-      http_headers: {X-Key: {values: [hunter2], secrets: [hunter2]}}
+      http_headers: {prober: {values: [x]}, X-Key: {values: [hunter2], secrets: [hunter2]}, x-api-key: {values: [hunter2]}}
       proxy_url: http://me:hunter2@proxy?key=hunter2
       proxy_connect_header: {Proxy-Authorization: [hunter2]}
       oauth2: {client_id: a, client_secret: hunter2, token_url: "http://a:hunter2@b?key=hunter2", endpoint_params: {password: hunter2}}
@@ -48,7 +51,7 @@ func TestErrorsQuoteNoSecret(t *testing.T) {
 		`{bearer_token: !!int hunter2}`, `{proxy_url: "http://me:hunter2@a b"}`, `{headers: {a: "hunter2\n"}}`, `{password=hunter2}`,
 		`{bearer_token: abc,hunter2}`,
 	} {
-		_, err := Parse("axle.yml", []byte("modules: {m: {prober: http, http: "+settings+"}}"))
+		_, err := Parse("axle.yml", []byte("modules: {m: {prober: http, http: "+settings+"}}"), probers.Table)
 		if err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v", settings, err)
 		}
@@ -57,11 +60,11 @@ func TestErrorsQuoteNoSecret(t *testing.T) {
 
 func TestSecretFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 	for _, text := range []string{" pa$s ", " pa$s \n", " pa$s \r\n", "\uFEFF pa$s \n\n", utf16Text(" pa$s \r\n", false)} {
-		if got, err := ReadSecret(folder(t, "secret", text)); got != " pa$s " {
+		if got, err := setting.ReadSecret(folder(t, "secret", text)); got != " pa$s " {
 			t.Errorf("%q: got %q, %v", text, got, err)
 		}
 	}
-	if _, err := ReadSecret(folder(t, "secret", "\n")); err == nil {
+	if _, err := setting.ReadSecret(folder(t, "secret", "\n")); err == nil {
 		t.Error("an empty secret was read")
 	}
 }
@@ -128,7 +131,7 @@ modules:
 
 func TestDisplayAddressLeavesOthersAlone(t *testing.T) {
 	for _, address := range []string{"a:1", "@abstract", "http://a:8080/@me", "http://me@a", "a:80/?mail=b:c@d", "/run/user@1.sock"} {
-		if got := DisplayAddress(address); got != address {
+		if got := setting.DisplayAddress(address); got != address {
 			t.Errorf("%q became %q", address, got)
 		}
 	}

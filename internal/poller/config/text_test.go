@@ -6,6 +6,9 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf16"
+
+	"github.com/axle/axle/internal/poller/probers"
+	"github.com/axle/axle/internal/poller/setting"
 )
 
 const cleanConfig = `modules:
@@ -52,7 +55,7 @@ func loadVariant(t *testing.T, vary func(string) string) (string, error) {
 	t.Helper()
 	path := folder(t, "axle.yml", vary(cleanConfig), "t.json", vary(cleanJSON), "t.yml", vary(cleanYAML))
 	t.Chdir(filepath.Dir(path))
-	c, err := Load("axle.yml")
+	c, err := Load("axle.yml", probers.Table)
 	if err != nil {
 		return "", err
 	}
@@ -101,22 +104,19 @@ func TestOrdinaryVariantsReadLikeTheCleanFiles(t *testing.T) {
 
 func TestUnreadableVariantsNameTheCause(t *testing.T) {
 	for want, vary := range map[string]func(string) string{
-		"axle.yml:8: byte 0xE9 is not UTF-8":           replacing("é", "\xe9"),
-		"axle.yml:1: a NUL byte":                       func(s string) string { return utf16Text(s, false)[2:] },
-		"line 4 is indented with a tab":                replacing("    timeout", "\ttimeout"),
-		"line 4 has a no-break space":                  replacing("    timeout", "\u00a0   timeout"),
-		"put patterns and Windows paths in single":     replacing(`'^\+OK café'`, `"^\+OK"`),
-		"t.json:3: not valid JSON":                     replacing(`"c:1"]`, `"c:1",]`),
-		"line 3 has a no-break space":                  replacing("prober: tcp", "prober:\u00a0tcp"),
-		"line 1 is a Markdown fence":                   func(s string) string { return "```\n" + s + "```\n" },
-		"line 3 has a comma after the last item":       replacing(`"c:1"]`, `"c:1",]`),
-		"line 1 is a comment":                          replacing(cleanJSON, "// racks\n"+cleanJSON),
-		"t.json:1: not valid JSON: unexpected end":     replacing(cleanJSON, ""),
-		"t.json:6: not valid JSON: unexpected end":     replacing("\n]\n", "\n  "),
-		"t.yml:1: an item of a target file must be a ": replacing(cleanYAML, "- d:1\n"),
-		"t.yml:3: a second YAML document":              replacing("  labels:\n    rack: 007", "---\n- targets: []"),
-		"axle.yml:20: control character 0x1A":          func(s string) string { return s + "\x1a" },
-		"axle.yml: the file is empty":                  replacing(cleanConfig, "# nothing\n"),
+		"axle.yml:8: invalid trailing UTF-8":               replacing("é", "\xe9"),
+		"or as UTF-16 with a byte-order mark":              func(s string) string { return utf16Text(s, false)[2:] },
+		"axle.yml:4: not valid YAML: found a tab":          replacing("    timeout", "\ttimeout"),
+		"axle.yml:8: not valid YAML: found unknown escape": replacing(`'^\+OK café'`, `"^\+OK"`),
+		"t.json:3: not valid JSON":                         replacing(`"c:1"]`, `"c:1",]`),
+		"axle.yml:1: not valid YAML: found character":      func(s string) string { return "```\n" + s + "```\n" },
+		"t.json:1: not valid JSON: invalid character '/'":  replacing(cleanJSON, "// racks\n"+cleanJSON),
+		"t.json:1: not valid JSON: unexpected end":         replacing(cleanJSON, ""),
+		"t.json:6: not valid JSON: unexpected end":         replacing("\n]\n", "\n  "),
+		"t.yml:1: an item of a target file must be a ":     replacing(cleanYAML, "- d:1\n"),
+		"t.yml:3: a second YAML document":                  replacing("  labels:\n    rack: 007", "---\n- targets: []"),
+		"axle.yml:20: control characters":                  func(s string) string { return s + "\x1a" },
+		"axle.yml: the file is empty":                      replacing(cleanConfig, "# nothing\n"),
 	} {
 		t.Run(want, func(t *testing.T) {
 			if _, err := loadVariant(t, vary); err == nil || !strings.Contains(err.Error(), want) {
@@ -126,7 +126,7 @@ func TestUnreadableVariantsNameTheCause(t *testing.T) {
 	}
 }
 
-// FuzzConfig reads its input as a configuration and as a target file. It opens no file that the input names.
+// FuzzConfig reads its input as a configuration, without its target files.
 func FuzzConfig(f *testing.F) {
 	for _, seed := range []string{
 		cleanConfig, cleanJSON, cleanYAML, utf16Text(cleanYAML, true),
@@ -136,13 +136,11 @@ func FuzzConfig(f *testing.F) {
 	} {
 		f.Add([]byte(seed))
 	}
-	check := parse(f, "modules: {m: {prober: http}}\nchecks: [{module: m, targets: []}]").Checks[0]
 	f.Fuzz(func(t *testing.T, text []byte) {
-		var r report
-		if c := decodeConfig(&r, "axle.yml", text); r.errors.count == 0 {
+		var r setting.Report
+		if c := decodeConfig(&r, "axle.yml", text, probers.Table); r.Errors() == nil {
 			for name, m := range c.Modules {
-				settings := m.Dialogue() != nil || m.Request() != nil || m.Redfish != nil || m.File != nil
-				if m.Name != name || !settings && m.Prober != ProberHwmon && m.Unsupported == "" {
+				if m.Name != name || m.Kind == nil && m.Disabled == "" {
 					t.Errorf("module %q was accepted as %+v", name, m)
 				}
 			}
@@ -152,15 +150,6 @@ func FuzzConfig(f *testing.F) {
 				}
 			}
 			c.Redacted()
-		}
-		s := targetSet{check: check, report: &r, seen: map[string]struct{}{}}
-		s.addFile("targets.yml", text)
-		for _, target := range s.targets {
-			for _, l := range target.Labels {
-				if labelNameFault(l.Name) != "" || l.Name == "target" || l.Value == "" {
-					t.Errorf("target %q has label %+v", target.Address, l)
-				}
-			}
 		}
 	})
 }

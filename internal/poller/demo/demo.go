@@ -19,6 +19,7 @@ import (
 	"github.com/axle/axle"
 	"github.com/axle/axle/internal/poller/config"
 	"github.com/axle/axle/internal/poller/fakebmc"
+	"github.com/axle/axle/internal/poller/probers"
 	"github.com/axle/axle/port"
 	"github.com/axle/axle/stream"
 )
@@ -97,7 +98,7 @@ func (d *Demo) Config() (*config.Config, error) {
 	if err := configTemplate.Execute(&text, d.values); err != nil {
 		return nil, err
 	}
-	return config.Parse("demo", []byte(text.String()))
+	return config.Parse("demo", []byte(text.String()), probers.Table)
 }
 
 // Close stops the servers.

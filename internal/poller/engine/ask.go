@@ -10,6 +10,7 @@ import (
 
 	"github.com/axle/axle/internal/poller/config"
 	"github.com/axle/axle/internal/poller/probe"
+	"github.com/axle/axle/internal/poller/setting"
 )
 
 const (
@@ -20,22 +21,29 @@ const (
 	AskedLimit = 1000
 )
 
-// errBusy is the poller's refusal to start one more probe.
-var errBusy = errors.New("too many probes in flight or waiting; give axle more open files or CPU time, or shard the targets")
+// A Request names a probe for Ask.
+type Request struct {
+	Module           *config.Module
+	Target, Hostname string
+	Timeout          time.Duration
+}
+
+// busy is the poller's refusal to start one more probe.
+var busy = probe.Skipped("too many probes in flight or waiting; give axle more open files or CPU time, or shard the targets")
 
 // Ask runs one probe now, and cancels it if ctx ends. An outcome whose reason is
 // probe.Local is the poller's own shortage, such as the cap on probes in flight.
-func (e *Engine) Ask(ctx context.Context, r probe.Request) (*Outcome, error) {
-	name := config.DisplayAddress(r.Target)
+func (e *Engine) Ask(ctx context.Context, r Request) (*Outcome, error) {
+	name := setting.DisplayAddress(r.Target)
 	w := e.workerFor(name)
 	results := make(chan probe.Result, 1)
 	var cancel func() // for the loop alone
 	err := w.loop.Post(func() {
 		if !w.slots.take(askWeight) {
-			results <- probe.Result{Reason: probe.Local}
+			results <- busy
 			return
 		}
-		cancel = e.prober.Start(w.loop, r, func(result probe.Result) {
+		cancel = w.env.Start(probe.Request{Module: &r.Module.Module, Target: r.Target, Hostname: r.Hostname, Timeout: r.Timeout}, func(result probe.Result) {
 			cancel = nil
 			w.slots.release(askWeight)
 			results <- result
@@ -60,7 +68,7 @@ func (e *Engine) Ask(ctx context.Context, r probe.Request) (*Outcome, error) {
 	}
 }
 
-func (e *Engine) answered(r probe.Request, name string, result probe.Result) (*Outcome, error) {
+func (e *Engine) answered(r Request, name string, result probe.Result) (*Outcome, error) {
 	if result.Reason == probe.Canceled {
 		return nil, errClosed
 	}
@@ -101,7 +109,7 @@ func recordAt(place *list.Element) *Record {
 	return r
 }
 
-func (a *askedTargets) touch(r probe.Request, name string) *Record {
+func (a *askedTargets) touch(r Request, name string) *Record {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if place := a.places[askedKey{r.Module.Name, name}]; place != nil {

@@ -1,6 +1,6 @@
 // Package engine runs the poller's checks and remembers their results.
 //
-// Each target of each check is one sched task and one fsm object, on one of the
+// Each target of each check is one sched task, on one of the
 // engine's loops. What the loops learn goes into a Record for each target. The
 // Table of all records is replaced as a whole by a reload, so readers such as
 // the web server never wait for a loop.

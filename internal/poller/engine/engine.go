@@ -10,17 +10,22 @@ import (
 	"time"
 
 	"github.com/axle/axle"
+	"github.com/axle/axle/internal/poller/cluster"
 	"github.com/axle/axle/internal/poller/config"
+	"github.com/axle/axle/internal/poller/discovery"
 	"github.com/axle/axle/internal/poller/probe"
 )
 
 // Options configure an Engine.
 type Options struct {
-	_ [0]func()
+	Loops Loops         // nil: one loop
+	Net   probe.Net     // for probers' work off the loops; nil: the system's
+	Owner cluster.Owner // nil: cluster.All
 
-	Loops     int // 0: one for each of GOMAXPROCS
-	Backend   axle.Backend
-	Shard     Shard
+	// Sources returns where a check's targets come from; nil: the file and its
+	// target files. Until it delivers, the first source has the check's Targets.
+	Sources func(*config.Check) []discovery.Source
+
 	InFlight  int  // the cap on probes in flight; 0: what the descriptor limit allows
 	Once      bool // run each check once instead of periodically
 	UserAgent string
@@ -30,23 +35,23 @@ type Options struct {
 	// blocks, changes queue up to a limit and are then dropped.
 	OnChange func(*Record, Change)
 
-	newRunner func(*axle.Loop, probe.Request) runner // nil: the real probers
+	newRunner func(*probe.Env, probe.Request) runner // nil: the real probers
 }
 
 // An Engine polls the targets of a configuration.
 type Engine struct {
 	options Options
 	logger  *slog.Logger
-	prober  *probe.Prober
-	group   *axle.Group
+	probers *probe.Process
 	workers []*worker
 
-	table    atomic.Pointer[Table]
-	changing sync.Mutex // held from reading the table to storing its successor
-	loading  atomic.Pointer[Loading]
-	asked    askedTargets
-	reports  reports
-	ready    readiness
+	table        atomic.Pointer[Table]
+	changing     turnLock           // held from reading the table to storing its successor
+	stopWatching context.CancelFunc // guarded by changing
+	loading      atomic.Pointer[Loading]
+	asked        askedTargets
+	reports      reports
+	ready        readiness
 
 	inFlight atomic.Int64
 	skipped  atomic.Uint64
@@ -60,61 +65,54 @@ type Engine struct {
 var errClosed = errors.New("the poller is shutting down")
 
 // Start begins to poll the checks of c.
-func Start(c *config.Config, o Options) (*Engine, error) {
-	e := &Engine{options: o, logger: cmp.Or(o.Logger, slog.Default())}
-	e.options.InFlight = cmp.Or(o.InFlight, inFlightLimit(descriptorLimit()))
-	e.prober = probe.New(probe.Options{UserAgent: o.UserAgent, Logger: e.logger})
-	if o.newRunner == nil {
-		e.options.newRunner = func(l *axle.Loop, r probe.Request) runner { return e.prober.NewTarget(l, r) }
+func Start(c *config.Config, o Options) (_ *Engine, err error) {
+	o.Logger, o.Owner = cmp.Or(o.Logger, slog.Default()), cmp.Or(o.Owner, cluster.All)
+	o.InFlight = cmp.Or(o.InFlight, inFlightLimit(descriptorLimit()))
+	if o.Loops == nil {
+		if o.Loops, err = NewLoops(1, axle.Auto, o.Logger); err != nil {
+			return nil, err
+		}
 	}
+	if o.Sources == nil {
+		o.Sources = ownSources
+	}
+	if o.newRunner == nil {
+		o.newRunner = func(env *probe.Env, r probe.Request) runner { return env.NewTarget(r) }
+	}
+	e := &Engine{options: o, logger: o.Logger, changing: make(turnLock, 1)}
+	e.probers = probe.NewProcess(probe.Options{Net: o.Net, UserAgent: o.UserAgent, Logger: o.Logger})
 	e.life, e.end = context.WithCancelCause(context.Background())
 	e.reports.queue = make(chan func(), reportBacklog)
-
-	var err error
-	e.group, err = axle.NewGroup(o.Loops, axle.Options{
-		Backend: o.Backend, Tick: config.MinPeriod, Workers: probe.LoopWorkers, Logger: e.logger, OnPanic: e.survive,
-	})
-	if err != nil {
-		return nil, err
-	}
+	e.running.Go(func() { e.end(o.Loops.Run(e.life)) })
+	go e.deliverReports() // not waited for: it may be stuck on a full pipe
 	if err := e.begin(c); err != nil {
 		return nil, errors.Join(err, e.Close(context.Background()))
 	}
+	e.running.Go(e.followOwner)
 	return e, nil
 }
 
 func (e *Engine) begin(c *config.Config) error {
-	loops := e.group.Loops()
+	e.changing.Lock()
+	defer e.changing.Unlock()
+	loops := e.options.Loops.Loops()
 	for _, l := range loops {
-		w, err := newWorker(e, l, max(e.options.InFlight/len(loops), askWeight))
-		if err != nil {
+		w := newWorker(e, l, max(e.options.InFlight/len(loops), askWeight))
+		if err := w.call(w.open); err != nil {
 			return err
 		}
 		e.workers = append(e.workers, w)
 	}
-	e.loading.Store(&Loading{LastSuccess: time.Now()})
 	var d diff
 	table := e.nextTable(&Table{}, c, &d)
 	if err := e.awaitFirstRuns(d.added); err != nil {
 		return err
 	}
-	e.running.Go(func() { e.end(e.group.Run(e.life)) })
-	go e.deliverReports() // not waited for: it may be stuck on a full pipe
 	if err := e.install(table, &d); err != nil {
 		return err
 	}
-	if !e.options.Once {
-		go e.watchTargetFiles() // not waited for: it may be stuck on a dead file system
-	}
+	e.loaded(c)
 	return nil
-}
-
-// survive keeps a bug that one target provokes from stopping the other checks.
-// If it has left a run unfinished, eviction restarts that task.
-func (e *Engine) survive(p *axle.PanicError) {
-	e.report(func() {
-		e.logger.Error("Going on after a panic; please report it", "panic", p.Value, "stack", string(p.Stack))
-	})
 }
 
 // Table returns the checks and targets that are being polled.
@@ -128,11 +126,11 @@ func (e *Engine) Done() <-chan struct{} { return e.life.Done() }
 func (e *Engine) Close(ctx context.Context) error {
 	e.end(errClosed)
 	e.running.Wait()
-	if err := e.prober.Close(ctx); err != nil {
+	if err := e.probers.Close(ctx); err != nil {
 		e.logger.Warn("Could not log out of every session", "err", err)
 	}
 	closed := make(chan error, 1)
-	go func() { closed <- e.group.Close() }()
+	go func() { closed <- e.options.Loops.Close() }()
 	var err error
 	select {
 	case err = <-closed:

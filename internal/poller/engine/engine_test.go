@@ -93,7 +93,7 @@ func TestHistoryKeepsTheLatestRunsInOrder(t *testing.T) {
 
 func TestLongPeriodStartsWithinTenSecondsAndThenSpreads(t *testing.T) {
 	targets := addresses(400)
-	inBubble(t, Options{Loops: 2}, checkOf("module: tcp, every: 10m", targets...), nil, func(r *rig) {
+	inBubble(t, Options{Loops: loopCount{n: 2}}, checkOf("module: tcp, every: 10m", targets...), nil, func(r *rig) {
 		r.pass(5 * time.Second)
 		equal(r.t, "readiness after 5s", r.isReady(), false)
 		r.pass(5*time.Second + 2*time.Millisecond)
@@ -151,7 +151,7 @@ func TestReadinessDoesNotWaitForEver(t *testing.T) {
 }
 
 func TestReadinessDoesNotWaitForARemovedTarget(t *testing.T) {
-	inBubble(t, Options{Loops: 3}, checkOf("module: patient, every: 1s", a, b), map[string]string{a: "h"}, func(r *rig) {
+	inBubble(t, Options{Loops: loopCount{n: 3}}, checkOf("module: patient, every: 1s", a, b), map[string]string{a: "h"}, func(r *rig) {
 		r.pass(2 * time.Second)
 		equal(r.t, "readiness", r.isReady(), false)
 		equal(r.t, "the reload", r.reload(checkOf("module: patient, every: 1s", b)), nil)
@@ -178,7 +178,7 @@ func TestCapSkipsRunsWithoutBlamingTargets(t *testing.T) {
 	inBubble(t, Options{InFlight: 2}, checks, map[string]string{a: "pphp", b: "pphp"}, func(r *rig) {
 		r.pass(20 * time.Second)
 		equal(r.t, "probes in flight", r.Stats().InFlight, 2)
-		outcome, err := r.Ask(r.t.Context(), probe.Request{Module: r.Table().Config.Modules["tcp"], Target: c, Timeout: time.Second})
+		outcome, err := r.Ask(r.t.Context(), Request{Module: r.Table().Config.Modules["tcp"], Target: c, Timeout: time.Second})
 		if err != nil || outcome.Reason != probe.Local {
 			r.t.Errorf("Ask at the cap gave %+v, %v", outcome, err)
 		}
@@ -226,7 +226,7 @@ func TestCrowdOfDueRunsStartsOverSeveralTurns(t *testing.T) {
 
 func TestSingleRoundRunsEveryTargetOnceHoweverFewTheSlots(t *testing.T) {
 	targets := addresses(50)
-	inBubble(t, Options{Once: true, InFlight: 4, Loops: 2}, checkOf("module: patient, every: 1s", targets...), scriptAll(targets, "h"), func(r *rig) {
+	inBubble(t, Options{Once: true, InFlight: 4, Loops: loopCount{n: 2}}, checkOf("module: patient, every: 1s", targets...), scriptAll(targets, "h"), func(r *rig) {
 		<-r.Ready()
 		for _, address := range targets {
 			equal(r.t, "failures of "+address, r.state("patient", address).Failed, 1)
@@ -245,7 +245,7 @@ func TestCapLeavesDescriptorsOver(t *testing.T) {
 
 func TestAskedTargetsAreBoundedAndKeepTheRecent(t *testing.T) {
 	inBubble(t, Options{}, checkOf("module: tcp", a), nil, func(r *rig) {
-		request := probe.Request{Module: r.Table().Config.Modules["tcp"]}
+		request := Request{Module: r.Table().Config.Modules["tcp"]}
 		kept := r.asked.touch(request, b)
 		for _, address := range addresses(3 * AskedLimit) {
 			r.asked.touch(request, address)

@@ -21,12 +21,12 @@ func (e *Engine) Ready() <-chan struct{} { return e.ready.done }
 // Answered returns how many of those targets have had their run.
 func (e *Engine) Answered() int { return int(e.ready.answered.Load()) }
 
-// awaitFirstRuns sets a counter on each loop, before the loops run.
+// awaitFirstRuns sets a counter on each loop.
 func (e *Engine) awaitFirstRuns(targets []*target) error {
 	e.ready.done = make(chan struct{})
 	e.ready.loops.Store(int64(len(e.workers)))
 	for _, w := range e.workers {
-		if err := w.awaitFirstRuns(targets); err != nil {
+		if err := w.call(func() error { return w.awaitFirstRuns(targets) }); err != nil {
 			return err
 		}
 	}
@@ -76,5 +76,5 @@ func (t *target) answer() error {
 	}
 	t.awaited = false
 	w.engine.ready.answered.Add(1)
-	return fsm.Count.Send(t.verdict.object, w.firstRuns.Object, nil)
+	return fsm.Count.Send(nil, w.firstRuns.Object, nil)
 }

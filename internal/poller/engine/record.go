@@ -12,8 +12,6 @@ const HistoryLength = 30
 
 // A Record is what is known of one target.
 type Record struct {
-	_ [0]func()
-
 	Plan *Plan
 	Name string // the address, without a password
 
@@ -24,8 +22,6 @@ type Record struct {
 
 // State is a Record at one moment, without its history.
 type State struct {
-	_ [0]func()
-
 	Health Health
 	Since  time.Time // when Health last changed
 
@@ -39,16 +35,12 @@ type State struct {
 
 // An Outcome is a result and when it came. It never changes.
 type Outcome struct {
-	_ [0]func()
-
 	probe.Result
 	At time.Time
 }
 
 // A Run is a line of a target's history.
 type Run struct {
-	_ [0]func()
-
 	UnixMilli int64
 	seconds   float32
 	Step      uint16
@@ -58,28 +50,6 @@ type Run struct {
 // Duration returns how long the run took.
 func (r Run) Duration() time.Duration {
 	return time.Duration(float64(r.seconds) * float64(time.Second))
-}
-
-// Why says in one line what went wrong, or is empty. It may quote the target.
-func (o *Outcome) Why() string {
-	message := o.Message()
-	switch {
-	case o.Reason == probe.Local && message == probe.Local.String():
-		return errBusy.Error() // no prober was asked, so none has left a message
-	case o.Reason == probe.Rejected && o.Step > 0:
-		// The line that a dialogue rejects is usually the target's own explanation.
-		// It stands just before the note of the failure, unless the transcript was full.
-		var said, last string
-		for kind, line := range o.Transcript.PublicLines() {
-			if said, last = last, ""; kind == probe.Received {
-				last = line
-			}
-		}
-		if said != "" {
-			return said + " (" + message + ")"
-		}
-	}
-	return message
 }
 
 func (s *State) runs() uint64 { return s.Passed + s.Failed + s.Skipped }

@@ -2,11 +2,12 @@ package engine
 
 import (
 	"context"
-	"errors"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/axle/axle/internal/poller/config"
+	"github.com/axle/axle/internal/poller/probe"
 )
 
 // batchSize is how many targets a loop starts or stops in one turn, so that a
@@ -15,8 +16,6 @@ const batchSize = 256
 
 // Loading tells how the last attempt to load the configuration went.
 type Loading struct {
-	_ [0]func()
-
 	Err         error
 	LastSuccess time.Time
 }
@@ -39,10 +38,27 @@ func (e *Engine) Reload(load func() (*config.Config, error)) error {
 	if err := e.install(e.nextTable(e.Table(), c, &d), &d); err != nil {
 		return err
 	}
-	e.prober.Reloaded(c)
-	e.loading.Store(&Loading{LastSuccess: time.Now()})
+	e.loaded(c)
 	e.logger.Info("Reloaded the configuration", "targets", e.Table().Len(), "added", len(d.added), "removed", len(d.removed))
 	return nil
+}
+
+// loaded does what follows once the checks of c are running.
+func (e *Engine) loaded(c *config.Config) {
+	var modules []*probe.Module
+	for _, name := range slices.Sorted(maps.Keys(c.Modules)) {
+		m := c.Modules[name]
+		modules = append(modules, &m.Module)
+		if kind, ok := m.Kind.(probe.Demanding); ok && m.Disabled == "" {
+			if err := kind.Preflight(); err != nil {
+				e.logger.Warn("This module's probes will be skipped", "module", name, "err", err)
+			}
+		}
+	}
+	if e.loading.Swap(&Loading{LastSuccess: time.Now()}) != nil {
+		e.probers.Reloaded(modules)
+	}
+	e.watchSources(c)
 }
 
 // install publishes a table and has the loops follow it. New targets start
@@ -59,17 +75,17 @@ func (e *Engine) install(next *Table, d *diff) error {
 func (e *Engine) onLoops(targets []*target, fn func(*target) error) error {
 	for batch := range slices.Chunk(targets, batchSize) {
 		for _, w := range e.workers {
-			var failure error
-			err := w.loop.Call(e.life, func() {
+			err := w.call(func() (err error) {
 				for _, t := range batch {
-					if t.worker == w && failure == nil {
-						failure = fn(t)
+					if t.worker == w && err == nil {
+						err = fn(t)
 					}
 				}
+				return err
 			})
-			if err != nil || failure != nil {
+			if err != nil {
 				// The loops no longer match the table, so polling cannot go on.
-				e.end(errors.Join(err, failure))
+				e.end(err)
 				return context.Cause(e.life)
 			}
 		}

@@ -7,11 +7,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/axle/axle/internal/poller/config"
+	"github.com/axle/axle/internal/poller/discovery"
 )
 
 func TestReloadKeepsUnchangedTargets(t *testing.T) {
-	inBubble(t, Options{Loops: 2}, checkOf("module: tcp, every: 1s, labels: {team: old}", a, b), map[string]string{a: "ppppppf"}, func(r *rig) {
+	inBubble(t, Options{Loops: loopCount{n: 2}}, checkOf("module: tcp, every: 1s, labels: {team: old}", a, b), map[string]string{a: "ppppppf"}, func(r *rig) {
 		r.pass(5500 * time.Millisecond)
 		before, runsOfB := r.Table().Find("tcp", a).Record, len(r.startsOf(b))
 		equal(r.t, "the reload", r.reload(checkOf("module: tcp, every: 1s, fall: 100, labels: {team: new}", c, a)), nil)
@@ -109,7 +109,7 @@ func TestTargetFilesAreRereadAndABadOneKeepsItsTargets(t *testing.T) {
 
 func TestRereadRefusesTooManyTargets(t *testing.T) {
 	inBubble(t, Options{}, checkOf("module: tcp", a)+checkOf("module: patient", b), nil, func(r *rig) {
-		r.replaceTargets(r.Table().Checks[0], make([]config.Target, config.MaxTargets), nil)
+		r.replaceTargets(r.Table().Checks[0].Config, 0, discovery.Update{Targets: make([]discovery.Target, discovery.MaxTargets)})
 		equal(r.t, "the problem", r.Table().Checks[0].Problem, "the checks would have 1000001 targets; the limit is 1000000")
 		equal(r.t, "targets", r.Table().Len(), 2)
 	})

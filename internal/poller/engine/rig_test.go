@@ -15,6 +15,7 @@ import (
 	"github.com/axle/axle/internal/leaktest"
 	"github.com/axle/axle/internal/poller/config"
 	"github.com/axle/axle/internal/poller/probe"
+	"github.com/axle/axle/internal/poller/probers"
 )
 
 func TestMain(m *testing.M) { leaktest.Main(m) }
@@ -41,20 +42,31 @@ type rig struct {
 	changes      []string
 }
 
+// loopCount stands for loops that inBubble will make.
+type loopCount struct {
+	*axle.Group
+	n int
+}
+
 func inBubble(t *testing.T, o Options, checks string, scripts map[string]string, test func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &rig{t: t, began: time.Now(), scripts: scripts, starts: map[string][]time.Duration{}, open: map[string]int{}}
-		o.Backend, o.Loops, o.Logger = axle.Portable, max(o.Loops, 1), slog.New(slog.DiscardHandler)
-		o.newRunner = func(l *axle.Loop, request probe.Request) runner {
+		o.Logger = slog.New(slog.DiscardHandler)
+		count, _ := o.Loops.(loopCount)
+		loops, err := NewLoops(max(count.n, 1), axle.Portable, o.Logger)
+		if o.Loops = loops; err != nil {
+			t.Fatal(err)
+		}
+		o.newRunner = func(env *probe.Env, request probe.Request) runner {
 			r.locked(func() { r.open[request.Target]++ })
-			return &scripted{rig: r, loop: l, request: request}
+			return &scripted{rig: r, loop: env.Loop, request: request}
 		}
 		if o.OnChange == nil {
 			o.OnChange = func(record *Record, c Change) {
 				r.locked(func() { r.changes = append(r.changes, fmt.Sprintf("%s %v>%v", record.Name, c.From, c.To)) })
 			}
 		}
-		c, err := config.Parse("test.yml", []byte(modules+checks))
+		c, err := config.Parse("test.yml", []byte(modules+checks), probers.Table)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -82,7 +94,7 @@ func (r *rig) pass(d time.Duration) {
 }
 
 func (r *rig) reload(checks string) error {
-	return r.Reload(func() (*config.Config, error) { return config.Parse("test.yml", []byte(modules+checks)) })
+	return r.Reload(func() (*config.Config, error) { return config.Parse("test.yml", []byte(modules+checks), probers.Table) })
 }
 
 func (r *rig) state(check, name string) State {

@@ -4,8 +4,6 @@ import "github.com/axle/axle"
 
 // Stats describes the engine itself.
 type Stats struct {
-	_ [0]func()
-
 	Loops   int
 	Backend axle.Backend
 	Shard   string // I/N, or empty
@@ -22,7 +20,7 @@ type Stats struct {
 // Stats returns the statistics. Its cost does not depend on the number of targets.
 func (e *Engine) Stats() Stats {
 	s := Stats{
-		Loops: len(e.workers), Backend: e.workers[0].loop.Backend(), Shard: e.options.Shard.String(),
+		Loops: len(e.workers), Backend: e.workers[0].loop.Backend(), Shard: e.options.Owner.String(),
 		Accuracy: 100, InFlight: int(e.inFlight.Load()), InFlightLimit: e.options.InFlight,
 		Skipped: e.skipped.Load(), Shortage: e.reports.lastShortage.Load(),
 	}

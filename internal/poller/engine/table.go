@@ -1,27 +1,27 @@
 package engine
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/axle/axle/internal/poller/config"
+	"github.com/axle/axle/internal/poller/discovery"
 	"github.com/axle/axle/internal/poller/expo"
+	"github.com/axle/axle/internal/poller/probe"
+	"github.com/axle/axle/internal/poller/setting"
 )
 
 // A Table lists what this shard polls. It never changes; its records do.
 type Table struct {
-	_ [0]func()
-
 	Config *config.Config
 	Checks []*Check // in the file's order
 }
 
 // A Check is the present targets of one configured check.
 type Check struct {
-	_ [0]func()
-
 	Config  *config.Check
 	Entries []Entry // this shard's, in the order of the files
 
@@ -29,24 +29,20 @@ type Check struct {
 	// empty, Entries are those of the last good reading.
 	Problem string
 
-	plan   *Plan
-	all    []config.Target    // of every shard
-	byName map[string]*target // this shard's
+	plan    *Plan
+	sources []found            // the targets of every shard
+	byName  map[string]*target // this shard's
 }
 
 // An Entry is a target with its labels, which may change while the record lives on.
 type Entry struct {
-	_ [0]func()
-
 	*Record
-	Labels []config.Label
+	Labels []probe.Label
 	Series string // check, target and Labels in the exposition format
 }
 
 // A Plan is how a check's targets are probed. A reload that changes it starts them afresh.
 type Plan struct {
-	_ [0]func()
-
 	Check   string // empty for a target that was asked for through /probe
 	Module  *config.Module
 	Every   time.Duration
@@ -59,6 +55,16 @@ type Plan struct {
 func (t *Table) Len() (n int) {
 	for _, c := range t.Checks {
 		n += len(c.Entries)
+	}
+	return n
+}
+
+// listed returns the number of targets, on any shard.
+func (t *Table) listed() (n int) {
+	for _, c := range t.Checks {
+		for _, s := range c.sources {
+			n += len(s.targets)
+		}
 	}
 	return n
 }
@@ -98,7 +104,9 @@ func (t *Table) Lists(module *config.Module, address string) bool {
 		if own := c.byName[address]; own != nil && own.address == address {
 			return true
 		}
-		return slices.ContainsFunc(c.all, func(t config.Target) bool { return t.Address == address })
+		return slices.ContainsFunc(c.sources, func(s found) bool {
+			return slices.ContainsFunc(s.targets, func(t discovery.Target) bool { return t.Address == address })
+		})
 	})
 }
 
@@ -123,7 +131,7 @@ func (e *Engine) nextTable(old *Table, c *config.Config, d *diff) *Table {
 		}
 		check.plan.fall.Store(int64(settings.Fall))
 		check.plan.rise.Store(int64(settings.Rise))
-		next.Checks = append(next.Checks, e.nextCheck(check, settings, settings.Targets, d))
+		next.Checks = append(next.Checks, e.nextCheck(check, settings, []found{{targets: settings.Targets}}, d))
 	}
 	for _, gone := range before {
 		for _, t := range gone.byName {
@@ -137,41 +145,37 @@ func (p *Plan) fits(c *config.Check) bool {
 	return p.Module.Digest == c.Module.Digest && p.Every == c.Every && p.Timeout == c.Timeout
 }
 
-// nextCheck builds the successor of old, which has the same plan.
-func (e *Engine) nextCheck(old *Check, settings *config.Check, targets []config.Target, d *diff) *Check {
-	share := len(targets) / max(e.options.Shard.count, 1)
-	next := &Check{
-		Config: settings, Entries: make([]Entry, 0, share),
-		plan: old.plan, all: targets, byName: make(map[string]*target, share),
-	}
+// nextCheck builds the successor of old, which has the same plan. Of two targets with one name, the first counts.
+func (e *Engine) nextCheck(old *Check, settings *config.Check, sources []found, d *diff) *Check {
+	next := &Check{Config: settings, plan: old.plan, sources: sources, byName: make(map[string]*target, len(old.byName))}
+	owns := e.options.Owner.Share(settings)
 	var series []byte
-	for _, listed := range targets {
-		name := config.DisplayAddress(listed.Address)
-		if !e.options.Shard.owns(name) {
-			continue
+	for _, source := range sources {
+		next.Problem = cmp.Or(next.Problem, source.problem)
+		for _, listed := range source.targets {
+			name := setting.DisplayAddress(listed.Address)
+			if !owns(name) || next.byName[name] != nil {
+				continue
+			}
+			t := old.byName[name]
+			if t == nil || t.address != listed.Address || t.hostname != listed.Hostname {
+				t = &target{Record: Record{Plan: next.plan, Name: name}, address: listed.Address, hostname: listed.Hostname, worker: e.workerFor(name)}
+				d.added = append(d.added, t)
+			}
+			next.byName[name] = t
+			series = appendSeries(series[:0], &t.Record, listed.Labels)
+			next.Entries = append(next.Entries, Entry{Record: &t.Record, Labels: listed.Labels, Series: string(series)})
 		}
-		if next.byName[name] != nil {
-			e.logger.Warn("Skipping a target that differs from another only in its password", "check", settings.Name, "target", name)
-			continue
-		}
-		t := old.byName[name]
-		if t == nil || t.address != listed.Address {
-			t = &target{Record: Record{Plan: next.plan, Name: name}, address: listed.Address, worker: e.workerFor(name)}
-			d.added = append(d.added, t)
-		}
-		next.byName[name] = t
-		series = appendSeries(series[:0], &t.Record, listed.Labels)
-		next.Entries = append(next.Entries, Entry{Record: &t.Record, Labels: listed.Labels, Series: string(series)})
 	}
-	for name, t := range old.byName {
-		if next.byName[name] != t {
+	for _, entry := range old.Entries {
+		if t := old.byName[entry.Name]; next.byName[entry.Name] != t {
 			d.removed = append(d.removed, t)
 		}
 	}
 	return next
 }
 
-func appendSeries(b []byte, r *Record, labels []config.Label) []byte {
+func appendSeries(b []byte, r *Record, labels []probe.Label) []byte {
 	b = expo.AppendLabel(b, "check", r.Plan.Check)
 	b = expo.AppendLabel(append(b, ','), "target", r.Name)
 	for _, label := range labels {

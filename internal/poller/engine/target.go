@@ -1,17 +1,14 @@
 package engine
 
 import (
-	"errors"
-
-	"github.com/axle/axle/fsm"
 	"github.com/axle/axle/internal/poller/probe"
 )
 
 // A target is one address of one check. Its methods run on its worker's loop.
 type target struct {
 	Record
-	address string
-	worker  *worker
+	address, hostname string
+	worker            *worker
 
 	verdict verdict
 	task    *task
@@ -19,11 +16,7 @@ type target struct {
 	awaited bool // readiness waits for its first run
 }
 
-func (t *target) start() (err error) {
-	t.verdict.plan = t.Plan
-	if t.verdict.object, err = fsm.New(t.worker.root, t.Name, healthClass, &t.verdict); err != nil {
-		return err
-	}
+func (t *target) start() error {
 	t.task = newTask(t)
 	return t.task.schedule()
 }
@@ -31,7 +24,7 @@ func (t *target) start() (err error) {
 func (t *target) stop() error {
 	t.task.close()
 	t.setShort(false)
-	return errors.Join(t.answer(), t.verdict.object.Destroy())
+	return t.answer()
 }
 
 // record takes in the result of a run.
@@ -41,7 +34,7 @@ func (t *target) record(result probe.Result) {
 	if t.setShort(result.Reason == probe.Local); t.short {
 		e.noteShortage(outcome)
 	}
-	t.worker.must(t.verdict.weigh(outcome))
+	t.verdict.count(outcome, t.Plan)
 	health := t.verdict.health
 	if before := t.add(outcome, health); before != health && e.options.OnChange != nil {
 		e.report(func() { e.options.OnChange(&t.Record, Change{From: before, To: health, Outcome: outcome}) })

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/axle/axle/internal/poller/cluster"
 	"github.com/axle/axle/internal/poller/probe"
 	"github.com/axle/axle/sched"
 )
@@ -55,8 +56,8 @@ type task struct {
 }
 
 func newTask(t *target) *task {
-	request := probe.Request{Module: t.Plan.Module, Target: t.address, Timeout: t.Plan.Timeout}
-	k := &task{target: t, runner: t.worker.engine.options.newRunner(t.worker.loop, request)}
+	request := probe.Request{Module: &t.Plan.Module.Module, Target: t.address, Hostname: t.hostname, Timeout: t.Plan.Timeout}
+	k := &task{target: t, runner: t.worker.engine.options.newRunner(t.worker.env, request)}
 	k.onResult, k.onAbort = k.finish, k.abort
 	return k
 }
@@ -81,7 +82,7 @@ func (k *task) schedule() (err error) {
 // wakes once for a handful of probes instead of once for each.
 func phaseKey(r *Record) string {
 	phases := max(uint64(r.Plan.Every/phaseStep), fewestPhases)
-	return strconv.FormatUint(hash(r.Plan.Check+"\n"+r.Name)%phases, 10)
+	return strconv.FormatUint(cluster.Hash(r.Plan.Check+"\n"+r.Name)%phases, 10)
 }
 
 // begin is the scheduler's call. A run that finds no slot in time is skipped.
@@ -102,7 +103,7 @@ func (k *task) begin(run sched.Run) {
 		if granted {
 			k.probe()
 		} else {
-			k.finish(probe.Result{Reason: probe.Local})
+			k.finish(busy)
 		}
 	})
 }

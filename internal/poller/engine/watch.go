@@ -1,113 +1,93 @@
 package engine
 
 import (
+	"context"
 	"fmt"
-	"os"
 	"slices"
-	"time"
 
 	"github.com/axle/axle/internal/poller/config"
+	"github.com/axle/axle/internal/poller/discovery"
 )
 
-const (
-	// watchPeriod is how often target files are looked at. Polling works on
-	// every file system, and follows a symbolic link that is swapped.
-	watchPeriod = time.Second
+// ownSources returns the sources that the file gives a check.
+func ownSources(c *config.Check) []discovery.Source { return []discovery.Source{&c.Files} }
 
-	// rereadPeriod bounds how long a change can hide behind an unchanged size and time.
-	rereadPeriod = 5 * time.Minute
-)
-
-// A reading is what the watcher knows of one check's target files.
-type reading struct {
-	stamp    string
-	at       time.Time
-	warnings string
-}
-
-func (e *Engine) watchTargetFiles() {
-	ticker := time.NewTicker(watchPeriod)
-	defer ticker.Stop()
-	var known map[*config.Check]reading
-	for {
-		select {
-		case <-e.Done():
-			return
-		case <-ticker.C:
+// watchSources follows the sources of c, in place of those of the configuration before.
+func (e *Engine) watchSources(c *config.Config) {
+	if e.options.Once {
+		return
+	}
+	if e.stopWatching != nil {
+		e.stopWatching()
+	}
+	var ctx context.Context
+	ctx, e.stopWatching = context.WithCancel(e.life)
+	for _, check := range c.Checks {
+		for i, source := range e.options.Sources(check) {
+			// Not waited for: it may be stuck on a dead file system.
+			go source.Watch(ctx, func(u discovery.Update) { e.replaceTargets(check, i, u) })
 		}
-		now := map[*config.Check]reading{}
-		for _, c := range e.Table().Checks {
-			if len(c.Config.TargetFiles) > 0 {
-				now[c.Config] = e.rereadIfChanged(c, known[c.Config])
-			}
-		}
-		known = now
 	}
 }
 
-// rereadIfChanged also rereads the files of a check that it meets for the first
-// time, since they may have changed just after they were loaded.
-func (e *Engine) rereadIfChanged(c *Check, last reading) reading {
-	next := reading{stamp: stamp(c.Config.Files()), at: time.Now()}
-	if next.stamp == last.stamp && next.at.Sub(last.at) < rereadPeriod {
-		return last
-	}
-	targets, warnings, err := c.Config.ReadTargets()
-	next.warnings = warnings.Error()
-	if next.warnings != last.warnings && !last.at.IsZero() {
-		for _, w := range warnings {
-			e.logger.Warn(w.String())
-		}
-	}
-	e.replaceTargets(c, targets, err)
-	return next
+// found is what one source of a check gave last.
+type found struct {
+	targets []discovery.Target
+	problem string
 }
 
-// stamp returns a text that changes when one of the files does.
-func stamp(paths []string) string {
-	var b []byte
-	for _, path := range paths {
-		if info, err := os.Stat(path); err == nil {
-			b = fmt.Appendln(b, path, info.Size(), info.ModTime().UnixNano(), info.Mode())
-		}
+// replaceTargets takes in what a source has found, or else keeps its targets and notes the problem.
+func (e *Engine) replaceTargets(settings *config.Check, source int, u discovery.Update) {
+	for _, w := range u.Warnings {
+		e.logger.Warn(w.String())
 	}
-	return string(b)
-}
-
-// replaceTargets gives old the targets that were read, or else keeps its
-// targets and notes the problem.
-func (e *Engine) replaceTargets(old *Check, targets []config.Target, problem error) {
 	e.changing.Lock()
 	defer e.changing.Unlock()
 	table := e.Table()
-	i := slices.Index(table.Checks, old)
+	i := slices.IndexFunc(table.Checks, func(c *Check) bool { return c.Config == settings })
 	if i < 0 {
 		return // a reload came between
 	}
-	total := len(targets) - len(old.all)
-	for _, c := range table.Checks {
-		total += len(c.all)
+	old := table.Checks[i]
+	sources := append(slices.Clone(old.sources), make([]found, max(source+1-len(old.sources), 0))...)
+	if total := table.listed() + len(u.Targets) - len(sources[source].targets); u.Err == nil && total > discovery.MaxTargets {
+		u.Err = fmt.Errorf("the checks would have %d targets; the limit is %d", total, discovery.MaxTargets)
 	}
-	if problem == nil && total > config.MaxTargets {
-		problem = fmt.Errorf("the checks would have %d targets; the limit is %d", total, config.MaxTargets)
+	if u.Err == nil {
+		sources[source] = found{targets: u.Targets}
+	} else {
+		sources[source].problem = u.Err.Error()
 	}
 
 	var d diff
 	next := &Table{Config: table.Config, Checks: slices.Clone(table.Checks)}
-	if problem == nil {
-		next.Checks[i] = e.nextCheck(old, old.Config, targets, &d)
-	} else {
-		kept := *old
-		kept.Problem = problem.Error()
-		next.Checks[i] = &kept
-	}
+	next.Checks[i] = e.nextCheck(old, settings, sources, &d)
 	if e.install(next, &d) != nil {
 		return // the engine has stopped, and Close says why
 	}
 	switch {
-	case problem != nil && problem.Error() != old.Problem:
-		e.logger.Error("Keeping the old targets", "check", old.Config.Name, "err", problem)
-	case problem == nil && (len(d.added) > 0 || len(d.removed) > 0 || old.Problem != ""):
-		e.logger.Info("Reread target files", "check", old.Config.Name, "added", len(d.added), "removed", len(d.removed))
+	case u.Err != nil && next.Checks[i].Problem != old.Problem:
+		e.logger.Error("Keeping the old targets", "check", settings.Name, "err", u.Err)
+	case u.Err == nil && (len(d.added) > 0 || len(d.removed) > 0 || next.Checks[i].Problem != old.Problem):
+		e.logger.Info("Reread target files", "check", settings.Name, "added", len(d.added), "removed", len(d.removed))
+	}
+}
+
+// followOwner takes on and gives up targets as the process's share changes.
+func (e *Engine) followOwner() {
+	for {
+		select {
+		case <-e.Done():
+			return
+		case <-e.options.Owner.Changed():
+		}
+		e.changing.Lock()
+		var d diff
+		next := &Table{Config: e.Table().Config}
+		for _, c := range e.Table().Checks {
+			next.Checks = append(next.Checks, e.nextCheck(c, c.Config, c.sources, &d))
+		}
+		_ = e.install(next, &d) // if it fails the engine has stopped, and Close says why
+		e.changing.Unlock()
 	}
 }

@@ -5,6 +5,8 @@ import (
 
 	"github.com/axle/axle"
 	"github.com/axle/axle/fsm"
+	"github.com/axle/axle/internal/poller/cluster"
+	"github.com/axle/axle/internal/poller/probe"
 	"github.com/axle/axle/sched"
 )
 
@@ -12,6 +14,7 @@ import (
 type worker struct {
 	engine    *Engine
 	loop      *axle.Loop
+	env       *probe.Env
 	scheduler *sched.Scheduler
 	root      *fsm.Object
 	slots     slots
@@ -21,20 +24,29 @@ type worker struct {
 	paced      time.Duration // the delay of the last target, in a single round
 }
 
-func newWorker(e *Engine, l *axle.Loop, inFlight int) (*worker, error) {
-	scheduler, err := sched.New(sched.Options{Loop: l, CleanupPeriod: time.Second})
-	if err != nil {
-		return nil, err
+func newWorker(e *Engine, l *axle.Loop, inFlight int) *worker {
+	return &worker{engine: e, loop: l, env: e.probers.NewEnv(l), slots: slots{loop: l, free: inFlight, inUse: &e.inFlight}}
+}
+
+// open is the part of newWorker that must run on the loop.
+func (w *worker) open() (err error) {
+	w.root = fsm.NewRoot(w.loop, "poller")
+	w.scheduler, err = sched.New(sched.Options{Loop: w.loop, CleanupPeriod: time.Second})
+	return err
+}
+
+// call runs fn on the loop, and waits for it.
+func (w *worker) call(fn func() error) error {
+	var failure error
+	if err := w.loop.Call(w.engine.life, func() { failure = fn() }); err != nil {
+		return err
 	}
-	return &worker{
-		engine: e, loop: l, scheduler: scheduler, root: fsm.NewRoot(l, "poller"),
-		slots: slots{loop: l, free: inFlight, inUse: &e.inFlight},
-	}, nil
+	return failure
 }
 
 // workerFor keeps all probes of one target on one loop.
 func (e *Engine) workerFor(name string) *worker {
-	return e.workers[hash(name)%uint64(len(e.workers))]
+	return e.workers[cluster.Hash(name)%uint64(len(e.workers))]
 }
 
 func (w *worker) stopping() bool { return w.engine.life.Err() != nil }

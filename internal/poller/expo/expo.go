@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/axle/axle/internal/poller/config"
+	"github.com/axle/axle/internal/poller/probe"
 )
 
 // ContentType names the format in an HTTP response.
@@ -35,7 +35,7 @@ func AppendHeader(b []byte, name, help string, kind Type) []byte {
 
 // AppendSample appends one line. Its labels are those of shared, which
 // AppendLabel has written beforehand, and then its own.
-func AppendSample(b []byte, name, shared string, own []config.Label, value float64) []byte {
+func AppendSample(b []byte, name, shared string, own []probe.Label, value float64) []byte {
 	b = append(b, name...)
 	if shared != "" || len(own) > 0 {
 		b = append(append(b, '{'), shared...)

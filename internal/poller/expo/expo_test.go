@@ -9,7 +9,7 @@ import (
 	"github.com/prometheus/common/model"
 	"pgregory.net/rapid"
 
-	"github.com/axle/axle/internal/poller/config"
+	"github.com/axle/axle/internal/poller/probe"
 )
 
 func TestPrometheusReadsBackAnyLabelAndValue(t *testing.T) {
@@ -20,7 +20,7 @@ func TestPrometheusReadsBackAnyLabelAndValue(t *testing.T) {
 		shared, own, value := text.Draw(t, "shared"), text.Draw(t, "own"), number.Draw(t, "value")
 		const help = "Two\nlines and a \\."
 		b := AppendHeader(nil, "m", help, Gauge)
-		b = AppendSample(b, "m", string(AppendLabel(nil, "a", shared)), []config.Label{{Name: "b", Value: own}}, value)
+		b = AppendSample(b, "m", string(AppendLabel(nil, "a", shared)), []probe.Label{{Name: "b", Value: own}}, value)
 
 		parser := expfmt.NewTextParser(model.LegacyValidation)
 		families, err := parser.TextToMetricFamilies(bytes.NewReader(b))
@@ -36,7 +36,7 @@ func TestPrometheusReadsBackAnyLabelAndValue(t *testing.T) {
 }
 
 func TestBracesAndCommasOnlyWhereNeeded(t *testing.T) {
-	own := []config.Label{{Name: "a", Value: "1"}, {Name: "b", Value: "2"}}
+	own := []probe.Label{{Name: "a", Value: "1"}, {Name: "b", Value: "2"}}
 	b := AppendSample(nil, "m", "", nil, math.NaN())
 	b = AppendSample(b, "m", "", own, 1700000000)
 	b = AppendSample(b, "m", `s="x"`, nil, 0.25)
@@ -46,7 +46,7 @@ func TestBracesAndCommasOnlyWhereNeeded(t *testing.T) {
 }
 
 func TestSampleAllocatesNothing(t *testing.T) {
-	b, own := make([]byte, 0, 256), []config.Label{{Name: "a", Value: "é\"x"}}
+	b, own := make([]byte, 0, 256), []probe.Label{{Name: "a", Value: "é\"x"}}
 	if n := testing.AllocsPerRun(100, func() { AppendSample(b, "m", `s="x"`, own, 0.25) }); n != 0 {
 		t.Errorf("%v allocations", n)
 	}

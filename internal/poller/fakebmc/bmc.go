@@ -21,8 +21,6 @@ const (
 
 // Options configure a BMC.
 type Options struct {
-	_ [0]func()
-
 	Username, Password string // without a user name, no session is asked for
 	MaxSessions        int    // default 8
 
@@ -36,8 +34,6 @@ type Options struct {
 
 // Stats count what a BMC has seen.
 type Stats struct {
-	_ [0]func()
-
 	Sessions        int // open now
 	LogIns, LogOuts int
 	Refused         int // log-ins with bad credentials

@@ -11,14 +11,12 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"strings"
 	"syscall"
 
+	"golang.org/x/net/http2"
 	"golang.org/x/oauth2"
 
 	"github.com/axle/axle"
-	"github.com/axle/axle/internal/poller/probe/redfish"
-	"github.com/axle/axle/internal/poller/probe/sensor"
 )
 
 // failure is an error whose reason the prober knew. Its text is its whole message.
@@ -29,29 +27,42 @@ type failure struct {
 
 func (f *failure) Unwrap() error { return f.error }
 
-func failf(reason Reason, format string, args ...any) error {
+// Reason implements reasoned.
+func (f *failure) Reason() Reason { return f.reason }
+
+// reasoned is an error that was given its reason where it arose.
+type reasoned interface {
+	error
+	Reason() Reason
+}
+
+// Fail gives err a reason.
+func Fail(reason Reason, err error) error { return &failure{reason, err} }
+
+// Failf returns a new error that has a reason.
+func Failf(reason Reason, format string, args ...any) error {
 	return &failure{reason, fmt.Errorf(format, args...)}
 }
 
-// blame gives err a reason, unless it is no fault of the target's.
-func blame(reason Reason, err error) error {
-	if err == nil || !reasonFor(err).OfTarget() {
+// Blame gives err a reason, unless it is no fault of the target's.
+func Blame(reason Reason, err error) error {
+	if err == nil || !ReasonOf(err).OfTarget() {
 		return err
 	}
 	return &failure{reason, err}
 }
 
-// blameUnlessLate is blame that also leaves a timeout as it is.
-func blameUnlessLate(reason Reason, err error) error {
-	if err != nil && reasonFor(err) == Timeout {
+// BlameUnlessLate is Blame that also leaves a timeout as it is.
+func BlameUnlessLate(reason Reason, err error) error {
+	if err != nil && ReasonOf(err) == Timeout {
 		return err
 	}
-	return blame(reason, err)
+	return Blame(reason, err)
 }
 
-// during says in the message what the probe was doing, and keeps the reason.
-func during(doing string, err error) error {
-	return &failure{reasonFor(err), &situated{doing, err}}
+// During says in the message what the probe was doing, and keeps the reason.
+func During(doing string, err error) error {
+	return &failure{ReasonOf(err), &situated{doing, err}}
 }
 
 type situated struct {
@@ -67,14 +78,12 @@ var sentinelReasons = []struct {
 	reason Reason
 	errs   []error
 }{
-	{Canceled, []error{context.Canceled, axle.ErrClosed, redfish.ErrClosed}},
+	{Canceled, []error{context.Canceled, axle.ErrClosed}},
 	{Local, []error{
 		syscall.EMFILE, syscall.ENFILE, syscall.EADDRNOTAVAIL, syscall.EADDRINUSE, syscall.ENOBUFS, syscall.ENOMEM, syscall.ENOSPC,
-		syscall.Errno(10024), syscall.Errno(10048), syscall.Errno(10055), redfish.ErrSettings,
+		syscall.Errno(10024), syscall.Errno(10048), syscall.Errno(10055),
 	}},
 	{Refused, []error{syscall.ECONNREFUSED, syscall.EAGAIN, syscall.Errno(10061)}}, // EAGAIN: a unix socket's backlog is full
-	{Auth, []error{redfish.ErrAuth}},
-	{Limit, []error{redfish.ErrLimit, sensor.ErrTooMany, sensor.ErrTooLong}},
 	{TLS, []error{http.ErrSchemeMismatch}},
 	{Closed, []error{
 		io.EOF, io.ErrUnexpectedEOF, net.ErrClosed, syscall.ECONNRESET, syscall.ECONNABORTED, syscall.EPIPE,
@@ -82,9 +91,10 @@ var sentinelReasons = []struct {
 	}},
 }
 
-func reasonFor(err error) Reason {
-	if known, ok := errors.AsType[*failure](err); ok {
-		return known.reason
+// ReasonOf returns the reason that an error was given, or else the one that follows from its type.
+func ReasonOf(err error) Reason {
+	if known, ok := errors.AsType[reasoned](err); ok {
+		return known.Reason()
 	}
 	if lacksSourceAddress(err) {
 		return Unreachable
@@ -118,25 +128,18 @@ func lacksSourceAddress(err error) bool {
 }
 
 func reasonForType(err error) Reason {
-	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
-		if strings.Contains(lookup.Err, syscall.EMFILE.Error()) { // the resolver keeps only the text
-			return Local
-		}
-		return DNS
-	}
-	if status, ok := errors.AsType[*redfish.StatusError](err); ok {
-		return reasonForStatus(status.Code)
-	}
 	switch {
+	case has[*net.DNSError](err):
+		return DNS
 	case isTimeout(err):
 		return Timeout
 	case has[*axle.PanicError](err):
 		return Local
 	case has[*oauth2.RetrieveError](err):
 		return Auth
-	case has[*tls.CertificateVerificationError](err), has[tls.RecordHeaderError](err), strings.Contains(messageFor(err), "tls: "):
+	case has[*tls.CertificateVerificationError](err), has[tls.RecordHeaderError](err), isTLSAlert(err):
 		return TLS
-	case isHTTP2HangUp(messageFor(err)):
+	case has[http2.StreamError](err), has[http2.GoAwayError](err):
 		return Closed
 	case has[*net.OpError](err), has[*fs.PathError](err), has[syscall.Errno](err):
 		return Unreachable
@@ -144,13 +147,14 @@ func reasonForType(err error) Reason {
 	return Parse
 }
 
-// isHTTP2HangUp goes by the text, because net/http exports neither error.
-func isHTTP2HangUp(message string) bool {
-	return strings.HasPrefix(message, "stream error: ") && strings.HasSuffix(message, "received from peer") ||
-		strings.HasPrefix(message, "http2: server sent GOAWAY")
+// isTLSAlert knows an alert by the operation that crypto/tls names, since its type is not exported.
+func isTLSAlert(err error) bool {
+	op, ok := errors.AsType[*net.OpError](err)
+	return ok && (op.Op == "remote error" || op.Op == "local error" || isTLSAlert(op.Err))
 }
 
-func reasonForStatus(code int) Reason {
+// ReasonOfStatus returns the reason for an HTTP status that is not the expected one.
+func ReasonOfStatus(code int) Reason {
 	if code == http.StatusUnauthorized || code == http.StatusForbidden || code == http.StatusProxyAuthRequired {
 		return Auth
 	}

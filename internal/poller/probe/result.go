@@ -5,8 +5,6 @@ import "time"
 // Result is the outcome of one probe. It is a small value that never changes,
 // so any goroutine may copy and read it.
 type Result struct {
-	_ [0]func()
-
 	Duration   time.Duration
 	Transcript Transcript
 	Reason     Reason
@@ -34,7 +32,7 @@ const (
 
 // detail is what only some probes have.
 type detail struct {
-	message           string
+	message, quote    string
 	samples, readings []Sample
 }
 
@@ -49,6 +47,17 @@ func (r *Result) Message() string {
 	}
 	return r.Reason.String()
 }
+
+// Why is Message, after the target's own explanation if it gave one.
+func (r *Result) Why() string {
+	if r.detail != nil && r.detail.quote != "" {
+		return r.detail.quote + " (" + r.Message() + ")"
+	}
+	return r.Message()
+}
+
+// Skipped returns the result of a probe that the poller could not make.
+func Skipped(why string) Result { return Result{Reason: Local, detail: &detail{message: why}} }
 
 // Readings returns the sensor samples alone. The caller must not change them.
 func (r *Result) Readings() []Sample {
@@ -66,7 +75,7 @@ func (r *Result) Readings() []Sample {
 func (r *Result) AppendSamples(dst []Sample) []Sample {
 	add := func(d *Desc, value float64) { dst = append(dst, Sample{Desc: d, Value: value}) }
 	if r.Success() || r.Reason.OfTarget() {
-		add(descSuccess, oneIf(r.Success()))
+		add(descSuccess, OneIf(r.Success()))
 	}
 	add(descDuration, r.Duration.Seconds())
 	if r.timeout > 0 {
@@ -92,9 +101,10 @@ func (r *Result) AppendSamples(dst []Sample) []Sample {
 	return dst
 }
 
-func (r *Result) flag(f flags) float64 { return oneIf(r.flags&f != 0) }
+func (r *Result) flag(f flags) float64 { return OneIf(r.flags&f != 0) }
 
-func oneIf(condition bool) float64 {
+// OneIf returns a condition as the value of a sample.
+func OneIf(condition bool) float64 {
 	if condition {
 		return 1
 	}

@@ -7,10 +7,20 @@ import (
 	"encoding/hex"
 	"strings"
 	"time"
+
+	promconfig "github.com/prometheus/common/config"
 )
 
-// addTLS adds the samples of a finished handshake.
-func (o *outcome) addTLS(state *tls.ConnectionState) {
+// TLSConfig returns a module's TLS settings. Clone what Get returns before changing it.
+func TLSConfig(c *promconfig.TLSConfig) *Fresh[*tls.Config] {
+	return &Fresh[*tls.Config]{
+		Load:    func() (*tls.Config, error) { return promconfig.NewTLSConfig(c) },
+		Lasting: c.CAFile+c.CertFile+c.KeyFile == "",
+	}
+}
+
+// AddTLS adds the samples of a finished handshake.
+func (p *Report) AddTLS(state *tls.ConnectionState) {
 	var lastChain time.Time // without verification it stays in the year 1, as in blackbox_exporter
 	for _, chain := range state.VerifiedChains {
 		if expiry := firstExpiry(chain); expiry.After(lastChain) {
@@ -18,27 +28,28 @@ func (o *outcome) addTLS(state *tls.ConnectionState) {
 		}
 	}
 	version, cipher := tls.VersionName(state.Version), tls.CipherSuiteName(state.CipherSuite)
-	o.addCertificates(state.PeerCertificates)
-	o.add(descChainExpiry, float64(lastChain.Unix()))
-	o.samples = append(o.samples, info(descTLSVersion, "version", version), info(descTLSCipher, "cipher", cipher))
-	o.log.note(version + " with " + cipher)
+	p.AddCertificates(state.PeerCertificates)
+	p.Add(descChainExpiry, float64(lastChain.Unix()))
+	p.Add(descTLSVersion, 1, Label{"version", version})
+	p.Add(descTLSCipher, 1, Label{"cipher", cipher})
+	p.Note(version + " with " + cipher)
 }
 
-// addCertificates adds what the peer's certificates say, whether or not they were verified.
-func (o *outcome) addCertificates(certificates []*x509.Certificate) {
+// AddCertificates adds what the peer's certificates say, whether or not they were verified.
+func (p *Report) AddCertificates(certificates []*x509.Certificate) {
 	if len(certificates) == 0 {
 		return
 	}
 	leaf := certificates[0]
 	fingerprint := sha256.Sum256(leaf.Raw)
 	valid := func(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
-	o.add(descCertExpiry, float64(firstExpiry(certificates).Unix()))
-	o.samples = append(o.samples, info(descChain,
+	p.Add(descCertExpiry, float64(firstExpiry(certificates).Unix()))
+	p.Add(descChain, 1, Labels(
 		"fingerprint_sha256", hex.EncodeToString(fingerprint[:]),
 		"issuer", valid(leaf.Issuer.String()),
 		"serialnumber", hex.EncodeToString(leaf.SerialNumber.Bytes()),
 		"subject", valid(leaf.Subject.String()),
-		"subjectalternative", valid(strings.Join(leaf.DNSNames, ","))))
+		"subjectalternative", valid(strings.Join(leaf.DNSNames, ",")))...)
 }
 
 func firstExpiry(certificates []*x509.Certificate) time.Time {

@@ -7,16 +7,18 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/axle/axle/internal/poller/config"
+	"github.com/axle/axle/internal/poller/setting"
 )
 
 const (
 	maxTranscript     = 4096 // bytes, but for the last note
 	maxTranscriptLine = 255  // so that its length fits a byte
 
-	secretMark   = "<secret>"
 	shortestPart = 4 // of a secret, that is hidden where the rest is missing
 )
+
+// SecretMark stands for a secret in a transcript.
+const SecretMark = "<secret>"
 
 // Transcript is a bounded record of what a probe did, without secrets.
 type Transcript string // each line is its kind, its length and its raw bytes
@@ -51,8 +53,8 @@ func (t Transcript) PublicLines() iter.Seq2[LineKind, string] {
 		for kind, text := range t.raw() {
 			switch kind {
 			case Sent:
-				hidden = appendHidden(hidden, config.Outgoing(text))
-				text = config.Outgoing(text).Public()
+				hidden = appendHidden(hidden, setting.Outgoing(text))
+				text = setting.Outgoing(text).Public()
 			case Received:
 				text = hideEcho(text, hidden)
 			case Note:
@@ -78,7 +80,7 @@ func (t Transcript) raw() iter.Seq2[LineKind, string] {
 
 // appendHidden adds what an echo of sent would begin with: all but its first
 // word, and its last word alone, which is where a password stands.
-func appendHidden(hidden []string, sent config.Outgoing) []string {
+func appendHidden(hidden []string, sent setting.Outgoing) []string {
 	const shortest, longest = 3, 12
 	_, rest := sent.Split()
 	for _, text := range []string{rest, rest[strings.LastIndexAny(rest, " \n:=")+1:]} {
@@ -99,7 +101,7 @@ func hideEcho(text string, hidden []string) string {
 	if end == len(text) {
 		return text
 	}
-	return text[:end] + config.Hidden
+	return text[:end] + setting.Hidden
 }
 
 // printable spells out what a terminal would act on or could not show.
@@ -124,18 +126,13 @@ type recorder struct {
 	full    bool
 }
 
-func (r *recorder) note(text string) { record(r, Note, text) }
-
-// received records what the target said, which may repeat a secret.
-func (r *recorder) received(text []byte) { record(r, Received, r.scrub(text)) }
-
 // scrub replaces each secret in text, and the beginning of one that was cut short.
 func (r *recorder) scrub(text []byte) []byte {
 	var clean []byte
 	copied := 0
 	for i := 0; i < len(text) && r.secrets != nil; i++ {
 		if n := r.secretAt(text[i:]); n > 0 {
-			clean = append(append(clean, text[copied:i]...), secretMark...)
+			clean = append(append(clean, text[copied:i]...), SecretMark...)
 			i, copied = i+n-1, i+n
 		}
 	}

@@ -10,10 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/axle/axle/internal/poller/config"
 	"github.com/axle/axle/internal/poller/fakebmc"
 	"github.com/axle/axle/internal/poller/probe"
-	"github.com/axle/axle/internal/poller/probe/sensor"
+	"github.com/axle/axle/internal/poller/probers/sensor"
 )
 
 var (
@@ -89,7 +88,7 @@ func TestTargetPageShowsReadingsWithUnits(t *testing.T) {
 
 func TestReadingsOfOneSensorShareALineAndFaultsComeFirst(t *testing.T) {
 	sample := func(metric, name string, value float64) probe.Sample {
-		return probe.Sample{Desc: &probe.Desc{Name: metric}, Labels: []config.Label{{Name: "sensor", Value: name}}, Value: value}
+		return probe.Sample{Desc: &probe.Desc{Name: metric}, Labels: []probe.Label{{Name: "sensor", Value: name}}, Value: value}
 	}
 	got := ""
 	for _, r := range readingsOf([]probe.Sample{

@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/axle/axle/internal/poller/config"
 	"github.com/axle/axle/internal/poller/engine"
+	"github.com/axle/axle/internal/poller/probe"
 )
 
 const pageSize = 50
@@ -72,11 +72,11 @@ func newRow(r *engine.Record) row {
 }
 
 // listed yields the targets of the checks, and then those of /probe.
-func listed(table *engine.Table, asked []*engine.Record) iter.Seq2[*engine.Record, []config.Label] {
+func listed(table *engine.Table, asked []*engine.Record) iter.Seq2[*engine.Record, []probe.Label] {
 	slices.SortFunc(asked, func(a, b *engine.Record) int {
 		return cmp.Or(cmp.Compare(a.Plan.Module.Name, b.Plan.Module.Name), cmp.Compare(a.Name, b.Name))
 	})
-	return func(yield func(*engine.Record, []config.Label) bool) {
+	return func(yield func(*engine.Record, []probe.Label) bool) {
 		for entry := range table.All() {
 			if !yield(entry.Record, entry.Labels) {
 				return

@@ -72,10 +72,10 @@ func (s *server) probe(w http.ResponseWriter, r *http.Request) {
 }
 
 // admit turns the query into a request, if the module may be run against that target.
-func (s *server) admit(query url.Values) (probe.Request, error) {
+func (s *server) admit(query url.Values) (engine.Request, error) {
 	table := s.Engine.Table()
 	name := cmp.Or(query.Get("module"), defaultModule)
-	r := probe.Request{Module: table.Config.Modules[name], Target: query.Get("target"), Hostname: query.Get("hostname")}
+	r := engine.Request{Module: table.Config.Modules[name], Target: query.Get("target"), Hostname: query.Get("hostname")}
 	switch {
 	case r.Module == nil:
 		s.unknownModule.Inc()

@@ -100,7 +100,7 @@ func TestFullPollerRefusesAndAScraperThatHangsUpFreesItsProbe(t *testing.T) {
 		close(ended)
 	})
 	good := "/probe?module=greeting&target=" + saying(t, "+OK")
-	r := newRig(t, greeting, func(_ *Options, o *engine.Options) { o.Loops, o.InFlight = 1, 2 })
+	r := newRig(t, greeting, func(_ *Options, o *engine.Options) { o.InFlight = 2 })
 	site := httptest.NewServer(r.handler)
 	defer site.Close()
 	ctx, hangUp := context.WithCancel(t.Context())
@@ -137,8 +137,8 @@ func TestDebugGivesTranscriptMetricsAndModuleAsText(t *testing.T) {
 		"Metrics that would have been returned:", "probe_success 0", "Module configuration:", "prober: tcp")
 }
 
-func TestRejectionQuotesNoOtherLineWhenTheTranscriptIsFull(t *testing.T) {
+func TestRejectionQuotesItsLineEvenWhenTheTranscriptIsFull(t *testing.T) {
 	r := newRig(t, "modules: {m: {prober: tcp, tcp: {query_response: ["+strings.Repeat("{expect: fine},", 20)+"{expect: fine, reject: ERR}]}}}")
 	target := saying(t, strings.Repeat(strings.Repeat("fine", 60)+"\n", 20)+"ERR")
-	has(t, r.get("/probe?debug=true&module=m&target="+target, http.StatusOK), "rejected at step 21: a line matches")
+	has(t, r.get("/probe?debug=true&module=m&target="+target, http.StatusOK), "rejected at step 21: ERR (a line matches")
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/axle/axle/internal/poller/probe"
-	"github.com/axle/axle/internal/poller/probe/sensor"
+	"github.com/axle/axle/internal/poller/probers/sensor"
 )
 
 // A reading is a line of a target's table: all that one sensor says, or one

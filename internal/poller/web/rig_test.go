@@ -15,9 +15,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/axle/axle"
 	"github.com/axle/axle/internal/leaktest"
 	"github.com/axle/axle/internal/poller/config"
 	"github.com/axle/axle/internal/poller/engine"
+	"github.com/axle/axle/internal/poller/probers"
 )
 
 func TestMain(m *testing.M) { leaktest.Main(m) }
@@ -35,11 +37,15 @@ type rig struct {
 func newRig(t *testing.T, text string, adjust ...func(*Options, *engine.Options)) *rig {
 	t.Helper()
 	r := &rig{t: t, file: writeFile(t, "axle.yml", text)}
-	load := func() (*config.Config, error) { return config.Load(r.file) }
+	load := func() (*config.Config, error) { return config.Load(r.file, probers.Table) }
 	o := Options{TimeoutOffset: 500 * time.Millisecond, Reload: func() error { return r.engine.Reload(load) }}
-	engineOptions := engine.Options{Loops: 2, Once: true, Logger: slog.New(slog.DiscardHandler)}
+	engineOptions := engine.Options{Once: true, Logger: slog.New(slog.DiscardHandler)}
 	for _, fn := range adjust {
 		fn(&o, &engineOptions)
+	}
+	loops, err := engine.NewLoops(max(2-engineOptions.InFlight, 1), axle.Auto, engineOptions.Logger) // a cap is divided between loops
+	if engineOptions.Loops = loops; err != nil {
+		t.Fatal(err)
 	}
 	c, err := load()
 	if err != nil {

@@ -3,7 +3,6 @@ package web
 import (
 	"io"
 
-	"github.com/axle/axle/internal/poller/config"
 	"github.com/axle/axle/internal/poller/engine"
 	"github.com/axle/axle/internal/poller/expo"
 	"github.com/axle/axle/internal/poller/probe"
@@ -114,7 +113,7 @@ func (s *scrape) writeHealth() {
 
 func (s *scrape) writeRuns() {
 	const name = "axle_check_runs_total"
-	result := func(value string) []config.Label { return []config.Label{{Name: "result", Value: value}} }
+	result := func(value string) []probe.Label { return []probe.Label{{Name: "result", Value: value}} }
 	success, failure, skipped := result("success"), result("failure"), result("skipped")
 	s.text = expo.AppendHeader(s.text, name, "Runs of the check on the target. Skipped ones are the poller's own shortage.", expo.Counter)
 	for i := range s.targets {
@@ -127,7 +126,7 @@ func (s *scrape) writeRuns() {
 	}
 }
 
-func (s *scrape) write(name string, t *scraped, labels []config.Label, value float64) {
+func (s *scrape) write(name string, t *scraped, labels []probe.Label, value float64) {
 	if s.gone {
 		return
 	}

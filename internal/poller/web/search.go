@@ -5,8 +5,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/axle/axle/internal/poller/config"
 	"github.com/axle/axle/internal/poller/engine"
+	"github.com/axle/axle/internal/poller/probe"
 )
 
 // maxSearchWords bounds the work that one request can ask for.
@@ -24,7 +24,7 @@ func newSearch(query string) *search {
 	return &search{words: words[:min(len(words), maxSearchWords)]}
 }
 
-func (s *search) matches(r *engine.Record, state *engine.State, labels []config.Label) bool {
+func (s *search) matches(r *engine.Record, state *engine.State, labels []probe.Label) bool {
 	if len(s.words) == 0 {
 		return true
 	}

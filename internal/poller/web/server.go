@@ -16,8 +16,6 @@ import (
 
 // Options configure the routes.
 type Options struct {
-	_ [0]func()
-
 	Engine        *engine.Engine
 	Reload        func() error
 	TimeoutOffset time.Duration // taken off a scraper's timeout

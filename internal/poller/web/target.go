@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/axle/axle/internal/poller/config"
 	"github.com/axle/axle/internal/poller/engine"
+	"github.com/axle/axle/internal/poller/probe"
 )
 
 // maxReadingsShown keeps the page of a large JSON document light.
@@ -16,7 +16,7 @@ const maxReadingsShown = 500
 // A targetPage is all that is known of one target.
 type targetPage struct {
 	Row         row
-	Labels      []config.Label
+	Labels      []probe.Label
 	Total       uint64 // runs
 	Runs        []runLine
 	Transcripts []transcript
@@ -58,7 +58,7 @@ func (s *server) target(w http.ResponseWriter, r *http.Request) {
 	s.render(w, http.StatusOK, "target.html", record.Name+" · axle", page)
 }
 
-func (s *server) find(query url.Values) (*engine.Record, []config.Label) {
+func (s *server) find(query url.Values) (*engine.Record, []probe.Label) {
 	name, module := query.Get("target"), query.Get("module")
 	if entry := s.Engine.Table().Find(query.Get("check"), name); entry != nil {
 		return entry.Record, entry.Labels

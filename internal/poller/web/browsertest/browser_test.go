@@ -19,6 +19,7 @@ import (
 
 	"github.com/axle/axle/internal/poller/config"
 	"github.com/axle/axle/internal/poller/engine"
+	"github.com/axle/axle/internal/poller/probers"
 	"github.com/axle/axle/internal/poller/web"
 	"github.com/axle/axle/internal/testserver"
 )
@@ -118,7 +119,7 @@ func (b *tab) screenshot(name string) {
 func dashboard(t *testing.T, checks string) (server *httptest.Server, url string) {
 	t.Helper()
 	const modules = "modules: {greeting: {prober: tcp, timeout: 30s, tcp: {query_response: [{expect: '^[+]OK', reject: '^-ERR'}]}}}\n"
-	c, err := config.Parse("test.yml", []byte(modules+"checks:\n"+checks))
+	c, err := config.Parse("test.yml", []byte(modules+"checks:\n"+checks), probers.Table)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -127,7 +128,7 @@ func dashboard(t *testing.T, checks string) (server *httptest.Server, url string
 
 func serve(t *testing.T, c *config.Config, demo bool) (server *httptest.Server, url string) {
 	t.Helper()
-	e, err := engine.Start(c, engine.Options{Loops: 1, Logger: slog.New(slog.DiscardHandler)})
+	e, err := engine.Start(c, engine.Options{Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,0 +1,59 @@
+package poller
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/axle/axle/internal/poller/config"
+	"github.com/axle/axle/internal/poller/engine"
+	"github.com/axle/axle/internal/poller/expo"
+)
+
+// A healthLog tells the operator where the dashboard is and what has changed.
+type healthLog struct {
+	out      io.Writer // nil: the logger
+	logger   *slog.Logger
+	many     bool          // too many targets to greet each healthy one
+	welcomed chan struct{} // closed after the first lines, which changes wait for
+}
+
+func newHealthLog(out io.Writer, logger *slog.Logger, c *config.Config) *healthLog {
+	return &healthLog{out: out, logger: logger, many: countTargets(c) > 100, welcomed: make(chan struct{})}
+}
+
+func (h *healthLog) welcome(url string, demo bool) {
+	defer close(h.welcomed)
+	if h.out == nil {
+		h.logger.Info("Serving the dashboard", "url", url, "demo", demo)
+		return
+	}
+	if demo {
+		fmt.Fprintln(h.out, "This is a demo: axle is polling small servers of its own. To poll yours: axle run FILE")
+		if _, err := os.Stat("blackbox.yml"); err == nil {
+			fmt.Fprintln(h.out, "The blackbox.yml in this folder is not in use. To use it: axle run blackbox.yml")
+		}
+	}
+	if url != "" {
+		fmt.Fprintln(h.out, "Dashboard:", url)
+	}
+}
+
+func (h *healthLog) change(r *engine.Record, c engine.Change) {
+	<-h.welcomed
+	o := c.Outcome
+	switch {
+	case h.many && c.From == engine.Unknown && c.To == engine.Up:
+	case h.out == nil:
+		h.logger.Info("Health changed", "check", r.Plan.Check, "target", r.Name,
+			"from", c.From.String(), "to", c.To.String(), "reason", o.Reason.String(), "detail", o.Why())
+	default:
+		line := fmt.Sprintf("%s  %-4s  %s  %s", o.At.Format(time.TimeOnly), c.To, r.Plan.Check, r.Name)
+		if !o.Success() {
+			line += "  " + o.Reason.String() + ": " + o.Why()
+		}
+		fmt.Fprintln(h.out, expo.Visible(line))
+	}
+}

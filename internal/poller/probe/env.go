@@ -1,0 +1,152 @@
+package probe
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/axle/axle"
+	"github.com/axle/axle/coro"
+)
+
+// Env is all that probers on one loop know of the world.
+type Env struct {
+	Loop      *axle.Loop
+	Net       Net // for work off the loop
+	UserAgent string
+	Logger    *slog.Logger
+
+	process *Process
+	lanes   map[*Lane]*coro.Semaphore // for the loop alone
+}
+
+// Options configure a Process.
+type Options struct {
+	Net       Net          // nil: the system's
+	UserAgent string       // default "axle"
+	Logger    *slog.Logger // nil: slog.Default()
+}
+
+// Process holds what probers share. A poller needs one, however many loops it
+// has. Any goroutine may use it.
+type Process struct {
+	options Options
+	probers shelf[moduleKey]
+	states  shelf[stateKey]
+}
+
+type moduleKey struct {
+	env    *Env
+	digest string
+}
+
+type stateKey struct {
+	env  *Env // nil for all loops
+	kind reflect.Type
+}
+
+// NewProcess returns a Process.
+func NewProcess(o Options) *Process {
+	o.UserAgent, o.Logger = cmp.Or(o.UserAgent, "axle"), cmp.Or(o.Logger, slog.Default())
+	if o.Net == nil {
+		o.Net = System(nil)
+	}
+	return &Process{options: o}
+}
+
+// NewEnv returns the Env of a loop. Each loop needs one.
+func (p *Process) NewEnv(l *axle.Loop) *Env {
+	o := p.options
+	return &Env{Loop: l, Net: o.Net, UserAgent: o.UserAgent, Logger: o.Logger, process: p, lanes: map[*Lane]*coro.Semaphore{}}
+}
+
+// PerLoop returns the loop's one T, which create makes at first use and which
+// outlives reloads. T may have the methods of Retainer and Closer. Any goroutine may call it.
+func PerLoop[T any](e *Env, create func() T) T {
+	return shelved(&e.process.states, stateKey{e, reflect.TypeFor[T]()}, create)
+}
+
+// PerProcess is PerLoop for a T that all loops share.
+func PerProcess[T any](e *Env, create func() T) T {
+	return shelved(&e.process.states, stateKey{nil, reflect.TypeFor[T]()}, create)
+}
+
+// What the state of probers may be. Both are called off the loops.
+type (
+	// Retainer drops what it holds for modules that a reload has taken away.
+	Retainer interface {
+		Retain(keep func(digest string) bool)
+	}
+
+	// Closer takes leave of targets when the poller stops, until ctx ends.
+	Closer interface {
+		Close(ctx context.Context) error
+	}
+)
+
+// Reloaded drops what was kept for modules other than these.
+func (p *Process) Reloaded(modules []*Module) {
+	current := make(map[string]bool, len(modules))
+	for _, m := range modules {
+		current[m.Digest] = true
+	}
+	for _, state := range p.states.all() {
+		if r, ok := state.(Retainer); ok {
+			r.Retain(func(digest string) bool { return current[digest] })
+		}
+	}
+	p.probers.clear() // targets keep theirs, and the rest are opened again when needed
+}
+
+// Close ends sessions and the like, and waits until that is done or ctx ends.
+// Call it off the loops, before or after they close.
+func (p *Process) Close(ctx context.Context) (err error) {
+	for _, state := range p.states.all() {
+		if c, ok := state.(Closer); ok {
+			err = errors.Join(err, c.Close(ctx))
+		}
+	}
+	return err
+}
+
+// shelf keeps values that are each made once.
+type shelf[K comparable] struct {
+	mu    sync.Mutex
+	byKey map[K]func() any
+	order []func() any
+}
+
+// shelved calls create without the lock, so create may use the shelf too.
+func shelved[K comparable, T any](s *shelf[K], key K, create func() T) T {
+	s.mu.Lock()
+	get := s.byKey[key]
+	if get == nil {
+		if get = sync.OnceValue(func() any { return create() }); s.byKey == nil {
+			s.byKey = map[K]func() any{}
+		}
+		s.byKey[key], s.order = get, append(s.order, get)
+	}
+	s.mu.Unlock()
+	value, _ := get().(T)
+	return value
+}
+
+func (s *shelf[K]) all() (values []any) {
+	s.mu.Lock()
+	order := slices.Clone(s.order)
+	s.mu.Unlock()
+	for _, get := range order {
+		values = append(values, get())
+	}
+	return values
+}
+
+func (s *shelf[K]) clear() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.byKey, s.order = nil, nil
+}

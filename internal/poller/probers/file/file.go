@@ -1,0 +1,29 @@
+// Package file is the prober that reads one number from a file.
+package file
+
+import (
+	"context"
+	"iter"
+
+	"github.com/axle/axle/internal/poller/probe"
+	"github.com/axle/axle/internal/poller/probers/sensor"
+	"github.com/axle/axle/internal/poller/setting"
+)
+
+type settings struct {
+	sensor.OnFiles `yaml:"-"`
+	Gauge          sensor.Gauge `yaml:",inline"`
+}
+
+// New returns the prober's empty settings.
+func New() probe.Kind { return new(settings) }
+
+func (s *settings) SetDefaults()       { s.Gauge.Metric = "sensor_value" }
+func (*settings) Verify(setting.Block) {}
+
+func (s *settings) HelpTexts() iter.Seq2[string, *string] { return sensor.HelpTexts(&s.Gauge) }
+
+func (s *settings) Open(*probe.Env, *probe.Module) probe.Prober {
+	read := func(_ context.Context, set *sensor.Set, path string) error { return set.AddFile(path, &s.Gauge) }
+	return &sensor.Reader{Descs: sensor.DescsOf(&s.Gauge), Read: read}
+}

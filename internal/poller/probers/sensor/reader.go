@@ -1,0 +1,72 @@
+package sensor
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"sync/atomic"
+
+	"github.com/axle/axle/internal/poller/probe"
+)
+
+// Labels are those of a built-in reading.
+var Labels = []string{"device", "sensor"}
+
+// OnFiles is the part of probe.Kind that is the same for each prober whose targets are files.
+type OnFiles struct{}
+
+// Reach implements probe.Kind.
+func (OnFiles) Reach() probe.Reach { return probe.Files }
+
+// Endpoint implements probe.Kind. Nothing is dialled.
+func (OnFiles) Endpoint(string) (host, port string, err error) { return "", "", nil }
+
+// AdmitHostname implements probe.Kind.
+func (OnFiles) AdmitHostname(string, func(string) bool) error {
+	return errors.New("reads files, and so takes no hostname")
+}
+
+// HoldsSecret implements probe.Kind.
+func (OnFiles) HoldsSecret() bool { return false }
+
+// Labels implements probe.Kind.
+func (OnFiles) Labels() []string { return Labels }
+
+var fileReads = &probe.Lane{Name: "reads of sensors", Limit: 64}
+
+// Reader is a prober that reads files, off the loop.
+type Reader struct {
+	Descs Descs
+	Read  func(ctx context.Context, s *Set, path string) error
+}
+
+// reading says that a read of a target is under way, perhaps for a probe that has timed out.
+type reading struct{ atomic.Bool }
+
+func (*reading) Release(bool) {}
+
+// Hold implements probe.Holder.
+func (*Reader) Hold(string) probe.Held { return new(reading) }
+
+// Probe implements probe.Prober. Nothing can interrupt a read of a file, so a
+// target whose last one still hangs starts no other: it holds one place in the lane.
+func (p *Reader) Probe(r *probe.Run) error {
+	path := r.Target
+	busy, _ := r.Held().(*reading)
+	if busy.Load() {
+		return probe.Failf(probe.Timeout, "an earlier read has still not returned")
+	}
+	return r.OffLoop(fileReads, func(ctx context.Context, report *probe.Report) error {
+		busy.Store(true)
+		defer busy.Store(false)
+		var set Set
+		err := p.Read(ctx, &set, path)
+		if _, ok := errors.AsType[*fs.PathError](err); ok { // whatever number a driver answers with
+			return probe.Blame(probe.Unreachable, err)
+		}
+		if err != nil {
+			return err
+		}
+		return set.Report(report, p.Descs)
+	})
+}

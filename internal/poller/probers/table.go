@@ -1,0 +1,29 @@
+// Package probers lists the kinds of prober. Each is a package below this one,
+// with its settings, targets, secrets, labels, metrics and reasons.
+package probers
+
+import (
+	"github.com/axle/axle/internal/poller/probe"
+	"github.com/axle/axle/internal/poller/probers/file"
+	"github.com/axle/axle/internal/poller/probers/http"
+	"github.com/axle/axle/internal/poller/probers/hwmon"
+	"github.com/axle/axle/internal/poller/probers/json"
+	"github.com/axle/axle/internal/poller/probers/redfish"
+	"github.com/axle/axle/internal/poller/probers/tcp"
+	"github.com/axle/axle/internal/poller/probers/unix"
+)
+
+// Table holds every prober that axle has.
+var Table = probe.Table{
+	"dns":       nil,
+	"file":      file.New,
+	"grpc":      nil,
+	"http":      http.New,
+	"hwmon":     hwmon.New,
+	"icmp":      nil,
+	"json":      json.New,
+	"redfish":   redfish.New,
+	"tcp":       tcp.New,
+	"unix":      unix.New,
+	"websocket": nil,
+}

@@ -1,0 +1,120 @@
+package setting
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v4"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// parse turns YAML or JSON into a tree, which is nil if the text holds nothing or is not valid.
+func (d *decoder) parse(raw []byte) *yaml.Node {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	if len(raw) > MaxFileSize {
+		err = errTooLarge
+	}
+	if err != nil {
+		d.errorf(0, "%v", err)
+		return nil
+	}
+	if utf8.Valid(text) && json.Valid(text) {
+		return jsonTree(text)
+	}
+	if strings.EqualFold(filepath.Ext(d.file), ".json") {
+		if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
+			d.errorf(lineAt(text, int(syntax.Offset)-1), "not valid JSON: %v", syntax)
+			return nil
+		}
+	}
+	return d.yamlTree(text)
+}
+
+func (d *decoder) yamlTree(text []byte) (root *yaml.Node) {
+	documents := yaml.NewDecoder(bytes.NewReader(text))
+	for {
+		var document yaml.Node
+		switch err := documents.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return root
+		case err != nil:
+			d.syntaxError(text, err)
+			return nil
+		case len(document.Content) == 0 || isNull(document.Content[0]):
+		case root != nil:
+			d.errorf(document.Line, `a second YAML document begins here and would be ignored: remove the "---"`)
+			return root
+		default:
+			root = document.Content[0]
+		}
+	}
+}
+
+func (d *decoder) syntaxError(text []byte, err error) {
+	switch e, ok := errors.AsType[*yaml.LoadError](err); {
+	case !ok:
+		d.errorf(0, "not valid YAML: %v", err)
+	case e.Stage == yaml.ReaderStage:
+		d.errorf(lineAt(text, e.Mark.Index), "%s: save the file as UTF-8, or as UTF-16 with a byte-order mark", e.Message)
+	case e.Stage == yaml.ScannerStage, e.Stage == yaml.ParserStage:
+		d.errorf(e.Mark.Line, "not valid YAML: %s", strings.TrimSpace(e.Message+" "+e.ContextMsg))
+	default: // the library would quote the value, which may be a password
+		d.errorf(e.Mark.Line, `not valid YAML: an alias names no anchor, or a tag does not fit; put a value that begins with "*" or "!" in quotes`)
+	}
+}
+
+func lineAt(text []byte, offset int) int { return 1 + lineEnds(text[:min(max(offset, 0), len(text))]) }
+
+func lineEnds(text []byte) int {
+	return bytes.Count(text, []byte("\n")) + bytes.Count(text, []byte("\r")) - bytes.Count(text, []byte("\r\n"))
+}
+
+// jsonTree reads valid JSON. The YAML parser would refuse some of its escapes and spacing.
+func jsonTree(text []byte) *yaml.Node {
+	tokens := json.NewDecoder(bytes.NewReader(text))
+	tokens.UseNumber()
+	open := []*yaml.Node{{}}
+	line, offset := 1, 0
+	for {
+		token, err := tokens.Token()
+		if err != nil {
+			break
+		}
+		end := int(tokens.InputOffset())
+		line, offset = line+lineEnds(text[offset:end]), end
+		n := &yaml.Node{Kind: yaml.ScalarNode, Line: line}
+		switch token {
+		case json.Delim('}'), json.Delim(']'):
+			open = open[:len(open)-1]
+			continue
+		case json.Delim('{'):
+			n.Kind = yaml.MappingNode
+		case json.Delim('['):
+			n.Kind = yaml.SequenceNode
+		case nil:
+			n.Tag = "!!null"
+		default:
+			if s, ok := token.(string); ok {
+				n.Tag, n.Value = "!!str", s
+			} else {
+				n.Value = fmt.Sprint(token)
+			}
+		}
+		parent := open[len(open)-1]
+		parent.Content = append(parent.Content, n)
+		if n.Kind != yaml.ScalarNode {
+			open = append(open, n)
+		}
+	}
+	if root := open[0].Content[0]; !isNull(root) {
+		return root
+	}
+	return nil
+}
