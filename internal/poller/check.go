@@ -40,6 +40,8 @@ type finding struct {
 	Reason     string   `json:"reason"`
 	Step       uint16   `json:"step"`
 	Seconds    float64  `json:"duration_seconds"`
+	Condition  string   `json:"condition,omitempty"`
+	Missing    []string `json:"conditions_without_value,omitempty"`
 	Transcript []string `json:"transcript,omitempty"`
 
 	result, why string // for the table
@@ -118,10 +120,11 @@ func newFinding(r *engine.Record, verbose bool) finding {
 	if o == nil {
 		return f
 	}
-	f.Success, f.Reason, f.Step, f.Seconds, f.why = o.Success(), o.Reason.String(), o.Step, o.Duration.Seconds(), o.Why()
-	if o.Success() {
+	f.Success, f.Reason, f.Step, f.Seconds, f.why = o.Passed(), o.Verdict().String(), o.Step, o.Duration.Seconds(), o.Why()
+	f.Condition, f.Missing = o.Findings().Held, o.Findings().Missing
+	if o.Passed() {
 		f.result = "ok"
-	} else if o.Reason.OfTarget() {
+	} else if o.Verdict().OfTarget() {
 		f.result = "FAIL"
 	}
 	if verbose {
@@ -139,10 +142,12 @@ func writeTable(out io.Writer, findings []finding) error {
 	for _, f := range findings {
 		counts[f.result]++
 		reason := "-"
-		if f.Step > 0 {
+		if f.Step > 0 && !f.Success {
 			reason = fmt.Sprintf("%s at step %d: %s", f.Reason, f.Step, f.why)
 		} else if !f.Success {
 			reason = f.Reason + ": " + f.why
+		} else if len(f.Missing) > 0 {
+			reason = "no value for " + strings.Join(f.Missing, ", ")
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%.1fms\t%s\n", f.result, expo.Visible(f.Check), expo.Visible(f.Target), f.Seconds*1000, expo.Visible(reason))
 	}

@@ -48,11 +48,11 @@ func (h *healthLog) change(r *engine.Record, c engine.Change) {
 	case h.many && c.From == engine.Unknown && c.To == engine.Up:
 	case h.out == nil:
 		h.logger.Info("Health changed", "check", r.Plan.Check, "target", r.Name,
-			"from", c.From.String(), "to", c.To.String(), "reason", o.Reason.String(), "detail", o.Why())
+			"from", c.From.String(), "to", c.To.String(), "reason", o.Verdict().String(), "detail", o.Why())
 	default:
 		line := fmt.Sprintf("%s  %-4s  %s  %s", o.At.Format(time.TimeOnly), c.To, r.Plan.Check, r.Name)
-		if !o.Success() {
-			line += "  " + o.Reason.String() + ": " + o.Why()
+		if !o.Passed() {
+			line += "  " + o.Verdict().String() + ": " + o.Why()
 		}
 		fmt.Fprintln(h.out, expo.Visible(line))
 	}

@@ -1,23 +1,33 @@
 package config
 
 import (
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
 	"time"
 	"unicode/utf8"
 
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/axle/axle/internal/poller/condition"
 	"github.com/axle/axle/internal/poller/discovery"
 	"github.com/axle/axle/internal/poller/probe"
 	"github.com/axle/axle/internal/poller/setting"
 )
 
-// Check runs one module against a set of targets, periodically.
+// Check runs one module against a set of targets, again and again.
 type Check struct {
-	Name    string        `yaml:"name"`
-	Module  *Module       `yaml:"-"`
-	Every   time.Duration `yaml:"every"`
+	Name    string  `yaml:"name"`
+	Module  *Module `yaml:"-"`
+	Timing  `yaml:",inline"`
 	Timeout time.Duration `yaml:"-"` // of one probe: the module's, or else the default for this period
+
+	// Hostname is sent in place of each target's own, as /probe's parameter is.
+	Hostname string `yaml:"hostname,omitempty"`
+
+	// FailIf fails a run whose probe has passed, if any of them holds.
+	FailIf []condition.Condition `yaml:"fail_if,omitempty"`
 
 	// Fall failures in a row take a target from up to down, and Rise passes in
 	// a row take it back. Both are 1 or more.
@@ -64,9 +74,7 @@ func (c *Check) Verify(b setting.Block) {
 	if !utf8.ValidString(c.Name) {
 		b.Errorf("name", "the name is not UTF-8")
 	}
-	if c.Every < MinPeriod && !b.Failed("every") {
-		b.Errorf("every", "every must be at least %v", MinPeriod)
-	}
+	c.verify(b)
 	if c.Fall < 1 && !b.Failed("fall") {
 		b.Errorf("fall", "fall must be at least 1")
 	}
@@ -98,7 +106,10 @@ func (c *Check) bind(modules map[string]*Module, names []string) {
 		b.Errorf("module", "module %q %s", m.Name, m.Disabled)
 	case m.Kind == nil: // it has an error of its own
 	default:
-		c.Module, c.Timeout, own = m, m.timeoutFor(c.Every), m.ownLabels()
+		c.Module, c.Timeout, own = m, m.timeoutFor(c.period()), m.ownLabels()
+		if err := c.verifyHostname(); err != nil {
+			b.Errorf("hostname", "%v", err)
+		}
 		c.Files = discovery.Files{
 			Check: c.Name, Kind: m.Kind, Labels: c.Written.Labels, Reserved: own, Listed: c.Written.Targets, Patterns: c.TargetFiles,
 			File: b.Source(), Line: b.Line(""), FilesLine: b.Line("target_files"),
@@ -117,4 +128,21 @@ func (c *Check) bind(modules map[string]*Module, names []string) {
 			b.Errorf("module", "module %q sets the label %q, which a check sets too", m.Name, name)
 		}
 	}
+}
+
+// verifyHostname does not ask allow_targets, which guards against callers and not against the file.
+func (c *Check) verifyHostname() error {
+	m := c.Module
+	switch ascii, err := httpguts.PunycodeHostPort(c.Hostname); {
+	case c.Hostname == "":
+		return nil
+	case err != nil || !httpguts.ValidHostHeader(ascii):
+		return fmt.Errorf("hostname %q is not the name of a host", c.Hostname)
+	case m.Kind.Reach() == probe.Files:
+		return fmt.Errorf("module %q reads files, and so takes no hostname", m.Name)
+	}
+	if err := m.Kind.AdmitHostname(c.Hostname, func(string) bool { return true }); err != nil {
+		return fmt.Errorf("module %q %w", m.Name, err)
+	}
+	return nil
 }

@@ -72,7 +72,7 @@ func (e *Engine) answered(r Request, name string, result probe.Result) (*Outcome
 	if result.Reason == probe.Canceled {
 		return nil, errClosed
 	}
-	outcome := &Outcome{Result: result, At: time.Now()}
+	outcome := newOutcome(result, time.Now(), nil, nil)
 	if result.Reason == probe.Local {
 		e.noteShortage(outcome)
 	}

@@ -1,5 +1,7 @@
 package engine
 
+import "github.com/axle/axle/internal/poller/config"
+
 // Health is what a target's runs add up to.
 type Health uint8
 
@@ -27,14 +29,14 @@ type verdict struct {
 }
 
 // count takes one run into account. The poller's own trouble counts for nothing.
-func (v *verdict) count(o *Outcome, p *Plan) {
-	seen, needed := Up, p.rise.Load()
-	if o.Reason.OfTarget() {
-		seen, needed = Down, p.fall.Load()
-	} else if !o.Success() {
+func (v *verdict) count(o *Outcome, check *config.Check) {
+	seen, needed := Up, check.Rise
+	if o.Verdict().OfTarget() {
+		seen, needed = Down, check.Fall
+	} else if !o.Passed() {
 		return
 	}
-	if v.streak++; v.health == seen || v.health == Unknown || int64(v.streak) >= needed {
+	if v.streak++; v.health == seen || v.health == Unknown || int(v.streak) >= needed {
 		v.health, v.streak = seen, 0
 	}
 }

@@ -33,12 +33,6 @@ type State struct {
 	Passed, Failed, Skipped uint64 // counts of runs
 }
 
-// An Outcome is a result and when it came. It never changes.
-type Outcome struct {
-	probe.Result
-	At time.Time
-}
-
 // A Run is a line of a target's history.
 type Run struct {
 	UnixMilli int64
@@ -79,13 +73,13 @@ func (r *Record) add(o *Outcome, health Health) (before Health) {
 	defer r.mu.Unlock()
 	s := &r.state
 	r.history[s.runs()%HistoryLength] = Run{
-		UnixMilli: o.At.UnixMilli(), seconds: float32(o.Duration.Seconds()), Step: o.Step, Reason: o.Reason,
+		UnixMilli: o.At.UnixMilli(), seconds: float32(o.Duration.Seconds()), Step: o.Step, Reason: o.Verdict(),
 	}
 	switch {
-	case o.Success():
+	case o.Passed():
 		s.Passed++
 		s.Last, s.Shortage = o, nil
-	case o.Reason.OfTarget():
+	case o.Verdict().OfTarget():
 		s.Failed++
 		s.Last, s.LastFailure, s.Shortage = o, o, nil
 	default:

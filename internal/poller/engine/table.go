@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/axle/axle/internal/poller/config"
 	"github.com/axle/axle/internal/poller/discovery"
 	"github.com/axle/axle/internal/poller/expo"
@@ -43,12 +45,13 @@ type Entry struct {
 
 // A Plan is how a check's targets are probed. A reload that changes it starts them afresh.
 type Plan struct {
-	Check   string // empty for a target that was asked for through /probe
-	Module  *config.Module
-	Every   time.Duration
+	Check  string // empty for a target that was asked for through /probe
+	Module *config.Module
+	config.Timing
 	Timeout time.Duration
 
-	fall, rise atomic.Int64 // these change in place
+	settings  atomic.Pointer[config.Check] // the latest, for what changes in place: fall, rise and conditions
+	durations prometheus.Histogram
 }
 
 // Len returns the number of entries.
@@ -127,10 +130,9 @@ func (e *Engine) nextTable(old *Table, c *config.Config, d *diff) *Table {
 		if check != nil && check.plan.fits(settings) {
 			delete(before, settings.Name)
 		} else {
-			check = &Check{plan: &Plan{Check: settings.Name, Module: settings.Module, Every: settings.Every, Timeout: settings.Timeout}}
+			check = &Check{plan: &Plan{Check: settings.Name, Module: settings.Module, Timing: settings.Timing, Timeout: settings.Timeout, durations: newDurations(settings.Name)}}
 		}
-		check.plan.fall.Store(int64(settings.Fall))
-		check.plan.rise.Store(int64(settings.Rise))
+		check.plan.settings.Store(settings)
 		next.Checks = append(next.Checks, e.nextCheck(check, settings, []found{{targets: settings.Targets}}, d))
 	}
 	for _, gone := range before {
@@ -142,7 +144,7 @@ func (e *Engine) nextTable(old *Table, c *config.Config, d *diff) *Table {
 }
 
 func (p *Plan) fits(c *config.Check) bool {
-	return p.Module.Digest == c.Module.Digest && p.Every == c.Every && p.Timeout == c.Timeout
+	return p.Module.Digest == c.Module.Digest && p.Equal(c.Timing) && p.Timeout == c.Timeout
 }
 
 // nextCheck builds the successor of old, which has the same plan. Of two targets with one name, the first counts.
@@ -158,8 +160,9 @@ func (e *Engine) nextCheck(old *Check, settings *config.Check, sources []found, 
 				continue
 			}
 			t := old.byName[name]
-			if t == nil || t.address != listed.Address || t.hostname != listed.Hostname {
-				t = &target{Record: Record{Plan: next.plan, Name: name}, address: listed.Address, hostname: listed.Hostname, worker: e.workerFor(name)}
+			hostname := cmp.Or(listed.Hostname, settings.Hostname)
+			if t == nil || t.address != listed.Address || t.hostname != hostname {
+				t = &target{Record: Record{Plan: next.plan, Name: name}, address: listed.Address, hostname: hostname, worker: e.workerFor(name)}
 				d.added = append(d.added, t)
 			}
 			next.byName[name] = t

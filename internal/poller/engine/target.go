@@ -30,11 +30,14 @@ func (t *target) stop() error {
 // record takes in the result of a run.
 func (t *target) record(result probe.Result) {
 	e := t.worker.engine
-	outcome := &Outcome{Result: result, At: t.worker.loop.Now()}
+	check := t.Plan.settings.Load()
+	outcome := newOutcome(result, t.worker.loop.Now(), check.FailIf, &t.worker.judge)
 	if t.setShort(result.Reason == probe.Local); t.short {
 		e.noteShortage(outcome)
+	} else {
+		t.Plan.durations.Observe(result.Duration.Seconds())
 	}
-	t.verdict.count(outcome, t.Plan)
+	t.verdict.count(outcome, check)
 	health := t.verdict.health
 	if before := t.add(outcome, health); before != health && e.options.OnChange != nil {
 		e.report(func() { e.options.OnChange(&t.Record, Change{From: before, To: health, Outcome: outcome}) })

@@ -6,6 +6,7 @@ import (
 	"github.com/axle/axle"
 	"github.com/axle/axle/fsm"
 	"github.com/axle/axle/internal/poller/cluster"
+	"github.com/axle/axle/internal/poller/condition"
 	"github.com/axle/axle/internal/poller/probe"
 	"github.com/axle/axle/sched"
 )
@@ -18,6 +19,7 @@ type worker struct {
 	scheduler *sched.Scheduler
 	root      *fsm.Object
 	slots     slots
+	judge     condition.Judge
 
 	firstRuns  *fsm.Counter  // nil once it has counted
 	roundLimit time.Duration // how long it may take until every target has had a run

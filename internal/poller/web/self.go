@@ -60,6 +60,7 @@ func (s *server) collect(out chan<- prometheus.Metric) {
 
 	for _, c := range s.Engine.Table().Checks {
 		labels := prometheus.Labels{"check": c.Config.Name}
+		out <- c.Durations()
 		emit("axle_check_targets", gauge, float64(len(c.Entries)), labels,
 			"Targets of the check that this process polls.")
 		if len(c.Config.TargetFiles) > 0 {

@@ -1,0 +1,80 @@
+package probe
+
+import "slices"
+
+// A Fault is a sensor or a part that its device reports as not healthy.
+type Fault struct {
+	Device, Name string
+	Kind         string // of a part, such as Drive; empty for a sensor
+}
+
+// summaryKinds are the parts whose health sums up that of others.
+var summaryKinds = []string{"Chassis", "ComputerSystem", "Storage", "ThermalSubsystem", "PowerSubsystem", "Redundancy"}
+
+// IsSummary reports whether a part of this kind is unhealthy when one inside it is.
+func IsSummary(kind string) bool { return slices.Contains(summaryKinds, kind) }
+
+// IsHealth reports whether s says of a sensor or a part that it is healthy (1) or not (0).
+func (s Sample) IsHealth() bool {
+	return s.Desc.Name == "sensor_healthy" || s.Desc.Name == "sensor_component_healthy"
+}
+
+// Label returns the value of a label, or is empty.
+func (s Sample) Label(name string) string {
+	for _, label := range s.Labels {
+		if label.Name == name {
+			return label.Value
+		}
+	}
+	return ""
+}
+
+// Faults lists each broken thing once. A chassis or the like is listed only when
+// nothing inside it explains its state. It does not allocate when all is well.
+func (r *Result) Faults() []Fault {
+	var parts, summaries []Fault
+	var seen map[Fault]bool
+	for _, s := range r.Readings() {
+		if s.Value != 0 || !s.IsHealth() {
+			continue
+		}
+		f := Fault{Device: s.Label("device"), Name: s.Label("sensor") + s.Label("component"), Kind: s.Label("kind")}
+		if seen == nil {
+			seen = map[Fault]bool{}
+		}
+		switch place := (Fault{Device: f.Device, Name: f.Name}); {
+		case IsSummary(f.Kind):
+			summaries = append(summaries, f)
+		case !seen[place] || f.Name == "": // a fan can be both a sensor and a part
+			seen[place], parts = true, append(parts, f)
+		}
+	}
+	if len(parts) == 0 {
+		return summaries
+	}
+	return parts
+}
+
+// ResourcesFailed returns how many of a device's resources or files could not be read.
+func (r *Result) ResourcesFailed() int {
+	n, _ := r.value("probe_resources_failed")
+	return int(n)
+}
+
+// CertificateExpiry returns the Unix time at which the first of the peer's certificates expires.
+func (r *Result) CertificateExpiry() (unix int64, ok bool) {
+	seconds, ok := r.value(descCertExpiry.Name)
+	return int64(seconds), ok
+}
+
+// value finds one of the prober's own samples.
+func (r *Result) value(metric string) (float64, bool) {
+	if r.detail != nil {
+		for _, s := range r.detail.samples {
+			if s.Desc.Name == metric {
+				return s.Value, true
+			}
+		}
+	}
+	return 0, false
+}
