@@ -1,5 +1,5 @@
 // Package demo gives the poller something to poll when it has no file: small
-// servers on loopback, a BMC among them, and the machine's sensors.
+// servers on loopback, two BMCs among them, and the machine's sensors.
 package demo
 
 import (
@@ -58,7 +58,8 @@ func Start(logger *slog.Logger) (*Demo, error) {
 		d.serveLines("relay", slowRelay),
 		d.serveLines("mailbox", flappingMailbox(time.Now())),
 		d.serveHTTP("shop", http.HandlerFunc(shop)),
-		d.serveHTTP("bmc", fakebmc.New(fakebmc.Options{Username: "monitor", Password: d.values["password"]})),
+		d.serveBMC("bmc", fakebmc.Healthy),
+		d.serveBMC("failing", fakebmc.Failing),
 	)
 	if err != nil {
 		d.Close()
@@ -78,6 +79,10 @@ func (d *Demo) serveLines(name string, s script) error {
 		d.values[name] = listener.LocalAddr().String()
 	}
 	return err
+}
+
+func (d *Demo) serveBMC(name string, model func(time.Time) map[string]string) error {
+	return d.serveHTTP(name, fakebmc.New(fakebmc.Options{Username: "monitor", Password: d.values["password"], Model: model}))
 }
 
 func (d *Demo) serveHTTP(name string, h http.Handler) error {

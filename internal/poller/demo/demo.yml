@@ -42,6 +42,7 @@ checks:
   - {name: demo-web, module: http_2xx, every: 2s, targets: ['{{.shop}}/']}
   - {name: demo-queues, module: queue_depths, every: 2s, targets: ['{{.shop}}/queues']}
   - {name: demo-bmc, module: redfish, every: 2s, targets: ['{{.bmc}}']}
+  - {name: demo-bmc-failing, module: redfish, every: 2s, targets: ['{{.failing}}']}
   # {{if .hwmon}}
   - {name: this-machine, module: hwmon, every: 10s, targets: ['{{.hwmon}}']}
   # {{end}}

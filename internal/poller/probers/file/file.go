@@ -24,6 +24,12 @@ func (*settings) Verify(setting.Block) {}
 func (s *settings) HelpTexts() iter.Seq2[string, *string] { return sensor.HelpTexts(&s.Gauge) }
 
 func (s *settings) Open(*probe.Env, *probe.Module) probe.Prober {
-	read := func(_ context.Context, set *sensor.Set, path string) error { return set.AddFile(path, &s.Gauge) }
-	return &sensor.Reader{Descs: sensor.DescsOf(&s.Gauge), Read: read}
+	descs := sensor.DescsOf(&s.Gauge)
+	return sensor.Reader(func(_ context.Context, path string, report *probe.Report) error {
+		var set sensor.Set
+		if err := set.AddFile(path, &s.Gauge); err != nil {
+			return err
+		}
+		return set.Report(report, descs)
+	})
 }

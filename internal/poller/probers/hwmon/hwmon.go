@@ -3,6 +3,9 @@ package hwmon
 
 import (
 	"context"
+	"errors"
+	"path/filepath"
+	"sync"
 
 	"github.com/axle/axle/internal/poller/probe"
 	"github.com/axle/axle/internal/poller/probers/sensor"
@@ -19,7 +22,54 @@ func New() probe.Kind { return new(settings) }
 func (*settings) SetDefaults()         {}
 func (*settings) Verify(setting.Block) {}
 
-func (*settings) Open(*probe.Env, *probe.Module) probe.Prober {
-	read := func(ctx context.Context, set *sensor.Set, path string) error { return set.AddHwmon(ctx, path) }
-	return &sensor.Reader{Descs: sensor.DescsOf(), Read: read}
+func (*settings) Open(env *probe.Env, _ *probe.Module) probe.Prober {
+	return sensor.Reader(probe.PerProcess(env, func() *machine { return newMachine(sensor.ReadText) }).poll)
+}
+
+// maxFolders bounds the folders whose labels are remembered, since scrapers choose them.
+const maxFolders = 256
+
+// machine is what all polls of hwmon share. Any goroutine may use it.
+type machine struct {
+	reads reads
+
+	mu       sync.Mutex
+	memories map[string]*sensor.Memory // by folder
+}
+
+func newMachine(readText func(path string) (string, error)) *machine {
+	return &machine{reads: reads{readText: readText, underWay: map[string]*read{}}, memories: map[string]*sensor.Memory{}}
+}
+
+// poll reads one chip's folder, or every chip in a folder such as /sys/class/hwmon.
+func (m *machine) poll(ctx context.Context, dir string, report *probe.Report) error {
+	chips, err := findChips(dir)
+	if err != nil {
+		return err
+	}
+	reading, cancel := sensor.WithTimeToReport(ctx)
+	defer cancel()
+	if m.reads.readChips(reading, chips); errors.Is(ctx.Err(), context.Canceled) {
+		return ctx.Err()
+	}
+	var survey sensor.Survey
+	for _, c := range chips {
+		if err := c.survey(&survey); err != nil {
+			return err
+		}
+	}
+	survey.Explain(report)
+	return survey.Report(report, m.memoryOf(filepath.Clean(dir)))
+}
+
+func (m *machine) memoryOf(dir string) *sensor.Memory {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.memories[dir] == nil {
+		if len(m.memories) == maxFolders {
+			clear(m.memories)
+		}
+		m.memories[dir] = new(sensor.Memory)
+	}
+	return m.memories[dir]
 }

@@ -40,18 +40,19 @@ func TestHwmonFollowsSysfs(t *testing.T) {
 	}
 	r := newRig(t)
 	probetest.WantReadings(t, r.Probe(`{prober: hwmon}`, dir), map[string]float64{
-		"sensor_temperature_celsius{device=coretemp,sensor=Core}":          45.5,
-		"sensor_temperature_celsius{device=coretemp,sensor=Core (temp2)}":  -5,
-		"sensor_healthy{device=coretemp,sensor=Core}":                      1,
-		"sensor_healthy{device=coretemp,sensor=temp3}":                     0,
-		"sensor_fan_rpm{device=nct,sensor=fan1}":                           0,
-		"sensor_healthy{device=nct,sensor=fan1}":                           0,
-		"sensor_voltage_volts{device=nct,sensor=in0}":                      1.212,
-		"sensor_current_amperes{device=nct,sensor=curr1}":                  0.5,
-		"sensor_power_watts{device=nct,sensor=power1}":                     12.5,
-		"sensor_fan_rpm{device=nct (hwmon2),sensor=fan1}":                  900,
-		"sensor_temperature_celsius{device=nvme0,sensor=temp1}":            30,
-		"sensor_temperature_celsius{device=k10temp-pci-18.3,sensor=temp1}": 31,
+		"sensor_temperature_celsius{device=coretemp,sensor=Core}":                45.5,
+		"sensor_temperature_upper_critical_celsius{device=coretemp,sensor=Core}": 100,
+		"sensor_temperature_celsius{device=coretemp,sensor=Core (temp2)}":        -5,
+		"sensor_healthy{device=coretemp,sensor=Core}":                            1,
+		"sensor_healthy{device=coretemp,sensor=temp3}":                           0,
+		"sensor_fan_rpm{device=nct,sensor=fan1}":                                 0,
+		"sensor_healthy{device=nct,sensor=fan1}":                                 0,
+		"sensor_voltage_volts{device=nct,sensor=in0}":                            1.212,
+		"sensor_current_amperes{device=nct,sensor=curr1}":                        0.5,
+		"sensor_power_watts{device=nct,sensor=power1}":                           12.5,
+		"sensor_fan_rpm{device=nct (hwmon2),sensor=fan1}":                        900,
+		"sensor_temperature_celsius{device=nvme0,sensor=temp1}":                  30,
+		"sensor_temperature_celsius{device=k10temp-pci-18.3,sensor=temp1}":       31,
 	})
 	probetest.WantReadings(t, r.Probe(`{prober: hwmon}`, filepath.Join(dir, "hwmon3")), map[string]float64{
 		"sensor_temperature_celsius{device=nvme0,sensor=temp1}": 30,

@@ -36,11 +36,11 @@ func origin(u *url.URL) string {
 }
 
 // resolve returns where a link leads, or nil if that is nowhere or another host.
-func (w *Walk) resolve(from *url.URL, link string) *url.URL {
+func resolve(from *url.URL, link string) *url.URL {
 	u, err := from.Parse(link)
-	if link == "" || err != nil || origin(u) != origin(w.root) {
+	if link == "" || err != nil || origin(u) != origin(from) {
 		return nil
 	}
-	u.User, u.Fragment = w.root.User, ""
+	u.User, u.Fragment = from.User, ""
 	return u
 }

@@ -5,13 +5,12 @@ import (
 	"context"
 
 	"github.com/axle/axle/internal/poller/probe"
-	"github.com/axle/axle/internal/poller/probers/sensor"
 )
 
 var polls = &probe.Lane{Name: "Redfish polls", Limit: 1024}
 
-// walkStages are the stages of a poll. A failure's step is the number of its stage.
-var walkStages = []struct {
+// steps are those of a poll. A failure names the number of its step.
+var steps = []struct {
 	name string
 	run  func(*Walk, context.Context) error
 }{
@@ -25,13 +24,12 @@ type prober struct {
 	settings *Settings
 	digest   string
 	pool     *Pool
-	descs    sensor.Descs
 }
 
 // Open implements probe.Kind.
 func (s *Settings) Open(env *probe.Env, m *probe.Module) probe.Prober {
 	pool := probe.PerProcess(env, func() *Pool { return NewPool(Options{UserAgent: env.UserAgent, Logger: env.Logger, Net: env.Net}) })
-	return &prober{settings: s, digest: m.Digest, pool: pool, descs: sensor.DescsOf()}
+	return &prober{settings: s, digest: m.Digest, pool: pool}
 }
 
 func (p *prober) Hold(target string) probe.Held {
@@ -54,27 +52,24 @@ func (p *prober) Probe(r *probe.Run) error {
 	return r.OffLoop(polls, func(ctx context.Context, report *probe.Report) error {
 		defer session.HangUp()
 		walk := session.NewWalk(target)
-		err := runStages(ctx, walk, report)
+		err := runSteps(ctx, walk, report)
 		if walk.TLS != nil {
 			report.AddTLS(walk.TLS)
 		}
-		for _, note := range walk.Notes {
-			report.Note(note)
-		}
-		if err != nil {
+		if walk.Survey.Explain(report); err != nil {
 			return err
 		}
-		return walk.Readings.Report(report, p.descs)
+		return walk.Survey.Report(report, &session.labels)
 	})
 }
 
-func runStages(ctx context.Context, walk *Walk, report *probe.Report) error {
-	for i, stage := range walkStages {
-		if err := stage.run(walk, ctx); err != nil {
+func runSteps(ctx context.Context, walk *Walk, report *probe.Report) error {
+	for i, step := range steps {
+		if err := step.run(walk, ctx); err != nil {
 			report.Step = uint16(i + 1)
-			return probe.During(stage.name, err)
+			return probe.During(step.name, err)
 		}
-		report.Note(stage.name + ": done")
+		report.Note(step.name + ": done")
 	}
 	return nil
 }

@@ -76,6 +76,10 @@ func TestRedfishReadingsOverTLS(t *testing.T) {
 	result := newRig(t).Probe(module, server.Listener.Addr().String())
 
 	want := map[string]float64{}
+	for _, part := range []string{"Fan System fan", "Fan System fan (1)", "Fan Supply fan", "PowerSupply PSU1"} {
+		kind, name, _ := strings.Cut(part, " ")
+		want["sensor_component_healthy{component="+name+",device=1U,kind="+kind+"}"] = 1
+	}
 	for reading, value := range map[string]float64{
 		"temperature_celsius CPU1": 54, "temperature_celsius Inlet": 22, "fan_rpm System fan": 4200, "fan_rpm System fan (1)": 4100,
 		"fan_ratio Supply fan": 0.4, "power_watts System": 310, "power_watts PSU1": 290, "voltage_volts PSU1": 230,
@@ -87,7 +91,7 @@ func TestRedfishReadingsOverTLS(t *testing.T) {
 		}
 	}
 	probetest.WantReadings(t, result, want)
-	probetest.WantSeries(t, result, map[string]float64{"probe_tls_version_info{version=TLS 1.3}": 1})
+	probetest.WantSeries(t, result, map[string]float64{"probe_tls_version_info{version=TLS 1.3}": 1, "probe_resources_failed": 1})
 	if lines := probetest.Text(result.Transcript.Lines()); !strings.Contains(lines, "Sensors/Gone: status 404") {
 		t.Errorf("the dead link is not noted:\n%s", lines)
 	}
@@ -121,7 +125,13 @@ func TestRedfishReadingsOfTheDMTFMockUp(t *testing.T) {
 		}
 	}
 	b := startBMC(t, fakebmc.Options{Resources: resources})
-	probetest.WantReadings(t, newRig(t).Probe(bmcModule, b.url), want)
+	result := newRig(t).Probe(bmcModule, b.url)
+	probetest.WantSeries(t, result, want)
+	for series := range probetest.Readings(t, result) {
+		if _, ok := want[series]; !ok && !strings.Contains(series, "_critical_") && !strings.Contains(series, "_component_") {
+			t.Errorf("%s is not expected", series)
+		}
+	}
 }
 
 func TestOneSessionServesEveryProbeOfABMCAndEndsWithTheProber(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -30,6 +31,7 @@ const (
 // Why a walk fails, beside a StatusError and the errors of the network.
 var (
 	ErrAuth       = probe.Failf(probe.Auth, "the BMC refused the credentials")
+	errExpired    = probe.Failf(probe.Auth, "the BMC wants the account's password changed (PasswordChangeRequired)")
 	ErrNotRedfish = probe.Failf(probe.Parse, "not a Redfish service")
 	ErrLimit      = probe.Failf(probe.Limit, "over the limit")
 	ErrClosed     = probe.Failf(probe.Canceled, "the session has ended")
@@ -42,6 +44,8 @@ var (
 type StatusError struct {
 	Method, Path string
 	Code         int
+
+	passwordExpired bool // the body says that the password must be changed
 }
 
 func (e *StatusError) Error() string {
@@ -51,53 +55,96 @@ func (e *StatusError) Error() string {
 // Reason returns the reason of a probe that fails with e.
 func (e *StatusError) Reason() probe.Reason { return probe.ReasonOfStatus(e.Code) }
 
-func hasStatus(err error, code int) bool {
-	status, ok := errors.AsType[*StatusError](err)
-	return ok && status.Code == code
+// statusOf returns nil for an error that is not an answer.
+func statusOf(err error) *StatusError {
+	status, _ := errors.AsType[*StatusError](err)
+	return status
+}
+
+func hasStatus(err error, codes ...int) bool {
+	status := statusOf(err)
+	return status != nil && slices.Contains(codes, status.Code)
+}
+
+// call is a request before it is sent.
+type call struct {
+	method  string
+	address *url.URL
+	login   *login // nil for none
+	body    []byte
 }
 
 type response struct {
+	from   *url.URL // after redirects
+	status int
 	header http.Header
 	body   []byte
 	tls    *tls.ConnectionState
 }
 
 // get is a request that ends when the pool closes.
-func (s *Session) get(ctx context.Context, u *url.URL, token string) (response, error) {
+func (s *Session) get(ctx context.Context, u *url.URL, l *login) (response, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.pool.reading, cancel)()
-	return s.request(ctx, http.MethodGet, u, token, nil)
+	return s.insist(ctx, call{method: http.MethodGet, address: u, login: l}, deadlineOf(ctx))
 }
 
-// request makes one request, once the BMC has room for it.
-func (s *Session) request(ctx context.Context, method string, u *url.URL, token string, body []byte) (response, error) {
-	client, err := s.httpClient()
-	if err != nil {
-		return response{}, err
-	}
+// request makes one request, once the BMC has room for it. It follows redirects
+// itself, because net/http would turn a log-in or a log-out into a GET.
+func (s *Session) request(ctx context.Context, c call) (response, error) {
 	select {
 	case s.slots <- struct{}{}:
 		defer func() { <-s.slots }()
 	case <-ctx.Done():
 		return response{}, ctx.Err()
 	}
+	path := c.address.Path
+	for redirects := 0; ; redirects++ {
+		r, err := s.exchange(ctx, c)
+		if r.status == 0 {
+			return r, err
+		}
+		if c.address = s.redirection(r); c.address != nil && redirects < maxRedirects && !isLogIn(c, r) {
+			continue
+		}
+		switch {
+		case r.status/100 != 2 && !isLogIn(c, r):
+			err = &StatusError{Method: c.method, Path: path, Code: r.status, passwordExpired: asksForNewPassword(r.body)}
+		case len(r.body) > maxBody:
+			err = fmt.Errorf("%s is %w of 16 MiB", path, ErrLimit)
+		}
+		return r, err
+	}
+}
+
+// isLogIn reports whether an answer has opened a session, although it may point to that with a redirect.
+func isLogIn(c call, r response) bool {
+	return c.method == http.MethodPost && r.status < http.StatusBadRequest && r.header.Get("X-Auth-Token") != ""
+}
+
+// redirection returns where an answer says to go, or nil. It keeps the token and the password on the BMC's own host.
+func (s *Session) redirection(r response) *url.URL {
+	redirects := []int{http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect}
+	if !s.settings.Client.FollowRedirects || !slices.Contains(redirects, r.status) {
+		return nil
+	}
+	return resolve(r.from, r.header.Get("Location"))
+}
+
+// exchange sends c and reads the answer, whose status is 0 if there was none.
+func (s *Session) exchange(ctx context.Context, c call) (response, error) {
+	client, err := s.httpClient()
+	if err != nil {
+		return response{}, err
+	}
 	var handshakeFailed atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		TLSHandshakeDone: func(_ tls.ConnectionState, err error) { handshakeFailed.Store(err != nil) },
 	})
-	req, err := http.NewRequestWithContext(ctx, method, u.String(), bytes.NewReader(body))
+	req, err := s.newRequest(ctx, c)
 	if err != nil {
-		return response{}, fmt.Errorf("%w: a link is not a valid URL", ErrNotRedfish)
-	}
-	req.Header.Set("Accept", "application/json")
-	req.Header.Set("OData-Version", "4.0")
-	req.Header.Set("User-Agent", s.pool.options.UserAgent)
-	if body != nil {
-		req.Header.Set("Content-Type", "application/json")
-	}
-	if token != "" {
-		req.Header.Set("X-Auth-Token", token)
+		return response{}, err
 	}
 	resp, err := client.Do(req)
 	if unreadable, ok := errors.AsType[*fs.PathError](err); ok {
@@ -110,15 +157,28 @@ func (s *Session) request(ctx context.Context, method string, u *url.URL, token 
 		return response{}, err
 	}
 	defer resp.Body.Close()
-	r := response{header: resp.Header, tls: resp.TLS}
+	r := response{from: c.address, status: resp.StatusCode, header: resp.Header, tls: resp.TLS}
 	r.body, err = io.ReadAll(io.LimitReader(resp.Body, maxBody+1))
-	switch {
-	case resp.StatusCode/100 != 2:
-		err = &StatusError{Method: method, Path: u.Path, Code: resp.StatusCode}
-	case len(r.body) > maxBody:
-		err = fmt.Errorf("%s is %w of 16 MiB", u.Path, ErrLimit)
-	}
 	return r, err
+}
+
+func (s *Session) newRequest(ctx context.Context, c call) (*http.Request, error) {
+	req, err := http.NewRequestWithContext(ctx, c.method, c.address.String(), bytes.NewReader(c.body))
+	if err != nil {
+		return nil, fmt.Errorf("%w: a link is not a valid URL", ErrNotRedfish)
+	}
+	req.Header.Set("Accept", "application/json")
+	req.Header.Set("OData-Version", "4.0")
+	req.Header.Set("User-Agent", s.pool.options.UserAgent)
+	if c.body != nil {
+		req.Header.Set("Content-Type", "application/json")
+	}
+	if l := c.login; l != nil && l.basic {
+		req.SetBasicAuth(s.settings.Username, l.password)
+	} else if l != nil {
+		req.Header.Set("X-Auth-Token", l.token)
+	}
+	return req, nil
 }
 
 // httpClient makes the client at first use, because that reads files.
@@ -136,17 +196,11 @@ func (s *Session) httpClient() (*http.Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrSettings, err)
 	}
-	s.client.CompareAndSwap(nil, &http.Client{Transport: transport, CheckRedirect: s.checkRedirect})
+	s.client.CompareAndSwap(nil, &http.Client{Transport: transport, CheckRedirect: keepRedirect})
 	return s.client.Load(), nil
 }
 
-// checkRedirect keeps the token and the password on the BMC's own host.
-func (s *Session) checkRedirect(next *http.Request, via []*http.Request) error {
-	if !s.settings.Client.FollowRedirects || len(via) > maxRedirects || origin(next.URL) != origin(s.root) {
-		return http.ErrUseLastResponse
-	}
-	return nil
-}
+func keepRedirect(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
 // HangUp closes the connections that no request is using. A BMC has few to spare.
 func (s *Session) HangUp() {

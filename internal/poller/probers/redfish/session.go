@@ -28,6 +28,10 @@ type Session struct {
 	slots    chan struct{}
 	client   atomic.Pointer[http.Client]
 
+	labels    sensor.Memory
+	expansion expandRecord
+	postponed postponements
+
 	// Guarded by pool.mu.
 	holders  int
 	expiry   *time.Timer
@@ -47,6 +51,9 @@ type login struct {
 	token    string
 	address  *url.URL // nil if the BMC gave none
 
+	basic           bool // the BMC has no sessions, so each request carries the password
+	passwordExpired bool // the session may do nothing but change the password
+
 	worked, left atomic.Bool
 }
 
@@ -58,7 +65,7 @@ func (s *Session) current(ctx context.Context, sessions *url.URL) (*login, error
 	s.mu.Unlock()
 	if l == nil {
 		var err error
-		if l, err = s.begin(sessions); err != nil {
+		if l, err = s.begin(sessions, deadlineOf(ctx)); err != nil {
 			return nil, err
 		}
 	}
@@ -70,8 +77,8 @@ func (s *Session) current(ctx context.Context, sessions *url.URL) (*login, error
 	}
 }
 
-func (s *Session) begin(sessions *url.URL) (*login, error) {
-	password, err := readPassword(s.settings.Password, s.settings.PasswordFile)
+func (s *Session) begin(sessions *url.URL, deadline time.Time) (*login, error) {
+	password, err := s.settings.password()
 	if err != nil {
 		return nil, err
 	}
@@ -90,36 +97,54 @@ func (s *Session) begin(sessions *url.URL) (*login, error) {
 	s.login = l
 	go func() {
 		defer close(l.done)
-		if l.err = s.post(l, sessions); l.err != nil {
-			s.drop(l, errors.Is(l.err, ErrAuth))
+		if l.err = s.post(l, sessions, deadline); l.err != nil {
+			s.drop(l, refusalIn(l.err))
 		}
 	}()
 	return l, nil
 }
 
-func (s *Session) post(l *login, sessions *url.URL) error {
+// refusalIn returns why the BMC refused a password, or nil if err is something else.
+func refusalIn(err error) error {
+	for _, refusal := range []error{errExpired, ErrAuth} {
+		if errors.Is(err, refusal) {
+			return refusal
+		}
+	}
+	return nil
+}
+
+// post logs in. The deadline limits only the waits for a busy BMC.
+func (s *Session) post(l *login, sessions *url.URL, deadline time.Time) error {
 	ctx, cancel := context.WithTimeout(s.pool.ctx, patience)
 	defer cancel()
 	body, err := json.Marshal(map[string]string{"UserName": s.settings.Username, "Password": l.password})
 	if err != nil {
 		return err
 	}
-	r, err := s.request(ctx, http.MethodPost, sessions, "", body)
-	if hasStatus(err, http.StatusUnauthorized) || hasStatus(err, http.StatusForbidden) || hasStatus(err, http.StatusBadRequest) {
+	r, err := s.insist(ctx, call{method: http.MethodPost, address: sessions, body: body}, deadline)
+	l.passwordExpired = asksForNewPassword(r.body)
+	switch {
+	case hasStatus(err, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented):
+		l.basic = true
+		return nil
+	case err != nil && l.passwordExpired:
+		return errExpired
+	case hasStatus(err, http.StatusUnauthorized, http.StatusForbidden, http.StatusBadRequest):
 		return fmt.Errorf("%w: %w", ErrAuth, err)
-	}
-	if err != nil {
+	case err != nil:
 		return err
 	}
 	if l.token = r.header.Get("X-Auth-Token"); l.token == "" {
 		return fmt.Errorf("%w: the log-in gave no X-Auth-Token", ErrAuth)
 	}
-	l.address = sessionAddress(sessions, r)
+	l.address = sessionAddress(r)
 	return nil
 }
 
 // sessionAddress uses only the path that the BMC gives: behind a proxy or NAT it names a host of its own.
-func sessionAddress(sessions *url.URL, r response) *url.URL {
+func sessionAddress(r response) *url.URL {
+	sessions := r.from
 	body, _ := sensor.ParseJSON(r.body) // without one, there is still Location
 	for _, link := range []string{r.header.Get("Location"), linkOf(body)} {
 		if u, err := sessions.Parse(link); err == nil && link != "" && u.Path != sessions.Path {
@@ -134,26 +159,27 @@ func sessionAddress(sessions *url.URL, r response) *url.URL {
 
 func linkOf(reference gjson.Result) string { return reference.Get(`\@odata\.id`).Str }
 
-// drop forgets a log-in that failed or expired, and backs off if the BMC refused it.
-func (s *Session) drop(l *login, refused bool) {
+// drop forgets a log-in that failed or expired, and backs off if there is a refusal.
+func (s *Session) drop(l *login, refusal error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.login != l {
 		return
 	}
 	s.login = nil
-	if refused {
-		s.backOff.refused(l.password)
-	} else if l.worked.Load() {
+	if l.worked.Load() {
 		s.backOff.wait = 0
+	}
+	if refusal != nil {
+		s.backOff.refused(l.password, refusal)
 	}
 }
 
-// keepFor says how long an unused session is of use, for its token or for its back-off.
+// keepFor says how long an unused session is of use, for its token, its waits or its labels.
 func (s *Session) keepFor() (time.Duration, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return linger + s.backOff.wait, s.login != nil || s.backOff.wait > 0
+	return linger + s.backOff.wait, s.login != nil || s.backOff.wait > 0 || !s.postponed.isEmpty() || !s.labels.IsEmpty()
 }
 
 // end logs out, after waiting for a log-in that is under way.
@@ -176,12 +202,12 @@ func (s *Session) end() {
 
 // logOut deletes a session, once. It is tried after a 401 as well, which may have concerned one resource alone.
 func (s *Session) logOut(ctx context.Context, l *login) {
-	if l.left.Swap(true) {
+	if l.left.Swap(true) || l.basic {
 		return
 	}
 	err := errors.New("the BMC gave no address for the session")
 	if l.address != nil {
-		_, err = s.request(ctx, http.MethodDelete, l.address, l.token, nil)
+		_, err = s.request(ctx, call{method: http.MethodDelete, address: l.address, login: l})
 	}
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err // the URL may hold the token

@@ -2,6 +2,9 @@ package redfish
 
 import (
 	"errors"
+	"fmt"
+	"os"
+	"regexp"
 	"slices"
 	"time"
 
@@ -12,11 +15,19 @@ import (
 	promconfig "github.com/prometheus/common/config"
 )
 
+// When a poll descends into a system's storage, memory and processors.
+const (
+	onFault       = "on_fault" // the default
+	allComponents = "all"
+)
+
 // Settings are those of a redfish module.
 type Settings struct {
 	Username     string                      `yaml:"username,omitempty"` // empty: no session
 	Password     promconfig.Secret           `yaml:"password,omitempty"`
 	PasswordFile string                      `yaml:"password_file,omitempty"`
+	PasswordEnv  string                      `yaml:"password_env,omitempty"`
+	Components   string                      `yaml:"components,omitempty"`
 	Client       promconfig.HTTPClientConfig `yaml:",inline"`
 }
 
@@ -29,10 +40,33 @@ func (*Settings) SetDefaults() {}
 // Verify implements probe.Kind.
 func (s *Settings) Verify(b setting.Block) {
 	b.Exclusive("password", "password_file")
+	b.Exclusive("password", "password_env")
+	b.Exclusive("password_file", "password_env")
 	b.File("password_file", &s.PasswordFile)
-	if (s.Username != "") != (s.Password != "" || s.PasswordFile != "") && !b.Faulty() {
-		b.Errorf("username", "a session needs both username and one of password and password_file")
+	if (s.Username != "") != (s.Password != "" || s.PasswordFile != "" || s.PasswordEnv != "") && !b.Faulty() {
+		b.Errorf("username", "a session needs both username and one of password, password_file and password_env")
 	}
+	if s.PasswordEnv != "" && !variableName.MatchString(s.PasswordEnv) { // which may be the password itself, and so is not quoted
+		b.Errorf("password_env", "password_env must be the bare name of a variable, such as BMC_PASSWORD")
+	} else if s.PasswordEnv != "" && os.Getenv(s.PasswordEnv) == "" {
+		b.Warnf("password_env", "the variable %s is not set", s.PasswordEnv)
+	}
+	if !slices.Contains([]string{"", onFault, allComponents}, s.Components) {
+		b.Errorf("components", "components must be %q or %q, not %q", onFault, allComponents, s.Components)
+	}
+}
+
+var variableName = regexp.MustCompile(`^[a-zA-Z_]\w*$`)
+
+// password returns the session's password as it is now.
+func (s *Settings) password() (string, error) {
+	if s.PasswordEnv == "" {
+		return readPassword(s.Password, s.PasswordFile)
+	}
+	if password := os.Getenv(s.PasswordEnv); password != "" {
+		return password, nil
+	}
+	return "", fmt.Errorf("%w: the variable %s is not set", ErrSettings, s.PasswordEnv)
 }
 
 // Reach implements probe.Kind.

@@ -1,84 +1,78 @@
 package redfish
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
-	"path"
-	"slices"
-	"strings"
-	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/axle/axle/internal/poller/probe"
 	"github.com/axle/axle/internal/poller/probers/sensor"
 )
 
-// Limits on one walk, against a BMC whose links never end.
-const (
-	maxResources = 20_000
-	maxWalkBytes = 64 << 20
-	maxNotes     = 16
-)
-
-// Walk is one poll of a BMC. Its stages are called in order, one at a time:
-// FindRoot, LogIn, ListChassis and ReadSensors.
+// Walk is one poll of a BMC. Its steps are called in order, one at a time:
+// FindRoot, LogIn, ListChassis and ReadSensors. It first fetches resources, in
+// whatever order they come, and then surveys them in the order of their links.
 type Walk struct {
-	Readings sensor.Set
-	TLS      *tls.ConnectionState // of the service root, if it came over TLS
-	Notes    []string             // what was passed over
+	Survey sensor.Survey
+	TLS    *tls.ConnectionState // of the service root, if it came over TLS
 
-	session                 *Session
-	root, sessions, chassis *url.URL
-	found                   []resource // the chassis
-	visited                 map[string]bool
+	session           *Session
+	began             time.Time
+	root              node
+	sessions, chassis *url.URL
+	expand            string // the query, if the root offers it
 
-	mu      sync.Mutex // for Notes and these, while members are fetched side by side
-	bytes   int
-	skipped error // why the first resource was passed over
-}
-
-// resource is a document and where it came from.
-type resource struct {
-	gjson.Result
-	address *url.URL
+	queues        [stageCount][]*node
+	pages         map[string]page // by node.key
+	faultyChassis []*node
+	links         int
+	bytes         atomic.Int64
 }
 
 // NewWalk returns a walk that has not begun. The target is the one that s was held for.
 func (s *Session) NewWalk(target *url.URL) *Walk {
 	return &Walk{
-		session: s, root: rootOf(target), visited: map[string]bool{},
+		session: s, began: time.Now(), pages: map[string]page{},
+		root:     node{link: link{kind: "ServiceRoot"}, address: rootOf(target)},
 		sessions: s.root.JoinPath("SessionService", "Sessions"), chassis: s.root.JoinPath("Chassis"),
 	}
 }
 
 // FindRoot reads from the service root where the sessions and the chassis are.
 func (w *Walk) FindRoot(ctx context.Context) error {
-	s := w.session
-	r, err := s.getWithoutToken(ctx, w.root)
+	r, err := w.session.getWithoutToken(ctx, w.root.address)
 	w.TLS = r.tls
-	if hasStatus(err, http.StatusUnauthorized) && s.settings.Username != "" {
-		return nil // against the standard; the usual addresses will have to do
+	if hasStatus(err, http.StatusUnauthorized) && w.session.settings.Username != "" {
+		return nil // against the standard; the usual address of sessions will have to do
 	}
 	if err != nil {
 		return err
 	}
-	root, err := sensor.ParseJSON(r.body)
+	return w.readRoot(r.body)
+}
+
+func (w *Walk) readRoot(body []byte) error {
+	at := w.root.address
+	root, err := sensor.ParseJSON(body)
 	if err != nil {
-		return fmt.Errorf("%s: %w", w.root.Path, err)
+		return fmt.Errorf("%s: %w", at.Path, err)
 	}
-	if u := w.resolve(w.root, linkOf(root.Get("Links.Sessions"))); u != nil {
+	if u := resolve(at, linkOf(root.Get("Links.Sessions"))); u != nil {
 		w.sessions = u
-	} else if u := w.resolve(w.root, linkOf(root.Get("SessionService"))); u != nil {
+	} else if u := resolve(at, linkOf(root.Get("SessionService"))); u != nil {
 		w.sessions = u.JoinPath("Sessions")
 	}
-	if w.chassis = w.resolve(w.root, linkOf(root.Get("Chassis"))); w.chassis == nil {
-		return fmt.Errorf("%w: %s has no link to chassis on this host", ErrNotRedfish, w.root.Path)
+	chassis := resolve(at, linkOf(root.Get("Chassis")))
+	if chassis == nil {
+		return fmt.Errorf("%w: %s has no link to chassis on this host", ErrNotRedfish, at.Path)
 	}
+	w.root.doc, w.chassis, w.expand = root, chassis, expandQuery(root)
 	return nil
 }
 
@@ -93,170 +87,57 @@ func (w *Walk) LogIn(ctx context.Context) error {
 
 // ListChassis fetches every chassis.
 func (w *Walk) ListChassis(ctx context.Context) error {
-	first, err := w.get(ctx, w.chassis)
-	if err != nil {
+	if !w.root.doc.Exists() {
+		w.findGuardedRoot(ctx)
+	}
+	if err := w.accept(&w.root); err != nil {
 		return err
 	}
-	if !first.Get("Members").Exists() {
+	if err := w.fetchThrough(ctx, chassisStage); err != nil {
+		return err
+	}
+	switch first := w.pages[(&node{address: w.chassis}).key()]; {
+	case first.err != nil:
+		return first.err
+	case !first.doc.Get("Members").Exists():
 		return fmt.Errorf("%w: %s has no members", ErrNotRedfish, w.chassis.Path)
 	}
-	if w.found, err = w.members(ctx, first); err == nil && len(w.found) == 0 {
-		return w.skipped
+	var lost error
+	for n := range w.inOrder(chassisStage) {
+		if n.err == nil && !n.collection {
+			return nil
+		} else if lost == nil {
+			lost = n.err
+		}
 	}
-	return err
+	return lost
 }
 
-// ReadSensors fills Readings. A resource that is missing or garbled is passed
-// over, unless that leaves nothing.
+// findGuardedRoot reads a root that wants a session, or else makes do with the usual address of the chassis.
+func (w *Walk) findGuardedRoot(ctx context.Context) {
+	r, err := w.session.getOptional(ctx, w.root.address, w.chassis, w.sessions)
+	if err == nil {
+		err = w.readRoot(r.body)
+	}
+	if err != nil {
+		w.Survey.Lose(pathOf(w.root.address), err)
+		w.root.doc = gjson.Parse(fmt.Sprintf(`{"Chassis": {"@odata.id": %q}}`, w.chassis.EscapedPath()))
+	}
+}
+
+// ReadSensors fetches the rest and fills Survey. A resource that is missing
+// or garbled is passed over, unless that leaves no sensors.
 func (w *Walk) ReadSensors(ctx context.Context) error {
-	read := 0
-	for _, chassis := range w.found {
-		if !sensor.InUse(chassis.Result) {
-			continue
+	if err := w.fetchThrough(ctx, sensorStage); err != nil {
+		if probe.ReasonOf(err) == probe.Timeout && w.session.expansion.restedBefore(w.began) {
+			w.session.expansion.rest(0) // one request for each sensor is too slow as well
 		}
-		device := cmp.Or(chassis.Get("Id").String(), path.Base(chassis.address.Path))
-		for _, kind := range []string{"Thermal", "Power", "Sensors"} {
-			n, err := w.readKind(ctx, chassis, device, kind)
-			if err != nil {
-				return err
-			}
-			read += n
-		}
+		return err
 	}
-	if read == 0 {
-		return w.skipped
+	ctx, cancel := sensor.WithTimeToReport(ctx)
+	defer cancel()
+	if err := w.fetchThrough(ctx, partStage); err != nil {
+		return err
 	}
-	return nil
-}
-
-// readKind follows one link of a chassis, and returns how many resources it read sensors from.
-func (w *Walk) readKind(ctx context.Context, chassis resource, device, kind string) (int, error) {
-	u := w.follow(chassis, linkOf(chassis.Get(kind)))
-	if u == nil {
-		return 0, nil
-	}
-	r, err := w.get(ctx, u)
-	if err != nil {
-		return 0, w.tolerate(err)
-	}
-	switch kind {
-	case "Thermal":
-		w.Readings.AddThermal(device, r.Result)
-		return 1, nil
-	case "Power":
-		w.Readings.AddPower(device, r.Result)
-		return 1, nil
-	}
-	members, err := w.members(ctx, r)
-	sensors := make([]gjson.Result, len(members))
-	for i, m := range members {
-		sensors[i] = m.Result
-	}
-	w.Readings.AddSensors(device, sensors)
-	return len(sensors), err
-}
-
-// members fetches the members of a collection, from page on.
-func (w *Walk) members(ctx context.Context, page resource) ([]resource, error) {
-	var members []resource
-	for {
-		page.Get("Members").ForEach(func(_, m gjson.Result) bool {
-			if u := w.follow(page, linkOf(m)); u != nil {
-				if !m.Get("Reading").Exists() {
-					m = gjson.Result{} // only a link, so far
-				}
-				members = append(members, resource{m, u})
-			}
-			return len(w.visited) <= maxResources
-		})
-		if len(w.visited) > maxResources {
-			return nil, fmt.Errorf("the BMC's links are %w of %d", ErrLimit, maxResources)
-		}
-		next := w.follow(page, cmp.Or(page.Get(`Members\@odata\.nextLink`).Str, page.Get(`\@odata\.nextLink`).Str))
-		if next == nil {
-			return w.fetch(ctx, members)
-		}
-		var err error
-		if page, err = w.get(ctx, next); w.tolerate(err) != nil {
-			return nil, err
-		}
-	}
-}
-
-// fetch fills in the members that are only links, a few at a time, and returns those that it could.
-func (w *Walk) fetch(ctx context.Context, members []resource) ([]resource, error) {
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	var fetchers sync.WaitGroup
-	for first := range requestsAtOnce {
-		fetchers.Go(func() {
-			for i := first; i < len(members) && ctx.Err() == nil; i += requestsAtOnce {
-				if members[i].Exists() {
-					continue
-				}
-				var err error
-				if members[i], err = w.get(ctx, members[i].address); w.tolerate(err) != nil {
-					fail(err)
-				}
-			}
-		})
-	}
-	fetchers.Wait()
-	return slices.DeleteFunc(members, func(m resource) bool { return !m.Exists() }), context.Cause(ctx)
-}
-
-// follow returns where a link leads, unless that is another host or was seen before.
-func (w *Walk) follow(from resource, link string) *url.URL {
-	if link == "" {
-		return nil
-	}
-	u := w.resolve(from.address, link)
-	if u == nil {
-		w.note(fmt.Errorf("%w: a link in %s leads off this host", ErrNotRedfish, from.address.Path))
-		return nil
-	}
-	key := strings.TrimSuffix(u.Path, "/") + "?" + u.RawQuery
-	if w.visited[key] {
-		return nil
-	}
-	w.visited[key] = true
-	return u
-}
-
-// tolerate notes an error that concerns one resource, and returns any other.
-func (w *Walk) tolerate(err error) error {
-	status, isStatus := errors.AsType[*StatusError](err)
-	if isStatus && status.Code != http.StatusUnauthorized && !errors.Is(err, errLogIn) || errors.Is(err, sensor.ErrNotJSON) {
-		w.note(err)
-		return nil
-	}
-	return err
-}
-
-func (w *Walk) note(err error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.skipped = cmp.Or(w.skipped, err)
-	if len(w.Notes) < maxNotes {
-		w.Notes = append(w.Notes, "passed over: "+err.Error())
-	}
-}
-
-func (w *Walk) get(ctx context.Context, u *url.URL) (resource, error) {
-	r, err := w.session.getAuthorized(ctx, u, w.sessions)
-	if err != nil {
-		return resource{}, err
-	}
-	w.mu.Lock()
-	w.bytes += len(r.body)
-	tooMuch := w.bytes > maxWalkBytes
-	w.mu.Unlock()
-	if tooMuch {
-		return resource{}, fmt.Errorf("the BMC's answers are %w of 64 MiB", ErrLimit)
-	}
-	document, err := sensor.ParseJSON(r.body)
-	if err != nil {
-		return resource{}, fmt.Errorf("%s: %w", u.Path, err)
-	}
-	return resource{document, u}, nil
+	return w.survey()
 }

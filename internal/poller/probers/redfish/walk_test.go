@@ -19,6 +19,9 @@ import (
 
 	"github.com/axle/axle/internal/leaktest"
 	"github.com/axle/axle/internal/poller/fakebmc"
+	"github.com/axle/axle/internal/poller/probe"
+	"github.com/axle/axle/internal/poller/probe/probetest"
+	"github.com/axle/axle/internal/poller/probers/sensor"
 )
 
 func TestMain(m *testing.M) { leaktest.Main(m) }
@@ -53,7 +56,7 @@ func newPool(t *testing.T) *Pool {
 
 func hold(t *testing.T, p *Pool, bmc http.Handler) *Session {
 	s := p.Hold("", &Settings{Username: "a", Password: "b"}, &url.URL{Scheme: "https", Host: "bmc"})
-	s.client.Store(&http.Client{Transport: direct{t, bmc}, CheckRedirect: s.checkRedirect})
+	s.client.Store(&http.Client{Transport: direct{t, bmc}, CheckRedirect: keepRedirect})
 	return s
 }
 
@@ -143,6 +146,10 @@ func TestEndlessCollectionIsRefused(t *testing.T) {
 // FuzzRedfish walks a BMC of which one resource is the input.
 func FuzzRedfish(f *testing.F) {
 	rack := fakebmc.Rack(time.Unix(0, 0))
+	failing := fakebmc.Failing(time.Unix(0, 0))
+	const chassis = "/redfish/v1/Chassis/1U"
+	failing[chassis] = strings.TrimSuffix(failing[chassis], "}") + ", " + strings.TrimPrefix(rack[chassis], "{") // both layouts
+	maps.Copy(rack, failing)
 	paths := slices.Sorted(maps.Keys(rack))
 	for i, path := range paths {
 		f.Add(uint8(i), rack[path])
@@ -152,14 +159,13 @@ func FuzzRedfish(f *testing.F) {
 		resources[paths[int(which)%len(paths)]] = body
 		bmc, p := fakebmc.New(fakebmc.Options{Username: "a", Password: "b", Resources: resources}), newPool(t)
 		w, _ := poll(t.Context(), hold(t, p, bmc))
-		readings, _ := w.Readings.Readings()
-		seen := map[string]bool{}
-		for _, r := range readings {
-			series := fmt.Sprintf("%s %q %q", r.Metric, r.Labels[0].Value, r.Labels[1].Value)
-			if seen[series] || math.IsNaN(r.Value) || math.IsInf(r.Value, 0) || !utf8.ValidString(r.Labels[0].Value+" "+r.Labels[1].Value) {
-				t.Errorf("%s = %v is repeated or not valid", series, r.Value)
+		var report probe.Report
+		if w.Survey.Report(&report, new(sensor.Memory)) == nil {
+			for series, value := range probetest.Readings(t, report.Seal(nil, "")) { // which checks that none is repeated
+				if math.IsNaN(value) || math.IsInf(value, 0) || !utf8.ValidString(series) {
+					t.Errorf("%s = %v is not valid", series, value)
+				}
 			}
-			seen[series] = true
 		}
 		if err := p.Close(t.Context()); err != nil || bmc.Stats().Sessions != 0 {
 			t.Errorf("%v, with %+v", err, bmc.Stats())
@@ -173,7 +179,7 @@ func TestIdleSessionsAreBounded(t *testing.T) {
 	visit := func(i int) {
 		s := p.Hold("", m, &url.URL{Scheme: "https", Host: "bmc", Path: fmt.Sprint("/", i)})
 		s.mu.Lock()
-		s.backOff.refused("b")
+		s.backOff.refused("b", ErrAuth)
 		s.mu.Unlock()
 		p.Release(s, true)
 	}

@@ -24,7 +24,7 @@ var (
 
 // AddFile adds the number in a file. It blocks. Its errors do not quote the file.
 func (s *Set) AddFile(path string, g *Gauge) error {
-	text, err := readText(path)
+	text, err := ReadText(path)
 	if err != nil {
 		return err
 	}
@@ -32,23 +32,24 @@ func (s *Set) AddFile(path string, g *Gauge) error {
 	switch {
 	case ok:
 		s.add(g.Metric, sensorLabels(filepath.Base(filepath.Dir(path)), filepath.Base(path)), value)
-	case !isUnused(text) && text != "null":
+	case !IsUnused(text) && text != "null":
 		return ErrNoNumber
 	}
 	return nil
 }
 
-// isUnused reports whether a state says that there is nothing to read.
-func isUnused(state string) bool {
+// IsUnused reports whether a state says that there is nothing to read.
+func IsUnused(state string) bool {
 	return strings.EqualFold(state, "Absent") || strings.EqualFold(state, "Disabled")
 }
 
-func readText(path string) (string, error) {
+// ReadText returns the text of a small regular file, without the space around it. It blocks.
+func ReadText(path string) (string, error) {
 	// Opening a pipe or a terminal could block for good.
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return "", &fs.PathError{Op: "read", Path: path, Err: errNotRegular}
 	}
-	f, err := os.Open(path)
+	f, err := open(path)
 	if err != nil {
 		return "", err
 	}

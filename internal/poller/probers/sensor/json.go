@@ -15,12 +15,14 @@ import (
 // ErrNotJSON says that a body is not valid JSON.
 var ErrNotJSON = probe.Failf(probe.Parse, "the body is not JSON")
 
-// ParseJSON returns the document in body.
+// ParseJSON returns the document in body. An odd field in an object or an array costs only itself.
 func ParseJSON(body []byte) (gjson.Result, error) {
 	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
 	// Unlike gjson's check, this one limits the nesting, and so the stack.
 	if !json.Valid(body) {
-		return gjson.Result{}, ErrNotJSON
+		if body = bytes.TrimSpace(mend(body)); !json.Valid(body) || body[0] != '{' && body[0] != '[' {
+			return gjson.Result{}, ErrNotJSON
+		}
 	}
 	return gjson.ParseBytes(body), nil
 }
@@ -31,21 +33,21 @@ func (s *Set) AddJSON(document gjson.Result, v *Value) (note string) {
 	var members, unread, repeated int
 	add := func(key, member gjson.Result) bool {
 		members++
-		value, ok := convert(&v.Gauge, scalarText(at(member, key, v.Path)))
+		value, ok := convert(&v.Gauge, Text(at(member, key, v.Path)))
 		if !ok {
 			unread++
 			return true
 		}
 		var labels []probe.Label
 		for _, name := range labelNames {
-			if text := scalarText(at(member, key, v.Labels[name])); text != "" {
+			if text := Text(at(member, key, v.Labels[name])); text != "" {
 				labels = append(labels, probe.Label{Name: name, Value: LabelValue(text)})
 			}
 		}
 		if !s.add(v.Gauge.Metric, labels, value) {
 			repeated++
 		}
-		return !s.full
+		return s.counted <= MaxReadings
 	}
 	if v.Each == "" {
 		add(gjson.Result{}, document)
@@ -71,8 +73,8 @@ func at(member, key gjson.Result, path string) gjson.Result {
 	return member.Get(path)
 }
 
-// scalarText is empty for null, an array, an object and what is missing.
-func scalarText(field gjson.Result) string {
+// Text returns a field as a string. It is empty for null, an array, an object and what is missing.
+func Text(field gjson.Result) string {
 	if field.Type == gjson.JSON {
 		return ""
 	}

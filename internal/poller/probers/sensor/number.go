@@ -10,19 +10,21 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// parseNumber reads a finite decimal number.
-func parseNumber(text string) (float64, bool) {
-	text = strings.TrimSpace(text)
-	v, err := strconv.ParseFloat(text, 64)
-	return v, err == nil && !math.IsNaN(v) && !math.IsInf(v, 0) && !strings.ContainsAny(text, "xX_")
+// ParseNumber reads a finite decimal number, or returns NaN.
+func ParseNumber(text string) float64 {
+	v, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if err != nil || math.IsInf(v, 0) || strings.ContainsAny(text, "xX_") {
+		return math.NaN()
+	}
+	return v
 }
 
-// number reads a JSON number, or one in a string.
-func number(field gjson.Result) (float64, bool) {
+// Number reads a JSON number, or one in a string, or returns NaN.
+func Number(field gjson.Result) float64 {
 	if field.Type == gjson.Number {
-		return parseNumber(field.Raw)
+		return ParseNumber(field.Raw)
 	}
-	return parseNumber(field.Str)
+	return ParseNumber(field.Str)
 }
 
 // convert applies a gauge's map and scale to a word or a number.
@@ -36,7 +38,8 @@ func convert(g *Gauge, text string) (float64, bool) {
 	case text == "false":
 		v, ok = 0, true
 	default:
-		v, ok = parseNumber(text)
+		v = ParseNumber(text)
+		ok = !math.IsNaN(v)
 	}
 	// Dividing by 1000 is exact where multiplying by 0.001 leaves stray digits.
 	if divisor := 1 / g.Scale; divisor == math.Trunc(divisor) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"sync/atomic"
+	"time"
 
 	"github.com/axle/axle/internal/poller/probe"
 )
@@ -35,10 +36,7 @@ func (OnFiles) Labels() []string { return Labels }
 var fileReads = &probe.Lane{Name: "reads of sensors", Limit: 64}
 
 // Reader is a prober that reads files, off the loop.
-type Reader struct {
-	Descs Descs
-	Read  func(ctx context.Context, s *Set, path string) error
-}
+type Reader func(ctx context.Context, path string, report *probe.Report) error
 
 // reading says that a read of a target is under way, perhaps for a probe that has timed out.
 type reading struct{ atomic.Bool }
@@ -46,11 +44,11 @@ type reading struct{ atomic.Bool }
 func (*reading) Release(bool) {}
 
 // Hold implements probe.Holder.
-func (*Reader) Hold(string) probe.Held { return new(reading) }
+func (Reader) Hold(string) probe.Held { return new(reading) }
 
 // Probe implements probe.Prober. Nothing can interrupt a read of a file, so a
 // target whose last one still hangs starts no other: it holds one place in the lane.
-func (p *Reader) Probe(r *probe.Run) error {
+func (read Reader) Probe(r *probe.Run) error {
 	path := r.Target
 	busy, _ := r.Held().(*reading)
 	if busy.Load() {
@@ -59,14 +57,19 @@ func (p *Reader) Probe(r *probe.Run) error {
 	return r.OffLoop(fileReads, func(ctx context.Context, report *probe.Report) error {
 		busy.Store(true)
 		defer busy.Store(false)
-		var set Set
-		err := p.Read(ctx, &set, path)
+		err := read(ctx, path, report)
 		if _, ok := errors.AsType[*fs.PathError](err); ok { // whatever number a driver answers with
 			return probe.Blame(probe.Unreachable, err)
 		}
-		if err != nil {
-			return err
-		}
-		return set.Report(report, p.Descs)
+		return err
 	})
+}
+
+// WithTimeToReport returns a context that ends a little before ctx's deadline, for reads that a poll can do without.
+func WithTimeToReport(ctx context.Context) (context.Context, context.CancelFunc) {
+	deadline, ok := ctx.Deadline()
+	if !ok {
+		return context.WithCancel(ctx)
+	}
+	return context.WithDeadline(ctx, deadline.Add(-min(time.Until(deadline)/10, 100*time.Millisecond)))
 }

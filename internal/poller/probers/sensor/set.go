@@ -1,6 +1,6 @@
-// Package sensor turns JSON documents, Redfish resources, hwmon folders and
-// plain files into readings. A reading that is missing or makes no sense is
-// left out, and never becomes 0 or NaN.
+// Package sensor is what the probers of sensors share: it turns JSON documents
+// and plain files into readings, and gives the sensors of a device their series.
+// A reading that is missing or makes no sense is left out, and never becomes 0 or NaN.
 package sensor
 
 import (
@@ -9,17 +9,6 @@ import (
 	"strings"
 
 	"github.com/axle/axle/internal/poller/probe"
-)
-
-// The metrics of the redfish and hwmon probers.
-const (
-	Temperature = "sensor_temperature_celsius"
-	FanSpeed    = "sensor_fan_rpm"
-	FanRatio    = "sensor_fan_ratio"
-	Voltage     = "sensor_voltage_volts"
-	Current     = "sensor_current_amperes"
-	Power       = "sensor_power_watts"
-	Healthy     = "sensor_healthy"
 )
 
 // Limits on what one probe keeps.
@@ -42,21 +31,30 @@ type Reading struct {
 type Set struct {
 	readings []Reading
 	index    map[string]int // by series
-	full     bool
+	counted  int            // against MaxReadings
 }
 
 // Readings returns the readings, those of one metric together, or ErrTooMany.
 // Nothing may be added afterwards.
 func (s *Set) Readings() ([]Reading, error) {
-	if s.full {
+	if s.counted > MaxReadings {
 		return nil, ErrTooMany
 	}
 	slices.SortStableFunc(s.readings, func(a, b Reading) int { return strings.Compare(a.Metric, b.Metric) })
 	return s.readings, nil
 }
 
-// add keeps the first value of a series, but the worst of its health. It reports whether the series is new.
+// add is insert for a series that counts against MaxReadings.
 func (s *Set) add(metric string, labels []probe.Label, value float64) bool {
+	if s.counted > MaxReadings || !s.insert(metric, labels, value) {
+		return false
+	}
+	s.counted++
+	return true
+}
+
+// insert keeps the first value of a series, but the worst of its health. It reports whether the series is new.
+func (s *Set) insert(metric string, labels []probe.Label, value float64) bool {
 	if math.IsNaN(value) || math.IsInf(value, 0) {
 		return false
 	}
@@ -66,13 +64,9 @@ func (s *Set) add(metric string, labels []probe.Label, value float64) bool {
 		series.WriteString("\xff" + l.Name + "\xff" + l.Value)
 	}
 	if i, taken := s.index[series.String()]; taken {
-		if metric == Healthy {
+		if metric == Healthy || metric == ComponentHealthy {
 			s.readings[i].Value = min(s.readings[i].Value, value)
 		}
-		return false
-	}
-	if len(s.readings) == MaxReadings {
-		s.full = true
 		return false
 	}
 	if s.index == nil {
@@ -89,20 +83,10 @@ func sensorLabels(device, sensor string) []probe.Label {
 
 // LabelValue returns a copy of text that is short and valid UTF-8. The copy
 // keeps a label from holding on to the document that it came from.
-func LabelValue(text string) string {
-	return strings.Clone(strings.ToValidUTF8(text[:min(len(text), maxLabelBytes)], "\uFFFD"))
-}
+func LabelValue(text string) string { return strings.Clone(shorten(text, maxLabelBytes)) }
 
-// names tells apart the sensors of one device and kind that have the same name.
-type names map[string]bool
-
-func (n names) distinct(kind, name, id string) string {
-	switch {
-	case name == "":
-		name = id
-	case n[kind+"\xff"+name]:
-		name += " (" + id + ")"
-	}
-	n[kind+"\xff"+name] = true
-	return name
+// shorten returns at most limit bytes of valid UTF-8, although a replacement is longer than the byte that it stands for.
+func shorten(text string, limit int) string {
+	text = strings.ToValidUTF8(text[:min(len(text), limit)], "\uFFFD")
+	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
 }
