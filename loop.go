@@ -20,16 +20,22 @@ type Options struct {
 	Tick time.Duration
 	// PostLimit is how many posts may wait for their turn; default 65,536.
 	PostLimit int
-	// Workers is how many offloaded calls may run at once; default 256.
+	// Workers is how many calls of Offload may run at once; default 256. Lanes,
+	// name look-ups and TLS handshakes have workers of their own.
 	Workers int
-	// SlowTurn is how long a turn may take before it is logged, which happens
-	// at most once in ten seconds; default 250ms, negative for never.
+	// SlowTurn is how long a turn may take; default 250ms, negative for no limit.
+	// A longer one is logged while it lasts, from another goroutine, with the stack
+	// that holds the loop, and again when it ends; each at most once in ten seconds.
 	SlowTurn time.Duration
 	// OnPanic is called on the loop when a callback panics, and the loop goes
 	// on. If it is nil, Run returns the *PanicError.
 	OnPanic func(*PanicError)
 	// Logger takes what has no caller to return to; nil means slog.Default().
 	Logger *slog.Logger
+	// Debug makes a call from the wrong goroutine panic, and notes where things are
+	// made, for [Loop.Dump]. That costs microseconds a call. AXLE_DEBUG=1 sets it
+	// for every loop.
+	Debug bool
 }
 
 // Loop is an event loop. Make one with [New].
@@ -43,7 +49,8 @@ type PanicError = core.PanicError
 var (
 	// ErrClosed means that the loop is closed or closing. It matches net.ErrClosed.
 	ErrClosed = core.ErrClosed
-	// ErrQueueFull means that Options.PostLimit posts are waiting.
+	// ErrQueueFull means that Options.PostLimit posts are waiting, or a lane's
+	// Limit of calls.
 	ErrQueueFull = core.ErrQueueFull
 	// ErrRunning means that a call that runs or closes the loop was made while
 	// it runs, or from a callback.
@@ -59,7 +66,7 @@ func New(o Options) (*Loop, error) {
 	}
 	l, err := core.New(d, string(backend), rand.Uint64(), core.Config{
 		Tick: o.Tick, PostLimit: o.PostLimit, Workers: o.Workers,
-		SlowTurn: o.SlowTurn, OnPanic: o.OnPanic, Logger: o.Logger,
+		SlowTurn: o.SlowTurn, OnPanic: o.OnPanic, Logger: o.Logger, Debug: o.Debug,
 	})
 	return (*Loop)(l), err
 }
@@ -76,6 +83,9 @@ func (l *Loop) engine() *core.Loop { return (*core.Loop)(l) }
 //
 // The loop never locks its goroutine to a thread. If the caller does, with
 // runtime.LockOSThread, that must not change while coroutines live on the loop.
+//
+// Unless SlowTurn is negative, Run sets the goroutine's profiler labels as
+// pprof.Do would: to those of ctx and "axle.loop", and afterwards to those of ctx.
 func (l *Loop) Run(ctx context.Context) error { return l.engine().Run(ctx, false) }
 
 // RunUntilIdle is [Loop.Run], but also returns nil once no timer, open port,
@@ -98,9 +108,10 @@ func (l *Loop) Stop() { l.engine().Stop() }
 func (l *Loop) Close() error { return l.engine().Close(context.Background(), false) }
 
 // Shutdown is [Loop.Close], but first closes the ports gracefully and runs the
-// loop, timers too, until they have sent what is queued. When ctx ends it
-// abandons whatever remains, offloads included, and returns the cause. The loop
-// is closed either way. Ports take no more writes and coroutines may not wait
+// loop, timers too, until they have sent what is queued. It also lets each [Lane]
+// finish what it has accepted, while it cancels plain offloads as Close does. When
+// ctx ends it cancels and abandons whatever remains, and returns the cause. The
+// loop is closed either way. Ports take no more writes and coroutines may not wait
 // once it has begun, so queue any last words first. It is for the goroutine that
 // owns the loop.
 func (l *Loop) Shutdown(ctx context.Context) error { return l.engine().Close(ctx, true) }
@@ -110,7 +121,7 @@ func (l *Loop) Backend() Backend { return Backend(l.engine().Backend()) }
 
 // Now reads the time afresh; under simulation it is virtual. Timers follow its
 // monotonic part, so setting the wall clock moves none. Any goroutine may call it.
-func (*Loop) Now() time.Time { return time.Now() }
+func (l *Loop) Now() time.Time { return l.engine().Now() }
 
 // Rand returns the loop's random numbers, which are seeded under simulation and
 // not fit for secrets. Use them on the loop.

@@ -1,6 +1,9 @@
 package axle
 
-import "time"
+import (
+	"io"
+	"time"
+)
 
 // Stats describe a loop as its last turn left it. Any goroutine may use them.
 type Stats struct {
@@ -20,6 +23,14 @@ type Stats struct {
 	Ports int
 	// Queued counts the deferred and posted functions that wait.
 	Queued int
+	// Coroutines counts those that have not ended.
+	Coroutines int
+	// Offloads counts the calls that are running off the loop, and OffloadsWaiting
+	// those that wait for a worker. Lanes, look-ups and handshakes are included.
+	Offloads, OffloadsWaiting int
+	// CurrentTurn is how long the turn under way has lasted, or zero between turns.
+	// It keeps growing while something holds the loop up.
+	CurrentTurn time.Duration
 	// Lateness is how long after their deadlines timers have fired.
 	Lateness Percentiles
 }
@@ -38,6 +49,7 @@ func (l *Loop) Stats() Stats {
 	s := l.engine().Snapshot()
 	stats := Stats{
 		Turns: s.Turns, BusyTime: s.Busy, Timers: s.Timers, Ports: s.Ports, Queued: s.Queued,
+		Coroutines: s.Coroutines, Offloads: s.Offloads, OffloadsWaiting: s.OffloadsWaiting, CurrentTurn: s.CurrentTurn,
 		Lateness: Percentiles{
 			P50: s.Lateness.Quantile(0.5), P90: s.Lateness.Quantile(0.9),
 			P99: s.Lateness.Quantile(0.99), Max: s.Lateness.Max(),
@@ -48,3 +60,9 @@ func (l *Loop) Stats() Stats {
 	}
 	return stats
 }
+
+// Dump writes a list of the timers, ports, coroutines, offloads and signal handlers
+// that are alive. With Options.Debug they are grouped by where they were made, and
+// it says where each coroutine waits. The text is for people, and may change. Call
+// it on the loop.
+func (l *Loop) Dump(w io.Writer) error { return l.engine().Dump(w) }

@@ -66,6 +66,7 @@ const (
 // Spawn panics if fn is nil.
 func Spawn(l *axle.Loop, fn func(c *Co) error) *Co {
 	refuseNil(fn == nil, "Spawn")
+	(*core.Loop)(l).CheckCaller()
 	c := &Co{loop: (*core.Loop)(l), deadline: never, entry: reflect.ValueOf(fn).Pointer()}
 	if c.loop.Closing() {
 		c.phase, c.err = finished, axle.ErrClosed
@@ -74,6 +75,7 @@ func Spawn(l *axle.Loop, fn func(c *Co) error) *Co {
 	c.routine.fn = func() { c.run(fn) }
 	c.onTurn = c.takeTurn
 	c.loop.Attach(&c.hook, (*handle)(c))
+	c.loop.CountCoroutines(1)
 	c.loop.Defer(c.onTurn)
 	return c
 }
@@ -105,6 +107,7 @@ func (c *Co) Loop() *axle.Loop { return (*axle.Loop)(c.loop) }
 // still returns its result. Only the first cause counts, and cancelling a coroutine that has ended does nothing. Call
 // it on the loop.
 func (c *Co) Cancel(cause error) {
+	c.loop.CheckCaller()
 	if c.canceled != nil || c.phase == finished {
 		return
 	}
@@ -163,6 +166,7 @@ func (c *Co) finish() {
 	}
 	c.phase = finished
 	c.loop.Detach(&c.hook)
+	c.loop.CountCoroutines(-1)
 
 	heard := false
 	for w := c.joiners.pop(); w != nil; w = c.joiners.pop() {
@@ -187,7 +191,7 @@ func (c *Co) report() {
 	case c.canceled != nil && errors.Is(c.err, c.canceled):
 	case c.loop.Closing() && errors.Is(c.err, axle.ErrClosed):
 	default:
-		c.loop.Logger().Error("coro: coroutine failed", "error", c.err, "function", runtime.FuncForPC(c.entry).Name())
+		c.loop.Logger().Error("coro: coroutine failed", "error", c.err, "function", (*handle)(c).Function())
 	}
 }
 
@@ -209,6 +213,9 @@ func (h *handle) Wake() { (*Co)(h).wake() }
 
 // Err returns the cause that Suspend would return at once, or nil.
 func (h *handle) Err() error { return (*Co)(h).cause() }
+
+// Function names the function that the coroutine runs.
+func (h *handle) Function() string { return runtime.FuncForPC(h.entry).Name() }
 
 // CloseWithLoop ends the current wait. No later one parks, except a group's wait for its children.
 func (h *handle) CloseWithLoop() { (*Co)(h).wake() }

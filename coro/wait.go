@@ -139,11 +139,13 @@ func (c *Co) isCaller() bool { return c.self.IsCaller() }
 // park pauses c until it is woken, which may be for any reason: callers check their condition again.
 func (c *Co) park() {
 	c.phase, c.refused = parked, 0
+	c.loop.NoteWait(&c.hook)
 	c.routine.pause()
 }
 
 func (c *Co) skipTurn() {
 	c.phase = queued
+	c.loop.NoteWait(&c.hook)
 	c.loop.Defer(c.onTurn)
 	c.routine.pause()
 }

@@ -46,8 +46,10 @@ func (l *Loop) Close(ctx context.Context, graceful bool) error {
 	}
 	c.endAll(&l.ports)
 	c.endAll(&l.others)
-	c.endOffloads()
+	c.endOffloads(graceful)
 	c.endAll(&l.others)
+	c.endAll(&l.subscriptions)
+	l.watchdog.stop()
 	c.note(l.driver.Close())
 
 	l.forget()
@@ -81,7 +83,7 @@ func (c *closer) runQueues(rounds int) {
 }
 
 func (c *closer) drainPorts() {
-	for h := c.ports.First; h != nil; h = h.links.Next {
+	for h := range c.ports.all {
 		if p, ok := h.closer.(Port); ok {
 			p.Drain()
 		}
@@ -115,10 +117,13 @@ func (c *closer) endAll(list *hooks) {
 	}
 }
 
-func (c *closer) endOffloads() {
+func (c *closer) endOffloads(graceful bool) {
 	c.refusesOffloads = true
-	c.workers.cancelAll()
-	c.handshakes.cancelAll()
+	for n := range c.lanes {
+		if !graceful || !n.finishesOnShutdown() {
+			n.CloseWithLoop()
+		}
+	}
 	for c.runQueues(closeRounds); c.offloading(); c.runQueues(1) {
 		err := context.Cause(c.ctx)
 		if err == nil && !c.hasWork() { // The end of an offload may be queued already.
@@ -126,8 +131,9 @@ func (c *closer) endOffloads() {
 		}
 		if err != nil {
 			c.note(err)
-			c.workers.abandon(err)
-			c.handshakes.abandon(err)
+			for n := range c.lanes {
+				n.abandon(err)
+			}
 		}
 	}
 }

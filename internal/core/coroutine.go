@@ -17,6 +17,8 @@ type Coroutine interface {
 	Wake()
 	// Err is the cause that Suspend would return at once, or nil.
 	Err() error
+	// Function names the function that the coroutine runs.
+	Function() string
 }
 
 // Coroutine returns the coroutine of this loop that calls it, or nil if the
@@ -37,3 +39,6 @@ func (l *Loop) SetCoroutine(c Coroutine, on goroutine.ID) {
 	l.coroutine = c
 	l.coroutineMark.Set(on)
 }
+
+// CountCoroutines adds n to the number of live coroutines.
+func (l *Loop) CountCoroutines(n int) { l.stats.coroutines.add(n) }

@@ -10,7 +10,7 @@ import (
 // The loop's errors. Package axle documents them.
 var (
 	ErrClosed    error = ClosedError("axle: the loop is closed")
-	ErrQueueFull       = errors.New("axle: the loop's queue of posts is full")
+	ErrQueueFull       = errors.New("axle: the queue is full")
 	ErrRunning         = errors.New("axle: the loop is already running")
 )
 

@@ -34,18 +34,36 @@ type hooks struct {
 }
 
 // Attach has Close call c, after the ports and in the order of attachment.
-func (l *Loop) Attach(h *Hook, c Closer) { l.others.add(h, c) }
+func (l *Loop) Attach(h *Hook, c Closer) {
+	l.others.add(h, c)
+	l.noteOrigin(h)
+}
 
 // AttachPort is Attach for a port.
 func (l *Loop) AttachPort(h *Hook, p Port) {
+	l.CheckCaller()
 	l.ports.add(h, p)
+	l.noteOrigin(h)
 	l.publishIfIdle()
 }
 
 // Detach undoes Attach or AttachPort. It does nothing to a detached hook.
 func (*Loop) Detach(h *Hook) {
-	if h.list != nil {
+	if h.attached() {
 		h.list.remove(h)
+	}
+}
+
+func (h *Hook) attached() bool { return h.list != nil }
+
+// all yields the members in order. The one that is yielded may be removed.
+func (s *hooks) all(yield func(*Hook) bool) {
+	for h := s.First; h != nil; {
+		next := h.links.Next
+		if !yield(h) {
+			return
+		}
+		h = next
 	}
 }
 

@@ -28,6 +28,9 @@ func (l *Loop) mayHurry() bool {
 // hurriedTurn is a turn without its first two steps.
 func (l *Loop) hurriedTurn() error {
 	began := l.stats.lastTurn()
+	if !l.pace.untimed {
+		l.clockIn(began)
+	}
 	l.pace.left--
 	if l.timers.Len() > 0 {
 		l.runTimers(began)

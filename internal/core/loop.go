@@ -12,6 +12,8 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"os"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -29,11 +31,14 @@ type Config struct {
 	SlowTurn  time.Duration
 	OnPanic   func(*PanicError)
 	Logger    *slog.Logger
+	Debug     bool
 
 	// Unblock, if set, takes over the calls that let another goroutine go on,
 	// for a driver that runs goroutines one at a time.
 	Unblock func(release func())
 }
+
+func (c *Config) simulated() bool { return c.Unblock != nil }
 
 // Loop is the engine.
 type Loop struct {
@@ -41,7 +46,9 @@ type Loop struct {
 	backend string
 	config  Config
 	epoch   time.Time
+	wall    wallClock // nil for the machine's
 	rand    *rand.Rand
+	debug   *debugger // nil unless Debug is on
 
 	state     atomic.Int32 // idle, running or closed
 	closing   atomic.Bool
@@ -63,13 +70,17 @@ type Loop struct {
 	unflushed  queue[Flusher]
 	buffers    buffer.Pool
 
-	workers, handshakes lane
-	refusesOffloads     bool // Close has cancelled them
-	ports, others       hooks
-	coroutine           Coroutine
-	coroutineMark       goroutine.Mark
+	workers, lookups, handshakes Lane
+	busyLanes                    hooks
+	subscriptions                hooks // to signals
+	refusesOffloads              bool  // Close has come to them
+	ports, others                hooks
+	coroutine                    Coroutine
+	coroutineMark                goroutine.Mark
 
-	stats stats
+	stats    stats
+	watchdog watchdog
+	label    label
 }
 
 const (
@@ -77,6 +88,8 @@ const (
 	running
 	closed
 )
+
+const defaultWorkers = 256
 
 // New returns a loop on a driver, which it closes in the end, or at once if it
 // fails. The seed is that of Rand.
@@ -97,8 +110,19 @@ func New(d driver.Driver, backend string, seed uint64, c Config) (*Loop, error) 
 		rand:    rand.New(rand.NewPCG(seed, ^seed)),
 		timers:  timers,
 	}
-	l.workers.init(l, c.Workers, c.Workers)
-	l.handshakes.init(l, min(handshakeWorkers, c.Workers), c.Workers)
+	l.wall, _ = d.(wallClock)
+	lookups := max(c.Workers, defaultWorkers)
+	l.workers = Lane{loop: l, usual: c.Workers, most: c.Workers}
+	l.lookups = Lane{loop: l, usual: lookups, most: lookups}
+	l.handshakes = Lane{loop: l, usual: min(handshakeWorkers, c.Workers), most: c.Workers}
+	if l.watches() {
+		l.label = newLabel()
+	} else {
+		l.watchdog.armed.Store(true)
+	}
+	if c.Debug {
+		l.debug = new(debugger)
+	}
 	return l, nil
 }
 
@@ -113,8 +137,15 @@ func (c Config) complete() (Config, error) {
 	}
 	c.Tick = cmp.Or(c.Tick, 100*time.Microsecond)
 	c.PostLimit = cmp.Or(c.PostLimit, 1<<16)
-	c.Workers = cmp.Or(c.Workers, 256)
+	c.Workers = cmp.Or(c.Workers, defaultWorkers)
 	c.SlowTurn = cmp.Or(c.SlowTurn, 250*time.Millisecond)
+	if value := os.Getenv(debugVariable); value != "" {
+		on, err := strconv.ParseBool(value)
+		if err != nil {
+			return c, fmt.Errorf("axle: $%s is %q; it must be 1, 0 or empty", debugVariable, value)
+		}
+		c.Debug = c.Debug || on
+	}
 	return c, nil
 }
 
@@ -135,11 +166,35 @@ func (l *Loop) Logger() *slog.Logger {
 // Elapsed reads the loop's monotonic clock. Any goroutine may call it.
 func (l *Loop) Elapsed() time.Duration { return time.Since(l.epoch) }
 
+// wallClock is a driver whose host has a wall clock of its own.
+type wallClock interface{ Now() time.Time }
+
+// Now reads the host's clock. Any goroutine may call it.
+func (l *Loop) Now() time.Time {
+	if l.wall != nil {
+		return l.wall.Now()
+	}
+	return time.Now()
+}
+
+// Zero returns the instant at which Elapsed was zero, on the wall clock as it is set
+// now. Any goroutine may call it.
+func (l *Loop) Zero() time.Time {
+	if l.wall != nil {
+		return l.wall.Now().Add(-l.Elapsed())
+	}
+	now := time.Now()
+	return now.Add(l.epoch.Sub(now))
+}
+
 // Tick is the resolution of the loop's timers. Any goroutine may call it.
 func (l *Loop) Tick() time.Duration { return l.config.Tick }
 
 // Rand returns the loop's source of chance.
-func (l *Loop) Rand() *rand.Rand { return l.rand }
+func (l *Loop) Rand() *rand.Rand {
+	l.CheckCaller()
+	return l.rand
+}
 
 // Buffers returns the pool that the loop's ports share.
 func (l *Loop) Buffers() *buffer.Pool { return &l.buffers }

@@ -23,6 +23,7 @@ type inbox struct {
 // Defer queues fn.
 func (l *Loop) Defer(fn func()) {
 	mustHave(fn, "Defer")
+	l.CheckCaller()
 	if !l.inside && l.state.Load() == closed {
 		return
 	}
@@ -60,7 +61,7 @@ func (l *Loop) admit(fn func(), posts int) error {
 	return nil
 }
 
-// handBack queues the end of an offload, which a closing loop still takes.
+// handBack queues the end of an offload or a signal, which a closing loop still takes.
 func (l *Loop) handBack(fn func()) {
 	if l.Closed() {
 		return // It was abandoned.

@@ -12,17 +12,34 @@ const slowTurnQuiet = 10 * time.Second
 
 // stats are written by the loop. Other goroutines read the atomic ones.
 type stats struct {
-	turns                 atomic.Uint64
-	busy, total           atomic.Int64 // time inside Run: outside the driver's wait, and in all
-	accounted             atomic.Int64 // when the last turn ended, or Run began
-	timers, ports, queued gauge
-	lateness              histogram.Durations
+	turns                                 atomic.Uint64
+	busy, away                            atomic.Int64 // the time spent in turns, and outside Run
+	mark                                  atomic.Int64 // ended between turns; in a turn, the complement of when it began
+	coroutines, offloads, offloadsWaiting gauge
+	timers, ports, queued                 gauge
+	lateness                              histogram.Durations
 
+	ended      time.Duration // when the last turn ended, or Run began
 	quietUntil time.Duration
 	unreported int // slow turns since the last report
 }
 
-func (s *stats) lastTurn() time.Duration { return time.Duration(s.accounted.Load()) }
+func (s *stats) lastTurn() time.Duration { return s.ended }
+
+func (s *stats) markEnd(now time.Duration) {
+	s.ended = now
+	s.mark.Store(int64(now))
+}
+
+// turnBegan returns when the turn under way began, or if there is none, when the
+// last one ended. Any goroutine may call it.
+func (s *stats) turnBegan() (at time.Duration, working bool) {
+	mark := time.Duration(s.mark.Load())
+	if mark < 0 {
+		return ^mark, true
+	}
+	return mark, false
+}
 
 // gauge skips the atomic store when nothing changed.
 type gauge struct{ atomic.Int64 }
@@ -33,12 +50,20 @@ func (g *gauge) set(n int) {
 	}
 }
 
+func (g *gauge) add(n int) {
+	if n != 0 {
+		g.Add(int64(n))
+	}
+}
+
 // Snapshot is what axle.Stats is made from.
 type Snapshot struct {
-	Turns                 uint64
-	Busy, Total           time.Duration
-	Timers, Ports, Queued int
-	Lateness              *histogram.Durations
+	Turns                                 uint64
+	Busy, Total                           time.Duration
+	CurrentTurn                           time.Duration
+	Timers, Ports, Queued                 int
+	Coroutines, Offloads, OffloadsWaiting int
+	Lateness                              *histogram.Durations
 }
 
 // Snapshot reads the statistics. Any goroutine may call it.
@@ -47,18 +72,34 @@ func (l *Loop) Snapshot() Snapshot {
 	posted := len(l.inbox.fns)
 	l.inbox.mu.Unlock()
 	s := &l.stats
-	busy, total := time.Duration(s.busy.Load()), time.Duration(s.total.Load())
-	if l.inbox.asleep.Load() {
-		total += max(l.Elapsed()-s.lastTurn(), 0)
+	busy := time.Duration(s.busy.Load())
+	until, working := s.turnBegan()
+	var current time.Duration
+	if working {
+		current = l.Elapsed() - until
+	} else if l.inbox.asleep.Load() {
+		until = l.Elapsed()
 	}
 	return Snapshot{
-		Turns:    s.turns.Load(),
-		Busy:     busy,
-		Total:    total,
-		Timers:   int(s.timers.Load()),
-		Ports:    int(s.ports.Load()),
-		Queued:   int(s.queued.Load()) + posted,
-		Lateness: &s.lateness,
+		Turns:           s.turns.Load(),
+		Busy:            busy,
+		Total:           until - time.Duration(s.away.Load()),
+		CurrentTurn:     current,
+		Coroutines:      int(s.coroutines.Load()),
+		Offloads:        int(s.offloads.Load()),
+		OffloadsWaiting: int(s.offloadsWaiting.Load()),
+		Timers:          int(s.timers.Load()),
+		Ports:           int(s.ports.Load()),
+		Queued:          int(s.queued.Load()) + posted,
+		Lateness:        &s.lateness,
+	}
+}
+
+// clockIn records that work goes on from now, until clockOut.
+func (l *Loop) clockIn(now time.Duration) {
+	l.stats.mark.Store(int64(^now))
+	if !l.watchdog.armed.Load() {
+		l.armWatchdog()
 	}
 }
 
@@ -72,7 +113,7 @@ func (l *Loop) account(began time.Duration) {
 func (l *Loop) clockOut(began time.Duration) {
 	s, now := &l.stats, l.Elapsed()
 	took := now - began
-	s.total.Add(int64(now) - s.accounted.Swap(int64(now)))
+	s.markEnd(now)
 	s.busy.Add(int64(took))
 	l.publish()
 	if took > l.config.SlowTurn && l.config.SlowTurn > 0 {

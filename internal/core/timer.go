@@ -41,10 +41,15 @@ func (l *Loop) After(d time.Duration, fn func()) Timer {
 
 // At arms a one-shot timer for a time on the loop's clock.
 func (l *Loop) At(deadline time.Duration, fn func()) Timer {
-	if !l.inside && l.state.Load() == closed {
+	if l.debug == nil && l.inside {
+		return Timer{l, l.timers.Add(deadline, fn)}
+	}
+	l.CheckCaller()
+	if l.Closed() {
 		return Timer{}
 	}
 	t := Timer{l, l.timers.Add(deadline, fn)}
+	l.noteTimer(t.id)
 	l.publishIfIdle()
 	return t
 }
@@ -69,7 +74,11 @@ func (l *Loop) Every(period time.Duration, fn func()) Timer {
 // Cancel reports whether it prevented a firing.
 func (t Timer) Cancel() bool {
 	l := t.loop
-	if l == nil || t.id == l.firing {
+	if l == nil {
+		return false
+	}
+	l.CheckCaller()
+	if t.id == l.firing {
 		return false
 	}
 	_, ok := l.timers.Cancel(t.id)
@@ -85,7 +94,11 @@ func (t Timer) Postpone(d time.Duration) bool {
 // Move is Postpone to a time on the loop's clock.
 func (t Timer) Move(deadline time.Duration) bool {
 	l := t.loop
-	return l != nil && t.id != l.firing && l.timers.Move(t.id, deadline)
+	if l == nil {
+		return false
+	}
+	l.CheckCaller()
+	return t.id != l.firing && l.timers.Move(t.id, deadline)
 }
 
 // runTimers fires what was due when the turn began.

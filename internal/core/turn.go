@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"runtime/pprof"
 	"time"
 
 	"github.com/axle/axle/internal/driver"
+	"github.com/axle/axle/internal/goroutine"
 )
 
 // yieldEvery is how often a working loop passes through Go's scheduler. After 10ms
@@ -20,6 +22,7 @@ func (l *Loop) turn(limit time.Duration) error {
 	if err != nil {
 		return err
 	}
+	l.clockIn(now)
 	l.pace = pace{polledAt: now, left: hurriedTurns}
 	l.runCompletions()
 	l.runTimers(now)
@@ -76,13 +79,18 @@ func (l *Loop) enter() error {
 		return ErrRunning
 	}
 	l.inside, l.pace = true, pace{}
-	l.stats.accounted.Store(int64(l.Elapsed()))
+	if l.debug != nil {
+		l.debug.runner.Set(goroutine.Self())
+	}
+	now := l.Elapsed()
+	l.stats.away.Add(int64(now - l.stats.ended))
+	l.stats.markEnd(now)
 	return nil
 }
 
 func (l *Loop) leave() {
-	if l.pace.untimed {
-		l.clockOut(l.stats.lastTurn())
+	if began, working := l.stats.turnBegan(); working {
+		l.clockOut(began)
 	}
 	l.driver.Submit()
 	l.publish()
@@ -138,6 +146,10 @@ func (l *Loop) RunUntil(ctx context.Context, deadline time.Duration, done func()
 	}
 	defer l.leave()
 	defer l.wakeOn(ctx)()
+	if l.watches() {
+		l.label.apply(ctx)
+		defer pprof.SetGoroutineLabels(ctx)
+	}
 	for expired := false; ; expired = l.stats.lastTurn() >= deadline {
 		switch {
 		case l.stopping.Load():

@@ -1,0 +1,101 @@
+package core
+
+import (
+	"fmt"
+	"reflect"
+	"runtime"
+	"strings"
+)
+
+// module is the import path that the library's functions begin with.
+var module = strings.TrimSuffix(reflect.TypeFor[Loop]().PkgPath(), "/internal/core")
+
+// A site is where the user's code called the library. Where the library acted on
+// its own, as in accepting a connection, it has only the call.
+type site struct {
+	call     string // such as "coro.Chan.Receive"
+	function string // the caller
+	file     string
+	line     int
+}
+
+func (s site) String() string {
+	if s.file == "" {
+		return s.call
+	}
+	return fmt.Sprintf("%s at %s:%d (%s)", s.call, s.file, s.line, s.function)
+}
+
+// callSite finds the innermost call of the library on the caller's stack.
+func callSite() site {
+	var pcs [48]uintptr
+	var s site
+	for _, f := range symbolise(pcs[:runtime.Callers(2, pcs[:])]) {
+		switch {
+		case beginsLoopWork(f):
+			return s
+		case isLibrary(f):
+			if s.call == "" || !strings.HasPrefix(f.Function, module+"/internal/") {
+				s.call = callName(f.Function)
+			}
+		case !isStandard(f): // Such as bufio, which only passes the user's call on.
+			s.function, s.file, s.line = f.Function, f.File, f.Line
+			return s
+		}
+	}
+	return s
+}
+
+func symbolise(pcs []uintptr) []runtime.Frame {
+	var all []runtime.Frame
+	frames := runtime.CallersFrames(pcs)
+	for more := len(pcs) > 0; more; {
+		var f runtime.Frame
+		f, more = frames.Next()
+		all = append(all, f)
+	}
+	return all
+}
+
+// beginsLoopWork reports whether f is where a loop or a coroutine starts to call
+// others: no frame beyond it has to do with them.
+func beginsLoopWork(f runtime.Frame) bool {
+	switch strings.TrimPrefix(f.Function, module) {
+	case "/internal/core.(*Loop).turn", "/internal/core.(*Loop).hurriedTurn", "/internal/core.(*Loop).Close",
+		"/coro.(*Co).run", "/coro.(*routine).run":
+		return true
+	}
+	return false
+}
+
+// isLibrary tells the library from its users, among whom are the examples, the
+// commands and the tests of this module.
+func isLibrary(f runtime.Frame) bool {
+	rest, ok := strings.CutPrefix(f.Function, module)
+	if !ok || strings.HasSuffix(f.File, "_test.go") {
+		return false
+	}
+	for _, user := range [...]string{"/examples/", "/internal/poller"} {
+		if strings.HasPrefix(rest, user) {
+			return false
+		}
+	}
+	return strings.HasPrefix(rest, ".") || strings.HasPrefix(rest, "/")
+}
+
+// isStandard reports whether f is in a package of Go's that passes on reads and writes.
+func isStandard(f runtime.Frame) bool {
+	for _, prefix := range [...]string{"bufio.", "crypto/", "encoding/", "fmt.", "io.", "net.", "net/", "runtime."} {
+		if strings.HasPrefix(f.Function, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+var plainName = strings.NewReplacer("(*", "", ")", "", "[...]", "", "-fm", "")
+
+// callName turns "host/axle/coro.(*Chan[...]).Send" into "coro.Chan.Send".
+func callName(function string) string {
+	return plainName.Replace(function[strings.LastIndexByte(function, '/')+1:])
+}
