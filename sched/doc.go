@@ -1,4 +1,4 @@
-// Package sched runs periodic and one-shot tasks, and keeps account of them.
+// Package sched runs periodic, calendar and one-shot tasks, and keeps account of them.
 //
 // A run lasts from the call of a task's function until someone acknowledges it
 // with [Run.Done], so it can span a network exchange or a blocking call without
@@ -8,7 +8,7 @@
 //
 // A [Scheduler] works on a loop of its own or on the caller's. Everything in
 // the package may be called from any goroutine. Task functions, and the
-// functions given to [Run.OnAbort] and [Options.OnEvict], are called on the
+// functions given to [Run.OnAbort] and in the [Options], are called on the
 // loop, one at a time.
 //
 // For a callback that needs no acknowledgement, use the loop's own timers or,

@@ -11,12 +11,13 @@ type Info struct {
 
 	ID      ID
 	Name    string
-	Period  time.Duration // 0 for a one-shot
+	Period  time.Duration // 0 for a one-shot, or with a Schedule
 	Timeout time.Duration
 
 	// Scheduled is when the next run was scheduled, and Due when it is due. Due
 	// is past while that run waits for another to end. Both are zero for a
-	// one-shot that has started.
+	// one-shot that has started. With a Schedule, Due is its next time on the wall
+	// clock, or zero after the last, and Scheduled is when that clock was last read.
 	Scheduled, Due time.Time
 
 	// Running is the number of runs in flight, and LastStart is when the latest
@@ -32,7 +33,8 @@ type Info struct {
 
 	// Runs counts the runs begun, and Failures those that ended in an error or
 	// a panic. Missed counts the points of the grid that got no run because the
-	// task or the loop was busy; they are counted when the wait is over.
+	// task or the loop was busy; they are counted when the wait is over. With a Schedule
+	// it counts due times, at most 100 for one wait.
 	Runs, Failures, Missed uint64
 
 	// Waits holds up to eight of the latest times from one start to the next,
@@ -81,9 +83,7 @@ func (s *Scheduler) infoFrom(slot uint32) (Info, bool) {
 }
 
 func (s *Scheduler) describe(t *task) Info {
-	// The same monotonic instant as s.zero, but on the wall clock as it is set now.
-	now := s.now()
-	zero := now.Add(s.zero.Sub(now))
+	zero := s.loop.Zero()
 	info := Info{
 		ID:           t.id,
 		Name:         t.name,
@@ -98,7 +98,9 @@ func (s *Scheduler) describe(t *task) Info {
 		Waits:        t.waits.list(),
 		Accuracy:     accuracy(uint64(t.waits.shortfall), 1),
 	}
-	if t.period > 0 || t.runs == 0 {
+	if t.hasCalendar {
+		info.Scheduled, info.Due = zero.Add(t.scheduled), s.calendars[t.id].next
+	} else if t.period > 0 || t.runs == 0 {
 		info.Scheduled, info.Due = zero.Add(t.scheduled), zero.Add(t.due)
 	}
 	if t.runs > 0 {

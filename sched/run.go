@@ -2,7 +2,6 @@ package sched
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/axle/axle"
@@ -131,31 +130,6 @@ func (r Run) OnAbort(fn func()) {
 	}
 }
 
-// Blocking returns a Func that calls fn off the loop, with the run's context,
-// and acknowledges the run with its result. It returns nil if fn is nil.
-//
-// The call is an [axle.Offload] and holds one of the loop's workers until fn
-// returns, even after an eviction, so fn should return when its context ends.
-// Time spent waiting for a worker is part of the run. Any goroutine may call
-// it.
-func Blocking(fn func(context.Context) error) Func {
-	if fn == nil {
-		return nil
-	}
-	return func(r Run) {
-		s, ctx := r.s, r.Context()
-		work := func(context.Context) (struct{}, error) { return struct{}{}, fn(ctx) }
-		r.OnAbort(axle.Offload((*axle.Loop)(s.loop), work, func(_ struct{}, err error) {
-			if e, ok := errors.AsType[*axle.PanicError](err); ok {
-				s.mu.Lock()
-				s.reportPanic(r.id, e)
-				s.mu.Unlock()
-			}
-			r.Done(err)
-		}))
-	}
-}
-
 // end takes r out of flight and ends its context.
 func (s *Scheduler) end(r *run, cause error) {
 	s.flight.end(r)
@@ -190,11 +164,22 @@ func (s *Scheduler) complete(t *task, start time.Duration, err error) {
 		t.streak = min(t.streak+1, maxStreak)
 		t.failures++
 		s.totals.failures++
+		s.reportFailure(t)
 	}
-	if t.period > 0 {
+	switch {
+	case t.period > 0:
 		s.resume(t, now)
-	} else {
+	case t.hasCalendar:
+		s.planVisit(t)
+	default:
 		s.remove(t, nil)
+	}
+}
+
+func (s *Scheduler) reportFailure(t *task) {
+	if s.onFailure != nil {
+		info := s.describe(t)
+		s.notify(func() { s.onFailure(info) })
 	}
 }
 
@@ -211,6 +196,7 @@ func (s *Scheduler) failByPanic(r Run, streak uint8, e *axle.PanicError) {
 		// It has been aborted, or counted as a failure already.
 	case t == nil:
 		s.totals.failures++
+		s.reportFailure(&task{id: r.id, lastErr: e, runs: 1, failures: 1})
 	default:
 		// As with "defer r.Done(nil)": the success is taken back.
 		t.streak = streak

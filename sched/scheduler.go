@@ -58,6 +58,11 @@ type Options struct {
 	// A panic here or in an OnAbort function is the loop's to deal with, as in
 	// any callback. A loop of the scheduler's own logs it and goes on.
 	OnEvict func(Info)
+
+	// OnFailure, if set, is called on the loop for each run that has failed, with the
+	// state of its task just then: the error is LastErr. An aborted run has not
+	// failed, unless a panic aborted it. A panic here is treated as in OnEvict.
+	OnFailure func(Info)
 }
 
 // A Scheduler runs tasks. Its methods may be called from any goroutine, and all
@@ -65,11 +70,11 @@ type Options struct {
 // queue does not make them fail.
 type Scheduler struct {
 	loop          *core.Loop
-	zero          time.Time // of the loop's clock
 	tick          time.Duration
 	cleanupPeriod time.Duration
 	timeout       time.Duration
 	onEvict       func(Info)
+	onFailure     func(Info)
 	serveFunc     func() // s.serve, bound once
 
 	// For a loop of the scheduler's own, else nil.
@@ -81,17 +86,18 @@ type Scheduler struct {
 	hook  core.Hook
 	timer core.Timer
 
-	mu      sync.Mutex // guards the rest, with every task and run; never held across the user's code
-	closed  bool
-	tasks   registry
-	waiting *wheel.Wheel[ID] // tasks, by when they are due
-	due     []ID             // out of the wheel, to be started in this turn
-	taken   int              // how many of those have been dealt with
-	touched time.Duration    // keeps the compiler from dropping the reads in takeDue
-	flight  flight
-	sweepAt time.Duration // the next check for stalled runs
-	wakeAt  time.Duration // the loop will call serve by then
-	notices []func()      // OnAbort and OnEvict calls that the loop has yet to make
+	mu        sync.Mutex // guards the rest, with every task and run; never held across the user's code
+	closed    bool
+	tasks     registry
+	calendars map[ID]*calendar
+	waiting   *wheel.Wheel[ID] // tasks, by when they are due
+	due       []ID             // out of the wheel, to be started in this turn
+	taken     int              // how many of those have been dealt with
+	touched   time.Duration    // keeps the compiler from dropping the reads in takeDue
+	flight    flight
+	sweepAt   time.Duration // the next check for stalled runs
+	wakeAt    time.Duration // the loop will call serve by then
+	notices   []func()      // calls of the user's functions that the loop has yet to make
 
 	totals   totals
 	lateness histogram.Durations
@@ -117,11 +123,12 @@ func newOnLoop(o Options) (*Scheduler, error) {
 	}
 	s := &Scheduler{
 		loop:          loop,
-		zero:          loop.Driver().Epoch(),
 		tick:          loop.Tick(),
 		cleanupPeriod: cmp.Or(o.CleanupPeriod, defaultCleanupPeriod),
 		timeout:       cmp.Or(o.Timeout, defaultTimeout),
 		onEvict:       o.OnEvict,
+		onFailure:     o.OnFailure,
+		calendars:     map[ID]*calendar{},
 		waiting:       waiting,
 		sweepAt:       never,
 		wakeAt:        never,
@@ -203,7 +210,7 @@ func (s *Scheduler) endAll() {
 	for _, r := range s.flight.oldestFirst(func(*run) bool { return true }) {
 		s.abort(r, ErrClosed)
 	}
-	s.tasks, s.waiting, s.flight = registry{}, nil, flight{}
+	s.tasks, s.calendars, s.waiting, s.flight = registry{}, nil, nil, flight{}
 	s.totals.measured, s.totals.shortfall = 0, 0
 	s.wake()
 }
@@ -217,8 +224,6 @@ func (c *loopCloser) CloseWithLoop() {
 	s.endAll()
 	s.serve()
 }
-
-func (s *Scheduler) now() time.Time { return (*axle.Loop)(s.loop).Now() }
 
 func notNegative(name string, d time.Duration) error {
 	if d < 0 {

@@ -70,9 +70,11 @@ func (s *Scheduler) startDue() {
 	for s.taken < len(s.due) {
 		t := s.tasks.find(s.due[s.taken])
 		s.taken++
-		// It may have ended or been rescheduled while earlier ones ran. One that
-		// is at its limit stays out of the wheel until a run ends.
-		if t != nil && t.entry == 0 && t.running < t.overlap {
+		switch {
+		case t == nil || t.entry != 0: // It has ended or been rescheduled while earlier ones ran.
+		case t.hasCalendar:
+			s.visit(t)
+		case t.running < t.overlap: // Otherwise it stays out of the wheel until a run ends.
 			s.call(t, s.claim(t))
 		}
 	}

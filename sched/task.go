@@ -15,7 +15,7 @@ import (
 type ID uint64
 
 // A Func begins a run. It is called on the loop and must not block; see
-// [Blocking]. It, or whatever it starts, ends the run with [Run.Done].
+// [Blocking] and [Coroutine]. It, or whatever it starts, ends the run with [Run.Done].
 //
 // If it panics the run has failed, with an [*axle.PanicError], even if it was
 // already acknowledged. The task goes on, and its first panic is logged, then
@@ -36,6 +36,14 @@ type Task struct {
 	// time that a run takes is deducted and the task does not drift. Zero makes
 	// a one-shot, which leaves the scheduler when its run is acknowledged.
 	Period time.Duration
+
+	// Schedule, in place of Period, makes the task due at times on the wall clock,
+	// which is read at least once a minute. If the clock passes several at once, by
+	// a step or a suspension, the task runs once. After a step back no due time runs
+	// twice, unless the step is of more than 90 days, which counts as a correction.
+	// The task ends with its last run once Next gives the zero time; if that is the
+	// first answer, Add fails.
+	Schedule Schedule
 
 	// Delay is the time to the first run. Zero or less means at once.
 	Delay time.Duration
@@ -86,8 +94,12 @@ func (t *Task) validate() error {
 	switch {
 	case t.Overlap < 0:
 		return fmt.Errorf("sched: Overlap is negative: %d", t.Overlap)
-	case t.Period == 0 && (t.Key != "" || t.Overlap > 1 || t.SkipMissed || t.MaxBackoff > 0):
-		return errors.New("sched: Key, Overlap, SkipMissed and MaxBackoff need a Period")
+	case t.Schedule != nil && (t.Period > 0 || t.Delay > 0):
+		return errors.New("sched: a task with a Schedule takes no Period or Delay")
+	case t.Period == 0 && (t.Key != "" || t.MaxBackoff > 0):
+		return errors.New("sched: Key and MaxBackoff need a Period")
+	case t.Period == 0 && t.Schedule == nil && (t.Overlap > 1 || t.SkipMissed):
+		return errors.New("sched: Overlap and SkipMissed need a Period or a Schedule")
 	case t.FirstWithin > 0 && t.Key == "":
 		return errors.New("sched: FirstWithin needs a Key")
 	case t.MaxBackoff > 0 && t.MaxBackoff/2 < t.Period:
@@ -110,6 +122,7 @@ type task struct {
 	panics           uint32
 	streak           uint8 // failures in a row
 	skipMissed       bool
+	hasCalendar      bool // it is in the scheduler's calendars, and due is its next visit
 	waitCounts       bool // the time from lastStart to the next start is a wait
 
 	scheduled, lastStart, lastDone, lastDuration time.Duration
@@ -149,7 +162,12 @@ func (s *Scheduler) Once(delay time.Duration, fn Func) (ID, error) {
 // Add adds a task. An invalid one is an error that names the field. Any
 // goroutine may call it.
 func (s *Scheduler) Add(t Task) (ID, error) {
-	if err := t.validate(); err != nil {
+	err := t.validate()
+	var c *calendar
+	if err == nil && t.Schedule != nil {
+		c, err = newCalendar(t.Schedule, s.wall())
+	}
+	if err != nil {
 		return 0, err
 	}
 	s.mu.Lock()
@@ -170,8 +188,13 @@ func (s *Scheduler) Add(t Task) (ID, error) {
 		timeout:    cmp.Or(t.Timeout, s.timeout),
 		maxBackoff: t.MaxBackoff,
 	}
+	if c != nil {
+		added.hasCalendar, s.calendars[added.id] = true, c
+		s.planVisit(added)
+		return added.id, nil
+	}
 	if t.Key != "" {
-		added.spread(t.Key, t.FirstWithin, s.now().Add(added.due-now))
+		added.spread(t.Key, t.FirstWithin, s.wall().Add(added.due-now))
 	}
 	s.schedule(added, now)
 	return added.id, nil
@@ -192,6 +215,8 @@ func (s *Scheduler) SetPeriod(id ID, period time.Duration) error {
 		return ErrClosed
 	case t == nil:
 		return fmt.Errorf("%w %d", ErrUnknownTask, id)
+	case t.hasCalendar:
+		return fmt.Errorf("sched: task %d has a Schedule and no period", id)
 	case t.period == 0:
 		return fmt.Errorf("sched: task %d is a one-shot and has no period", id)
 	}
@@ -227,6 +252,9 @@ func (s *Scheduler) remove(t *task, cause error) {
 	}
 	s.waiting.Cancel(t.entry)
 	s.clearWaits(t)
+	if t.hasCalendar {
+		delete(s.calendars, t.id)
+	}
 	s.tasks.remove(t)
 	if s.tasks.live == 0 {
 		s.wake() // to disarm, so that the loop can fall idle
