@@ -1,0 +1,99 @@
+package http1
+
+import (
+	"bufio"
+	"errors"
+	"sync"
+	"time"
+)
+
+// bufferSize is net/http's. It also bounds a chunk's first line and the trailers.
+const bufferSize = 4 << 10
+
+var errHeadTooLong = errors.New("http1: the header is longer than MaxHeaderBytes")
+
+// input is the buffer through which net/http's parsers read a wire. A connection has one only during a message.
+type input struct {
+	*bufio.Reader
+	wire *wire
+	err  error // of the latest read, which a parser may take for the end of a line and then report as bad syntax
+
+	inHead   bool
+	room     int           // how much more the head may take
+	headTime time.Duration // for the whole head, counted from its first wait
+	head     []byte        // a copy of what the head has taken, if keepHead
+	keepHead bool
+}
+
+var spareInputs = sync.Pool{New: func() any {
+	in := new(input)
+	in.Reader = bufio.NewReaderSize((*source)(in), bufferSize)
+	return in
+}}
+
+func newInput(w *wire) *input {
+	in := spareInputs.Get().(*input)
+	in.wire = w
+	return in
+}
+
+// release drops what is buffered. Nothing may read from in afterwards.
+func (in *input) release() {
+	in.Reset((*source)(in))
+	*in = input{Reader: in.Reader, head: emptied(in.head)}
+	spareInputs.Put(in)
+}
+
+// emptied returns a buffer for reuse, unless one large message has made it grow.
+func emptied(b []byte) []byte {
+	if cap(b) > 2*bufferSize {
+		return nil
+	}
+	return b[:0]
+}
+
+// beginHead limits what is read until endHead to size bytes, those that are buffered included.
+func (in *input) beginHead(size int) {
+	in.inHead, in.room, in.err = true, size-in.Buffered(), nil
+	if in.keepHead {
+		buffered, _ := in.Peek(in.Buffered())
+		in.head = append(in.head[:0], buffered...)
+	}
+}
+
+// endHead reports whether the head was within its limit.
+func (in *input) endHead() bool {
+	in.inHead = false
+	return in.room+in.Buffered() >= 0 && !errors.Is(in.err, errHeadTooLong)
+}
+
+// pending reports whether anything has arrived and is unread.
+func (in *input) pending() bool { return in.Buffered() > 0 || len(in.wire.port.Data()) > 0 }
+
+// source is an input as its own buffer sees it.
+type source input
+
+func (s *source) Read(b []byte) (n int, err error) {
+	if s.inHead {
+		n, err = s.readHead(b)
+	} else {
+		n, err = s.wire.Read(b)
+	}
+	s.err = err
+	return n, err
+}
+
+func (s *source) readHead(b []byte) (int, error) {
+	if s.room <= 0 {
+		return 0, errHeadTooLong
+	}
+	if w := s.wire; w.reader.by == 0 && len(w.port.Data()) == 0 {
+		w.reader.by = w.deadline(s.headTime)
+	}
+	n, err := s.wire.Read(b[:min(len(b), s.room)])
+	s.room -= n
+	if s.keepHead {
+		s.head = append(s.head, b[:n]...)
+	}
+	return n, err
+}

@@ -1,0 +1,193 @@
+package http1
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"net/textproto"
+	"strings"
+)
+
+var errNoAnswer = fmt.Errorf("http1: the server closed the connection without an answer: %w", io.EOF)
+
+var noTrace httptrace.ClientTrace
+
+// trip is one request on one connection, until the end of its response's body.
+type trip struct {
+	transport *Transport
+	request   *http.Request
+	trace     *httptrace.ClientTrace // never nil
+	conn      *clientConn
+	in        *input
+	upload    upload
+	body      responseBody
+	stopWatch func() bool // of the request's context, if that can end
+
+	asksForGzip bool
+	lost        bool // a connection that had been used before ended without a byte of an answer
+	lastOnConn  bool
+	over        bool
+}
+
+func (x *trip) run(to destination) (response *http.Response, err error) {
+	if x.trace = httptrace.ContextClientTrace(x.request.Context()); x.trace == nil {
+		x.trace = &noTrace
+	}
+	if x.trace.GetConn != nil {
+		x.trace.GetConn(to.address)
+	}
+	if x.conn = x.transport.idle.take(to); x.conn == nil {
+		x.conn = x.transport.dial(to)
+	}
+	defer func() {
+		if response == nil {
+			x.end(false)
+		}
+	}()
+	x.watchContext()
+	if err := x.connect(); err != nil {
+		return nil, err
+	}
+	x.beginUpload()
+	return x.receive()
+}
+
+func (x *trip) mayRetry() bool { return x.lost && replayable(x.request) }
+
+// watchContext has the end of the request's context drop the connection, and so end any wait on it.
+func (x *trip) watchContext() {
+	ctx := x.request.Context()
+	if ctx.Done() == nil {
+		return
+	}
+	loop := x.transport.loop
+	x.stopWatch = context.AfterFunc(ctx, func() {
+		_ = loop.Inject(func() { // It fails only on a closed loop, which has no connections.
+			if !x.over {
+				x.conn.abort(context.Cause(ctx))
+			}
+		})
+	})
+}
+
+func (x *trip) connect() error {
+	c := x.conn
+	if !c.reused {
+		if err := c.open(x.trace); err != nil {
+			return err
+		}
+	}
+	if x.trace.GotConn != nil {
+		info := httptrace.GotConnInfo{Conn: rawConn{&c.wire}, Reused: c.reused, WasIdle: c.reused}
+		if c.reused {
+			info.IdleTime = c.loop.Elapsed() - c.idleSince
+		}
+		x.trace.GotConn(info)
+	}
+	return nil
+}
+
+// receive waits for the response. It takes no buffer before there is something to put in it.
+func (x *trip) receive() (*http.Response, error) {
+	c := x.conn
+	if err := c.awaitInput(); err != nil {
+		x.lost = c.reused && c.stopped == nil && (c.eof || c.ended)
+		if c.eof && c.stopped == nil {
+			return nil, errNoAnswer
+		}
+		return nil, err
+	}
+	if x.trace.GotFirstResponseByte != nil {
+		x.trace.GotFirstResponseByte()
+	}
+	x.in = newInput(&c.wire)
+	x.in.beginHead(x.transport.options.MaxHeaderBytes)
+	response, err := x.readFinalHead()
+	switch fits := x.in.endHead(); {
+	case !fits:
+		return nil, errHeadTooLong
+	case err == nil:
+		x.attachBody(response)
+		return response, nil
+	case x.in.err != nil && !errors.Is(x.in.err, io.EOF):
+		return nil, x.in.err
+	}
+	return nil, fmt.Errorf("http1: reading the response: %w", err)
+}
+
+// readFinalHead reads past the responses of the class 1xx.
+func (x *trip) readFinalHead() (*http.Response, error) {
+	for {
+		response, err := http.ReadResponse(x.in.Reader, x.request)
+		if err != nil {
+			return nil, err
+		}
+		status := response.StatusCode
+		if status/100 != 1 || status == http.StatusSwitchingProtocols {
+			x.upload.decide(!response.Close && !x.request.Close)
+			return response, nil
+		}
+		if status == http.StatusContinue && x.upload.decide(true) && x.trace.Got100Continue != nil {
+			x.trace.Got100Continue()
+		}
+		if x.trace.Got1xxResponse != nil {
+			if err := x.trace.Got1xxResponse(status, textproto.MIMEHeader(response.Header)); err != nil {
+				return nil, err
+			}
+		}
+	}
+}
+
+func (x *trip) attachBody(response *http.Response) {
+	response.TLS = x.conn.tls
+	x.lastOnConn = response.Close || x.request.Close || response.StatusCode < 200 || x.transport.options.DisableKeepAlives
+	switch {
+	case switchesProtocol(response.StatusCode, response.Header):
+		x.leaveContext()
+		response.Body = upgraded{rawConn{&x.conn.wire}, x.in.Reader}
+	case response.Body == http.NoBody:
+		// Chunks are announced on some answers that cannot have a body, and are then sent by some servers.
+		x.lastOnConn = x.lastOnConn || response.TransferEncoding != nil && x.request.Method != http.MethodHead
+		x.end(true)
+	default:
+		x.body = responseBody{trip: x, inner: response.Body}
+		response.Body = &x.body
+		if x.asksForGzip && strings.EqualFold(first(response.Header["Content-Encoding"]), "gzip") {
+			delete(response.Header, "Content-Encoding")
+			delete(response.Header, "Content-Length")
+			response.Body, response.ContentLength, response.Uncompressed = &gzipBody{compressed: &x.body}, -1, true
+		}
+	}
+}
+
+func (x *trip) leaveContext() {
+	x.over = true
+	if x.stopWatch != nil {
+		x.stopWatch()
+	}
+}
+
+// end gives up the connection: to the pool if both messages are complete and nothing follows them.
+func (x *trip) end(complete bool) {
+	x.leaveContext()
+	c, sent := x.conn, x.upload.end()
+	switch {
+	case !complete || !sent || c.port.Queued() > 0:
+		c.abort(net.ErrClosed)
+	case x.lastOnConn || !c.usable() || c.eof || x.in.pending():
+		c.close()
+	default:
+		c.keep()
+		if x.trace.PutIdleConn != nil {
+			x.trace.PutIdleConn(nil)
+		}
+	}
+	if x.in != nil && !x.body.reading {
+		x.in.release()
+	}
+	x.in = nil
+}

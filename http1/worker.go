@@ -1,0 +1,171 @@
+package http1
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"net/http"
+	"runtime/debug"
+	"slices"
+
+	"github.com/axle/axle"
+	"github.com/axle/axle/coro"
+	"github.com/axle/axle/internal/core"
+)
+
+// maxSpare is how many workers a server keeps without work.
+const maxSpare = 64
+
+// worker is a coroutine and the buffers with which it serves one connection at a time. It is kept for the next,
+// because growing a new stack costs more than a small request does. While no handler waits, one serves all.
+type worker struct {
+	server *Server
+	co     *coro.Co
+	self   core.Coroutine
+	conn   *conn // nil while it is spare
+
+	in      *input
+	out     *bufio.Writer // holds a body back until its length is known, or it is too long for that
+	fields  fields
+	scratch []byte
+	retired bool // something else still uses its buffers
+}
+
+// assign has a worker serve a connection that has input. A spare one runs at once, and so reads the input in the
+// driver's buffer.
+func (s *Server) assign(c *conn) {
+	if len(s.spare) == 0 {
+		w := &worker{server: s, conn: c}
+		w.co = coro.Spawn((*axle.Loop)(s.loop), w.run)
+		return
+	}
+	w := s.spare[len(s.spare)-1]
+	s.spare = s.spare[:len(s.spare)-1]
+	w.conn = c
+	w.self.Wake()
+}
+
+func (w *worker) run(*coro.Co) error {
+	w.self, w.in, w.out = w.server.loop.Coroutine(), newInput(nil), bufio.NewWriterSize(nil, maxUnchunked)
+	w.in.keepHead, w.in.headTime = true, w.server.options.ReadHeaderTimeout
+	for {
+		w.serve(w.conn)
+		if !w.awaitWork() {
+			return nil
+		}
+	}
+}
+
+func (w *worker) fit() bool { return !w.retired && w.self.Err() == nil }
+
+// awaitWork reports whether the worker was given another connection.
+func (w *worker) awaitWork() bool {
+	s := w.server
+	if !w.fit() || s.closing || len(s.spare) == maxSpare {
+		return false
+	}
+	w.conn, w.in.wire = nil, nil
+	w.in.head, w.scratch = emptied(w.in.head), emptied(w.scratch)
+	w.out.Reset(nil)
+	s.spare = append(s.spare, w)
+	for w.conn == nil {
+		if w.self.Suspend() == nil {
+			continue
+		}
+		s.spare = slices.DeleteFunc(s.spare, func(other *worker) bool { return other == w })
+		if w.conn != nil {
+			s.assign(w.conn)
+		}
+		return false
+	}
+	return true
+}
+
+// serve answers requests until the connection has no more input.
+func (w *worker) serve(c *conn) {
+	keep := false
+	defer func() {
+		switch {
+		case c.hijacked:
+		case keep:
+			c.rest()
+		default:
+			c.close()
+		}
+	}()
+	w.in.wire = &c.wire
+	w.in.Reset((*source)(w.in))
+	for w.skipLineEnds(c); w.in.pending(); w.skipLineEnds(c) {
+		if !c.usable() || !w.serveRequest(c) || !w.fit() || c.server.closing {
+			return
+		}
+	}
+	keep = c.usable()
+}
+
+// maxLineEnds is how many stray CRs and LFs may follow a POST.
+const maxLineEnds = 4
+
+func (w *worker) skipLineEnds(c *conn) {
+	for c.posted && c.skipped < maxLineEnds && w.in.pending() {
+		if next, err := w.in.Peek(1); err != nil || next[0] != '\r' && next[0] != '\n' {
+			return
+		}
+		_, _ = w.in.Discard(1) // It is buffered.
+		c.skipped++
+	}
+}
+
+// serveRequest reports whether the connection can take another.
+func (w *worker) serveRequest(c *conn) bool {
+	req, err := w.readRequest(c)
+	if refused, ok := errors.AsType[*refusal](err); ok {
+		_, _ = c.Write(refused.response()) // The connection is closed either way.
+	}
+	if err != nil {
+		return false
+	}
+	r := newResponse(w, c, req)
+	defer r.end()
+	c.maxSilence = c.server.options.StallTimeout
+	return r.run(c.server.handlerFor(req)) && r.finish()
+}
+
+func (s *Server) handlerFor(req *http.Request) http.Handler {
+	switch expect := first(req.Header["Expect"]); {
+	case expect != "" && !hasToken(expect, "100-continue"):
+		return http.HandlerFunc(refuseExpectation)
+	case req.Method == http.MethodOptions && req.RequestURI == "*":
+		return http.HandlerFunc(answerOptions)
+	}
+	return s.handler
+}
+
+func refuseExpectation(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Connection", "close")
+	w.WriteHeader(http.StatusExpectationFailed)
+}
+
+// answerOptions answers a request about the server as a whole, which has no path for a handler to route by.
+func answerOptions(w http.ResponseWriter, req *http.Request) {
+	if n, _ := io.CopyN(io.Discard, req.Body, bufferSize+1); n > bufferSize {
+		w.Header().Set("Connection", "close")
+	}
+}
+
+// run calls the handler, and reports whether the response is the server's to finish.
+func (r *response) run(h http.Handler) (ok bool) {
+	c := r.conn
+	c.current = r
+	c.watchLater()
+	defer func() {
+		c.current = nil
+		r.ctx.end(nil)
+		value := recover()
+		if err, _ := value.(error); value != nil && !errors.Is(err, http.ErrAbortHandler) {
+			c.loop.Logger().Error("http1: a handler panicked", "client", c.remote, "panic", value, "stack", string(debug.Stack()))
+		}
+	}()
+	h.ServeHTTP(r, r.request)
+	return !c.hijacked && !r.writing
+}
