@@ -17,6 +17,7 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/prometheus/common/promslog"
@@ -48,6 +49,15 @@ func main() {
 }
 
 func execute(f *flags) error {
+	// A reader of the output that stalls or leaves must not stop the polling.
+	var lostLines atomic.Uint64
+	stdout, stderr := poller.NewOutput(os.Stdout, &lostLines), poller.NewOutput(os.Stderr, &lostLines)
+	defer stdout.Flush()
+	defer stderr.Flush()
+	if f.command == "run" && !f.validate {
+		signal.Ignore(syscall.SIGPIPE)
+		f.log.Writer = stderr
+	}
 	logger := promslog.New(&f.log)
 	slog.SetDefault(logger)
 	f.engine.Logger, f.engine.UserAgent = logger, version.ComponentUserAgent("axle")
@@ -76,10 +86,10 @@ func execute(f *flags) error {
 	signal.Notify(reloads, syscall.SIGHUP)
 	o := poller.RunOptions{
 		File: f.file, Engine: f.engine, Web: f.web,
-		TimeoutOffset: f.timeoutOffset(), AutoReload: f.autoReload(), Reloads: reloads,
+		TimeoutOffset: f.timeoutOffset(), AutoReload: f.autoReload(), Reloads: reloads, LostLines: &lostLines,
 	}
 	if f.log.Format.String() != "json" {
-		o.Out = os.Stdout
+		o.Out = stdout
 	}
 	return poller.Run(ctx, o)
 }

@@ -1,13 +1,16 @@
 package poller
 
 import (
+	"container/list"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/common/version"
@@ -32,6 +35,8 @@ type RunOptions struct {
 	// Out gets the dashboard's address and the changes of health, as plain lines.
 	// If it is nil they are logged instead.
 	Out io.Writer
+
+	LostLines *atomic.Uint64 // of the Outputs behind Out and the logger; may be nil
 }
 
 // Run polls and serves until ctx ends, and then returns nil. The engine's
@@ -70,11 +75,12 @@ func Run(ctx context.Context, o RunOptions) (err error) {
 	server := &http.Server{
 		Handler: web.New(web.Options{
 			Engine: e, Reload: func() error { return source.reload(e) }, TimeoutOffset: o.TimeoutOffset,
-			Prefix: site.prefix, ExternalURL: o.Web.ExternalURL, Demo: source.demo != nil,
+			Prefix: site.prefix, ExternalURL: o.Web.ExternalURL, Demo: source.demo != nil, LostLines: o.LostLines,
 		}),
-		ReadHeaderTimeout: 30 * time.Second,
-		IdleTimeout:       6 * time.Minute, // longer than Prometheus keeps a connection
-		MaxHeaderBytes:    64 << 10,
+		ConnState:      (&clients{limit: e.ClientLimit, stopped: e.Done(), open: map[net.Conn]*list.Element{}}).track,
+		ReadTimeout:    30 * time.Second,
+		IdleTimeout:    6 * time.Minute, // longer than Prometheus keeps a connection
+		MaxHeaderBytes: 64 << 10,
 	}
 	served := make(chan error, 1)
 	go func() { served <- site.serve(server, logger) }()

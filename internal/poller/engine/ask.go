@@ -39,12 +39,16 @@ func (e *Engine) Ask(ctx context.Context, r Request) (*Outcome, error) {
 	results := make(chan probe.Result, 1)
 	var cancel func() // for the loop alone
 	err := w.loop.Post(func() {
-		if !w.slots.take(askWeight) {
+		if w.slots.asked+askWeight > e.askLimit() || !w.slots.take(askWeight) {
 			results <- busy
 			return
 		}
+		w.slots.asked += askWeight
+		e.asking.Add(1)
 		cancel = w.env.Start(probe.Request{Module: &r.Module.Module, Target: r.Target, Hostname: r.Hostname, Timeout: r.Timeout}, func(result probe.Result) {
 			cancel = nil
+			w.slots.asked -= askWeight
+			e.asking.Add(-1)
 			w.slots.release(askWeight)
 			results <- result
 		})
@@ -66,6 +70,19 @@ func (e *Engine) Ask(ctx context.Context, r Request) (*Outcome, error) {
 		})
 		return nil, errors.Join(context.Cause(ctx), err)
 	}
+}
+
+// askLimit is how many of a loop's slots Ask may hold. Checks keep what they could use, up to half.
+func (e *Engine) askLimit() int {
+	all := e.options.InFlight
+	return max((all-min(e.Table().Len(), all/2))/len(e.workers), askWeight)
+}
+
+// ClientLimit returns how many connections the web port may hold now, so that checks and
+// the probes that those clients may ask for all have their descriptors.
+func (e *Engine) ClientLimit() int {
+	all := e.options.InFlight
+	return max(all/14, 16) + max((all-e.Table().Len())/askWeight, int(e.asking.Load())) // the first is half of what inFlightLimit leaves
 }
 
 func (e *Engine) answered(r Request, name string, result probe.Result) (*Outcome, error) {

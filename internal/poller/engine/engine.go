@@ -54,6 +54,7 @@ type Engine struct {
 	ready        readiness
 
 	inFlight atomic.Int64
+	asking   atomic.Int64 // probes of Ask in flight
 	skipped  atomic.Uint64
 	short    atomic.Int64 // targets whose last run was skipped
 

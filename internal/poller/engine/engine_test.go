@@ -124,7 +124,7 @@ func TestStuckRunIsEvictedAndAddedAgain(t *testing.T) {
 		r.pass(10 * time.Second)
 		equal(r.t, "evictions", r.Stats().Evictions, 1)
 		s := r.state("tcp", a)
-		if s.Health != Up || s.Failed != 1 || s.Skipped != 0 || s.LastFailure.Reason != probe.Timeout {
+		if s.Health != Up || s.Failed != 0 || s.Skipped != 1 {
 			r.t.Errorf("after the eviction: %+v", s)
 		}
 		equal(r.t, "open runners", r.runners(a), 1)

@@ -34,18 +34,18 @@ func (e *Engine) awaitFirstRuns(targets []*target) error {
 }
 
 func (w *worker) awaitFirstRuns(targets []*target) (err error) {
-	n, longest, total := 0, time.Duration(0), 0.0
+	n, longest, period, total := 0, time.Duration(0), time.Duration(0), 0.0
 	for _, t := range targets {
 		if t.worker == w {
 			t.awaited = true
-			n, longest, total = n+1, max(longest, t.Plan.Timeout), total+float64(t.Plan.Timeout)
+			n, longest, period, total = n+1, max(longest, t.Plan.Timeout), max(period, t.Plan.Every), total+float64(t.Plan.Timeout)
 		}
 	}
 	if n == 0 {
 		w.counted()
 		return nil
 	}
-	w.roundLimit = firstRunWithin + longest + time.Second
+	w.roundLimit = firstRunWithin + min(time.Duration(n)*firstRunPace, period) + longest + time.Second
 	if w.engine.options.Once {
 		// Every target is owed a run, even if all hang and have to queue for slots.
 		const year = float64(365 * 24 * time.Hour)
@@ -68,10 +68,10 @@ func (w *worker) counted() {
 	}
 }
 
-// answer tells readiness, once, that it need not wait for this target.
+// answer tells readiness, once, that it need not wait for this target. A skipped run will be tried again, and is no answer.
 func (t *target) answer() error {
 	w := t.worker
-	if !t.awaited || w.firstRuns == nil {
+	if !t.awaited || w.firstRuns == nil || t.short && !w.engine.options.Once {
 		return nil
 	}
 	t.awaited = false

@@ -37,12 +37,6 @@ func (e *Engine) deliverReports() {
 		case fn := <-e.reports.queue:
 			fn()
 		}
-		if len(e.reports.queue) > 0 {
-			continue
-		}
-		if n := e.reports.dropped.Swap(0); n > 0 {
-			e.logger.Warn("Dropped log lines that came faster than they could be written", "lines", n)
-		}
 	}
 }
 

@@ -30,6 +30,7 @@ type slots struct {
 	free    int
 	inUse   *atomic.Int64 // over all loops
 	waiting list.List     // of *waiter; empty while admit would succeed
+	asked   int           // slots that Ask holds
 	burst   int           // runs admitted since the last pause
 }
 

@@ -14,6 +14,7 @@ type Stats struct {
 
 	InFlight, InFlightLimit int
 	Skipped                 uint64   // probes lost to the poller's own shortage
+	LostLines               uint64   // of the log, that came faster than they could be written
 	Shortage                *Outcome // a recent one of those, or nil
 }
 
@@ -22,7 +23,7 @@ func (e *Engine) Stats() Stats {
 	s := Stats{
 		Loops: len(e.workers), Backend: e.workers[0].loop.Backend(), Shard: e.options.Owner.String(),
 		Accuracy: 100, InFlight: int(e.inFlight.Load()), InFlightLimit: e.options.InFlight,
-		Skipped: e.skipped.Load(), Shortage: e.reports.lastShortage.Load(),
+		Skipped: e.skipped.Load(), LostLines: e.reports.dropped.Load(), Shortage: e.reports.lastShortage.Load(),
 	}
 	measured, sum := 0, 0.0
 	for _, w := range e.workers {

@@ -55,12 +55,12 @@ func (t *target) setShort(short bool) {
 	t.short = short
 }
 
-// evicted replaces a task whose run never ended. The target gave no answer in
-// time, so that run counts as a timeout.
+// evicted replaces a task whose run never ended. Every probe has a deadline,
+// so that is a long pause or a bug of axle's, and says nothing about the target.
 func (t *target) evicted() {
 	e := t.worker.engine
 	e.report(func() { e.logger.Error("Evicted a stuck run", "check", t.Plan.Check, "target", t.Name) })
-	t.record(probe.Result{Reason: probe.Timeout, Duration: t.Plan.Timeout + evictionGrace})
+	t.record(probe.Skipped("the run was given up on, long after its deadline"))
 	stuck := t.task
 	t.task = newTask(t)
 	stuck.close()

@@ -5,15 +5,13 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/axle/axle"
 	"github.com/axle/axle/internal/poller/cluster"
 	"github.com/axle/axle/internal/poller/probe"
 	"github.com/axle/axle/sched"
 )
 
 const (
-	// firstRunWithin bounds the wait for a target's first run, however long its period.
-	firstRunWithin = 10 * time.Second
-
 	// A period has one phase for each phaseStep, and at least fewestPhases. A
 	// longer step would add the wait behind others to a probe's measured latency.
 	phaseStep    = 5 * time.Millisecond
@@ -22,8 +20,8 @@ const (
 	// evictionGrace is how long a run may outlive its deadline.
 	evictionGrace = 10 * time.Second
 
-	// slotPatience is how long a periodic run waits for a slot. It is
-	// less than evictionGrace, so that waiting never gets a task evicted.
+	// slotPatience is how long a periodic run waits for a slot. With
+	// probe.LaneWait it is less than evictionGrace, so that waiting never gets a task evicted.
 	slotPatience = 5 * time.Second
 
 	// oncePace separates the starts of a single round, so that a long list of
@@ -45,7 +43,8 @@ type task struct {
 	runner runner
 	id     sched.ID
 	run    sched.Run
-	waiter *waiter // set while the run waits for a slot
+	waiter *waiter    // set while the run waits for a slot
+	retry  axle.Timer // after a skipped run
 
 	// Method values, kept so that a run does not allocate them.
 	onResult func(probe.Result)
@@ -53,6 +52,7 @@ type task struct {
 
 	probing bool // holds a slot
 	closed  bool
+	retries uint8 // since the last run that was not skipped
 }
 
 func newTask(t *target) *task {
@@ -72,7 +72,7 @@ func (k *task) schedule() (err error) {
 		spec.Timeout += w.roundLimit
 	} else {
 		spec.Period, spec.Key = t.Plan.Every, phaseKey(&t.Record)
-		spec.FirstWithin = firstRunWithin
+		spec.Delay, spec.FirstWithin = w.firstRun(t.Plan.Every)
 	}
 	k.id, err = w.scheduler.Add(spec)
 	return err
@@ -85,10 +85,18 @@ func phaseKey(r *Record) string {
 	return strconv.FormatUint(cluster.Hash(r.Plan.Check+"\n"+r.Name)%phases, 10)
 }
 
-// begin is the scheduler's call. A run that finds no slot in time is skipped.
+// begin is the scheduler's call. If a run outside the schedule is under way, that one serves.
 func (k *task) begin(run sched.Run) {
 	k.run = run
 	run.OnAbort(k.onAbort)
+	k.runNow()
+}
+
+// runNow starts a run, unless one is under way. A run that finds no slot in time is skipped.
+func (k *task) runNow() {
+	if k.retry.Cancel(); k.probing || k.waiter != nil {
+		return
+	}
 	w := k.target.worker
 	if w.slots.admit() {
 		k.probe()
@@ -118,7 +126,11 @@ func (k *task) finish(result probe.Result) {
 		return
 	}
 	k.releaseSlot()
-	k.target.record(result)
+	if k.target.record(result); result.Reason == probe.Local {
+		k.retrySoon()
+	} else {
+		k.retries = 0
+	}
 	if result.Success() {
 		k.run.Done(nil)
 	} else {
@@ -137,6 +149,7 @@ func (k *task) abort() {
 func (k *task) close() {
 	k.closed = true
 	k.target.worker.scheduler.Cancel(k.id)
+	k.retry.Cancel()
 	k.runner.Close()
 	if k.waiter != nil {
 		k.target.worker.slots.leave(k.waiter)

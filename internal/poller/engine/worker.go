@@ -21,9 +21,10 @@ type worker struct {
 	slots     slots
 	judge     condition.Judge
 
-	firstRuns  *fsm.Counter  // nil once it has counted
-	roundLimit time.Duration // how long it may take until every target has had a run
-	paced      time.Duration // the delay of the last target, in a single round
+	firstRuns    *fsm.Counter  // nil once it has counted
+	roundLimit   time.Duration // how long it may take until every target has had a run
+	firstRunsEnd time.Time     // when the first runs so far will have begun, at their pace
+	paced        time.Duration // the delay of the last target, in a single round
 }
 
 func newWorker(e *Engine, l *axle.Loop, inFlight int) *worker {

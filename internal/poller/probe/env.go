@@ -22,6 +22,7 @@ type Env struct {
 
 	process *Process
 	lanes   map[*Lane]*coro.Semaphore // for the loop alone
+	pulse   pulse                     // likewise
 }
 
 // Options configure a Process.
@@ -29,6 +30,9 @@ type Options struct {
 	Net       Net          // nil: the system's
 	UserAgent string       // default "axle"
 	Logger    *slog.Logger // nil: slog.Default()
+
+	// IgnoreStalls lets a timeout stand though the loop was not being run, for tests that provoke one.
+	IgnoreStalls bool
 }
 
 // Process holds what probers share. A poller needs one, however many loops it
@@ -61,7 +65,9 @@ func NewProcess(o Options) *Process {
 // NewEnv returns the Env of a loop. Each loop needs one.
 func (p *Process) NewEnv(l *axle.Loop) *Env {
 	o := p.options
-	return &Env{Loop: l, Net: o.Net, UserAgent: o.UserAgent, Logger: o.Logger, process: p, lanes: map[*Lane]*coro.Semaphore{}}
+	e := &Env{Loop: l, Net: o.Net, UserAgent: o.UserAgent, Logger: o.Logger, process: p, lanes: map[*Lane]*coro.Semaphore{}}
+	e.pulse = pulse{loop: l, onBeat: e.pulse.beat}
+	return e
 }
 
 // PerLoop returns the loop's one T, which create makes at first use and which

@@ -28,6 +28,7 @@ const (
 	hasBytesVerdict
 	failedRegex
 	failedBytes
+	stalled
 )
 
 // detail is what only some probes have.
@@ -55,6 +56,9 @@ func (r *Result) Why() string {
 	}
 	return r.Message()
 }
+
+// Stalled reports whether axle itself stalled during the probe, so that its durations may be too long.
+func (r *Result) Stalled() bool { return r.flags&stalled != 0 }
 
 // Skipped returns the result of a probe that the poller could not make.
 func Skipped(why string) Result { return Result{Reason: Local, detail: &detail{message: why}} }

@@ -88,6 +88,7 @@ func (r *Run) Finish(err error) {
 func (r *Run) start(t *Target, done func(Result)) {
 	r.Env, r.Target, r.Hostname, r.of, r.held, r.done = t.on.env, t.address, t.hostname, t, t.held, done
 	r.started = r.Loop.Now()
+	r.pulse.enter(r.started)
 	r.expireIn(t.timeout)
 	if starter, ok := t.on.prober.(Starter); ok {
 		if r.stopper = starter.Start(r); r.stopper != nil || r.finished {
@@ -139,7 +140,10 @@ func (r *Run) end() {
 	if r.canceled {
 		r.Report, r.err = Report{}, errCanceled
 	}
-	r.result.Duration, r.result.timeout = t.timeout-r.TimeLeft(), t.timeout
+	now := r.Loop.Now()
+	r.pulse.inFlight--
+	r.excuse(now)
+	r.result.Duration, r.result.timeout = now.Sub(r.started)-r.queued, t.timeout
 	result := r.Seal(r.err, t.transcript)
 	t.transcript = result.Transcript
 	clear(r.samples)

@@ -19,6 +19,7 @@ type Target struct {
 	current    *Run
 	transcript Transcript
 	held       Held
+	excused    uint8 // failures in a row that stalls could explain
 }
 
 // opened is a module on one loop.

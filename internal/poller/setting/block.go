@@ -204,6 +204,16 @@ func (b Block) Section(key string, into any, lenient bool) (disabled string) {
 	return strings.Join(b.d.disabled, ", and ")
 }
 
+// Once returns what compute gave for key when a file first asked. Aliases can
+// make a small file ask for the same costly thing, such as a program, many times.
+func Once[K comparable, V any](b Block, key K, compute func() V) V {
+	if _, known := b.d.computed[key]; !known {
+		b.d.computed[key] = compute()
+	}
+	value, _ := b.d.computed[key].(V)
+	return value
+}
+
 // Digest sums up what decode reads. The order of keys, quotes and anchors make no difference.
 func (b Block) Digest(decode func()) string {
 	b.d.digest.Reset()

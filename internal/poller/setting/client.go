@@ -61,7 +61,7 @@ func verifyTLS(c *promconfig.TLSConfig, b Block) {
 	if b.Faulty() {
 		return
 	}
-	if err := usableTLS(c); err != nil {
+	if err := Once(b, *c, func() error { return usableTLS(c) }); err != nil {
 		b.Warnf("", "tls_config cannot be used, so its probes will be skipped: %v", err)
 	}
 }

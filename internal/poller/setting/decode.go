@@ -28,8 +28,8 @@ type Open interface{ OtherKeys() []string }
 type decoder struct {
 	report   *Report
 	file     string
-	budget   int // work left, which bounds what aliases can multiply
-	patterns map[string]*regexp.Regexp
+	budget   int         // work left, which bounds what aliases can multiply
+	computed map[any]any // for Once
 	digest   hash.Hash
 	mistakes int // errors so far, also those that lenient has made warnings
 
@@ -41,7 +41,7 @@ type decoder struct {
 // Decode fills what into points to from the text of a file. Messages call it
 // name. It reports whether the text is valid but holds nothing.
 func Decode(r *Report, file string, text []byte, into any, name string) (empty bool) {
-	d := &decoder{report: r, file: file, budget: 2_000_000 + 16*len(text), patterns: map[string]*regexp.Regexp{}, digest: sha256.New()}
+	d := &decoder{report: r, file: file, budget: 2_000_000 + 16*len(text), computed: map[any]any{}, digest: sha256.New()}
 	root := d.parse(text)
 	if root != nil {
 		d.value(root, withDefaults(reflect.ValueOf(into).Elem()), name)

@@ -14,9 +14,10 @@ func (d *decoder) pattern(n *yaml.Node, name string) *regexp.Regexp {
 		d.errorf(n.Line, "%s is not valid", name)
 		return nil
 	}
-	if re, known := d.patterns[text]; known { // as for each alias
-		return re
-	}
+	return Once(Block{d: d}, n, func() *regexp.Regexp { return d.compile(n, name, text) })
+}
+
+func (d *decoder) compile(n *yaml.Node, name, text string) *regexp.Regexp {
 	if !d.spend(n, len(text)) {
 		return nil
 	}
@@ -25,7 +26,6 @@ func (d *decoder) pattern(n *yaml.Node, name string) *regexp.Regexp {
 		d.errorf(n.Line, "%s is not a valid pattern: %v", name, err)
 		return nil
 	}
-	d.patterns[text] = re
 	if AnyPart(Syntax(re), repeatsAnchor) {
 		d.warnf(n.Line, `pattern %#q repeats an anchor, which matches no character; to match "+", "*" or "?" put a backslash before it`, text)
 	}

@@ -89,6 +89,7 @@ axle_check_targets gauge
 axle_check_up gauge
 axle_config_last_reload_success_timestamp_seconds gauge
 axle_config_last_reload_successful gauge
+axle_log_lines_lost_total counter
 axle_probes_in_flight gauge
 axle_probes_in_flight_limit gauge
 axle_probes_skipped_total counter

@@ -48,6 +48,11 @@ func (s *server) collect(out chan<- prometheus.Metric) {
 		"The cap on probes in flight.")
 	emit("axle_probes_skipped_total", counter, float64(stats.Skipped), nil,
 		"Probes that the poller could not make, for a shortage of its own.")
+	if s.LostLines != nil {
+		stats.LostLines += s.LostLines.Load()
+	}
+	emit("axle_log_lines_lost_total", counter, float64(stats.LostLines), nil,
+		"Lines of the log or the output that their reader did not take.")
 
 	// blackbox_exporter's names are kept so that alerts on them survive a move.
 	loading := s.Engine.Loading()

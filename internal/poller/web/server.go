@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -18,22 +19,23 @@ import (
 type Options struct {
 	Engine        *engine.Engine
 	Reload        func() error
-	TimeoutOffset time.Duration // taken off a scraper's timeout
-	Prefix        string        // the path that every route starts with
-	ExternalURL   string        // where "/" leads when there is a prefix; empty: to the prefix
-	Demo          bool          // label every page as a demo
+	TimeoutOffset time.Duration  // taken off a scraper's timeout
+	Prefix        string         // the path that every route starts with
+	ExternalURL   string         // where "/" leads when there is a prefix; empty: to the prefix
+	LostLines     *atomic.Uint64 // of the log and the output; may be nil
+	Demo          bool           // label every page as a demo
 }
 
 type server struct {
 	Options
 	registry      *prometheus.Registry
 	unknownModule prometheus.Counter
-	scrapes       chan struct{} // holds a token for each /metrics being written
+	scrapes       scrapeTurns
 }
 
 // New returns the handler of all routes. Any goroutine may use it.
 func New(o Options) http.Handler {
-	s := &server{Options: o, scrapes: make(chan struct{}, maxScrapes)}
+	s := &server{Options: o, scrapes: scrapeTurns{taken: make(chan struct{}, maxScrapes)}}
 	s.register()
 	mux := http.NewServeMux()
 	for pattern, handler := range s.routes() {

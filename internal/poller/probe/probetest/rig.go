@@ -47,7 +47,7 @@ func New(t testing.TB, table probe.Table) *Rig {
 	offline := probe.System(func(context.Context, string, string) (net.Conn, error) {
 		return nil, errors.New("no name server in tests")
 	})
-	process := probe.NewProcess(probe.Options{Net: offline})
+	process := probe.NewProcess(probe.Options{Net: offline, IgnoreStalls: true})
 	r := &Rig{TB: t, Env: process.NewEnv(l), Process: process, table: table}
 	ended := make(chan error)
 	go func() { ended <- l.Run(context.Background()) }()

@@ -9,6 +9,21 @@ import (
 	"github.com/axle/axle/internal/poller/setting"
 )
 
+// traits are what is learnt from a pattern's syntax.
+type traits struct {
+	holdsLineFeed, hasWordBoundary bool
+
+	prompt    *regexp.Regexp // its form for expect_prompt
+	promptErr error
+}
+
+func traitsOf(re *regexp.Regexp) traits {
+	tree := setting.Syntax(re)
+	t := traits{holdsLineFeed: setting.AnyPart(tree, holdsLineFeed), hasWordBoundary: setting.AnyPart(tree, isWordBoundary)}
+	t.prompt, t.promptErr = withoutEndAnchors(re)
+	return t
+}
+
 func isWordBoundary(re *syntax.Regexp) bool {
 	return re.Op == syntax.OpWordBoundary || re.Op == syntax.OpNoWordBoundary
 }

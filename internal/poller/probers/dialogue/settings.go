@@ -149,8 +149,8 @@ func (s *Step) verifyLabels(b setting.Block) {
 
 func (s *Step) verifyPattern(b setting.Block) {
 	re := s.Pattern()
-	tree := setting.Syntax(re)
-	if setting.AnyPart(tree, holdsLineFeed) {
+	found := setting.Once(b, re, func() traits { return traitsOf(re) })
+	if found.holdsLineFeed {
 		b.Warnf("expect", "pattern %q holds a line end, but is tried on lines without theirs", re)
 	}
 	const stray = `%s has a "$" that names no group of the pattern, and expands to nothing; write "$$" for a dollar`
@@ -163,10 +163,9 @@ func (s *Step) verifyPattern(b setting.Block) {
 	if s.ExpectPrompt == nil {
 		return
 	}
-	var err error
-	if s.ExpectPrompt, err = withoutEndAnchors(s.ExpectPrompt); err != nil {
-		b.Errorf("expect_prompt", "expect_prompt is not a valid pattern: %v", err)
-	} else if setting.AnyPart(tree, isWordBoundary) {
+	if s.ExpectPrompt = found.prompt; found.promptErr != nil {
+		b.Errorf("expect_prompt", "expect_prompt is not a valid pattern: %v", found.promptErr)
+	} else if found.hasWordBoundary {
 		b.Errorf("expect_prompt", `expect_prompt cannot use \b or \B, which depend on what has yet to arrive`)
 	}
 }

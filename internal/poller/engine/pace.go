@@ -1,0 +1,41 @@
+package engine
+
+import "time"
+
+const (
+	// firstRunWithin is the time over which a batch of first runs is spread.
+	firstRunWithin = 10 * time.Second
+
+	// firstRunPace is the least time between first runs on a loop, on average.
+	// Without it, a long list with a long period would all be due at the start.
+	firstRunPace = 400 * time.Microsecond
+
+	// A skipped run is tried again after firstRetry, and then less and less often.
+	firstRetry, lastRetry = time.Second, time.Minute
+)
+
+// firstRun returns the delay and the spread of a new target's first run. Both
+// are 0 if the target's own phase comes as soon.
+func (w *worker) firstRun(period time.Duration) (delay, within time.Duration) {
+	now := w.loop.Now()
+	backlog := max(w.firstRunsEnd.Sub(now), 0)
+	if delay = backlog.Truncate(firstRunWithin); delay+firstRunWithin >= period {
+		return 0, 0
+	}
+	w.firstRunsEnd = now.Add(backlog + firstRunPace)
+	return delay, firstRunWithin
+}
+
+// retrySoon follows a skipped run with another, unless the period will do that about as soon.
+func (k *task) retrySoon() {
+	w, period := k.target.worker, k.target.Plan.Every
+	wait := min(firstRetry<<k.retries, lastRetry)
+	if w.engine.options.Once || period > 0 && 2*wait >= period {
+		return
+	}
+	if wait < lastRetry {
+		k.retries++
+	}
+	// Runs that were skipped together must not come back together.
+	k.retry = w.loop.After(wait/2+time.Duration(w.loop.Rand().Int64N(int64(wait))), k.runNow)
+}

@@ -1,0 +1,113 @@
+package probe
+
+import (
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/axle/axle"
+)
+
+const (
+	// pulsePeriod is how often a loop with probes in flight checks that it is being run.
+	pulsePeriod = 25 * time.Millisecond
+
+	// shortestStall is the least lateness that counts. Any busy machine has less.
+	shortestStall = 25 * time.Millisecond
+
+	// keptStalls is enough, since only the longest few can count.
+	keptStalls = 256
+
+	// probeSteps is how often a stall can hold up one probe: it connects, shakes
+	// hands, asks and reads. The target works on while axle stalls, so many short
+	// stalls cost a probe far less than their sum.
+	probeSteps = 4
+
+	// hangUpAfter is how long axle must have stalled for a target to lose patience and hang up.
+	hangUpAfter = time.Second
+
+	// mostExcused is how many timeouts in a row are put down to stalls that took
+	// less than half of the time. So a target that hangs goes down on a busy poller too.
+	mostExcused = 2
+)
+
+// pulse notes when a loop did not run: the process was paused or had no CPU
+// time, or the loop had too much to do. It beats only while probes are in flight.
+type pulse struct {
+	loop     *axle.Loop
+	onBeat   func()
+	inFlight int
+	due      time.Time // of the next beat; zero if there is none
+	stalls   []stall   // oldest first
+}
+
+type stall struct{ began, ended time.Time }
+
+func (p *pulse) enter(now time.Time) {
+	if p.inFlight++; p.due.IsZero() {
+		p.arm(now)
+	}
+}
+
+func (p *pulse) arm(now time.Time) {
+	p.due = now.Add(pulsePeriod)
+	p.loop.After(pulsePeriod, p.onBeat)
+}
+
+func (p *pulse) beat() {
+	now := p.loop.Now()
+	if p.note(now); p.inFlight > 0 {
+		p.arm(now)
+	} else {
+		p.due = time.Time{}
+	}
+}
+
+// note records a stall if the beat is overdue.
+func (p *pulse) note(now time.Time) {
+	if now.Sub(p.due) < shortestStall {
+		return
+	}
+	if len(p.stalls) == keptStalls {
+		p.stalls = slices.Delete(p.stalls, 0, keptStalls/2)
+	}
+	p.stalls, p.due = append(p.stalls, stall{p.due, now}), now
+}
+
+// lostSince returns the most by which stalls can have delayed a probe.
+func (p *pulse) lostSince(began, now time.Time) time.Duration {
+	p.note(now)
+	var sum, longest time.Duration
+	for _, s := range slices.Backward(p.stalls) {
+		length := min(s.ended.Sub(s.began), s.ended.Sub(began))
+		if length <= 0 {
+			break
+		}
+		sum, longest = sum+length, max(longest, length)
+	}
+	return min(sum, probeSteps*longest)
+}
+
+// excuse turns a failure that axle's own stalls could explain into a shortage.
+func (r *Run) excuse(now time.Time) {
+	t := r.of
+	lost := r.pulse.lostSince(r.started, now)
+	if lost > 0 {
+		r.result.flags |= stalled
+	}
+	if r.err == nil || r.process.options.IgnoreStalls {
+		t.excused = 0
+		return
+	}
+	reason := ReasonOf(r.err)
+	late := reason == Timeout || reason.OfTarget() && isTimeout(r.err)
+	hungUp := reason == Closed || reason == TLS && errors.Is(r.err, io.EOF)
+	if late && lost > t.timeout/10 || hungUp && lost > hangUpAfter {
+		if t.excused = min(t.excused+1, mostExcused+1); t.excused <= mostExcused || lost > t.timeout/2 {
+			r.err = Failf(Local, "axle itself stalled for %v, which may explain this: %s", lost.Round(time.Millisecond), messageFor(r.err))
+		}
+	} else if reason.OfTarget() {
+		t.excused = 0
+	}
+}
