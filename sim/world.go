@@ -42,7 +42,7 @@ func (w *World) Host(name string, o axle.Options) *axle.Loop {
 	d := m.Open()
 	engine, err := core.New(d, "sim", w.net.Seed(), core.Config{
 		Tick: o.Tick, PostLimit: o.PostLimit, Workers: o.Workers,
-		SlowTurn: o.SlowTurn, OnPanic: o.OnPanic, Logger: o.Logger,
+		SlowTurn: o.SlowTurn, OnPanic: o.OnPanic, Logger: o.Logger, Debug: o.Debug,
 		Unblock: w.net.Unblock,
 	})
 	if err != nil {
