@@ -9,7 +9,7 @@ import (
 	"github.com/axle/axle/internal/testserver"
 )
 
-// An echoServer is one way to serve echoes.
+// An echoServer is one way to serve echoes, or small answers over HTTP.
 type echoServer string
 
 const (
@@ -55,8 +55,18 @@ func (s echoServer) serve(addr string) error {
 	case twoHashing:
 		return serveGroup(addr, 2, hash)
 	default:
+		if serve, ok := httpServers[s]; ok {
+			return serve(addr)
+		}
 		return fmt.Errorf("no Go server is named %s", s)
 	}
+}
+
+func (s echoServer) dialogue() dialogue {
+	if _, ok := httpServers[s]; ok {
+		return getting
+	}
+	return echoing
 }
 
 const hashesOfMessage = 50
@@ -86,7 +96,7 @@ func (s echoServer) loaded(b *bench, connections int) (*process, *load) {
 		p = b.spawn("echo", string(s), addr)
 	}
 	b.awaitListening(p, addr)
-	l, err := newLoad(addr, b.size(connections, min(connections, 50)))
+	l, err := newLoad(addr, b.size(connections, min(connections, 50)), s.dialogue())
 	b.check(err)
 	if b.role.Pinned && b.role.Cores.Side != b.role.Cores.Server {
 		l.timeout = 0

@@ -15,6 +15,7 @@ import (
 // server, and checks every byte that comes back. It calls the kernel directly,
 // so that it costs no more than the cheapest server and does not mask any.
 type load struct {
+	dialogue
 	epoll     int
 	callers   []caller
 	events    []unix.EpollEvent
@@ -26,6 +27,14 @@ type load struct {
 	// server never pays for waking it; that takes a core of its own.
 	timeout int
 }
+
+// A dialogue gives the nth message, and judges each piece of the answer.
+type dialogue struct {
+	ask   func(n int) []byte
+	judge func(c *caller, piece []byte) (whole bool, err error)
+}
+
+var echoing = dialogue{message, (*caller).takeEcho}
 
 type caller struct {
 	fd     int
@@ -49,12 +58,12 @@ func message(n int) []byte {
 
 // newLoad connects to addr. The connections last as long as the process, and
 // end with a reset, which leaves nothing in TIME_WAIT.
-func newLoad(addr string, connections int) (*load, error) {
+func newLoad(addr string, connections int, d dialogue) (*load, error) {
 	epoll, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {
 		return nil, err
 	}
-	l := &load{epoll: epoll, events: make([]unix.EpollEvent, 64), epoch: time.Now(), timeout: 1000}
+	l := &load{dialogue: d, epoll: epoll, events: make([]unix.EpollEvent, 64), epoch: time.Now(), timeout: 1000}
 	server := netip.MustParseAddrPort(addr)
 	for len(l.callers) < connections {
 		// An echo on each batch keeps the server's backlog from overflowing.
@@ -96,7 +105,7 @@ func (l *load) runOn(callers []caller, echoes int) error {
 	l.latencies = l.latencies[:0]
 	sent, began := 0, time.Since(l.epoch)
 	for ; sent < min(echoes, len(callers)); sent++ {
-		if err := callers[sent].send(message(sent), time.Since(l.epoch)); err != nil {
+		if err := callers[sent].send(l.ask(sent), time.Since(l.epoch)); err != nil {
 			return err
 		}
 	}
@@ -110,7 +119,7 @@ func (l *load) runOn(callers []caller, echoes int) error {
 		}
 		for i := range ready {
 			c := &l.callers[l.events[i].Fd]
-			if whole, err := c.receive(l.inbox[:]); err != nil {
+			if whole, err := l.receive(c); err != nil {
 				return err
 			} else if !whole {
 				continue
@@ -118,7 +127,7 @@ func (l *load) runOn(callers []caller, echoes int) error {
 			now := time.Since(l.epoch)
 			l.latencies = append(l.latencies, now-c.sentAt)
 			if sent < echoes {
-				if err := c.send(message(sent), now); err != nil {
+				if err := c.send(l.ask(sent), now); err != nil {
 					return err
 				}
 				sent++
@@ -136,8 +145,8 @@ func (c *caller) send(message []byte, now time.Duration) error {
 	return nil
 }
 
-func (c *caller) receive(inbox []byte) (whole bool, err error) {
-	n, err := unix.Read(c.fd, inbox)
+func (l *load) receive(c *caller) (whole bool, err error) {
+	n, err := unix.Read(c.fd, l.inbox[:])
 	switch {
 	case err == nil && n == 0:
 		return false, errors.New("the server hung up")
@@ -145,9 +154,14 @@ func (c *caller) receive(inbox []byte) (whole bool, err error) {
 		return false, nil
 	case err != nil:
 		return false, fmt.Errorf("receive: %w", err)
-	case !bytes.HasPrefix(c.due, inbox[:n]):
+	}
+	return l.judge(c, l.inbox[:n])
+}
+
+func (c *caller) takeEcho(piece []byte) (whole bool, err error) {
+	if !bytes.HasPrefix(c.due, piece) {
 		return false, errors.New("the server's echo differs from the message")
 	}
-	c.due = c.due[n:]
+	c.due = c.due[len(piece):]
 	return len(c.due) == 0, nil
 }

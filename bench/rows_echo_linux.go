@@ -111,7 +111,7 @@ func idleMemory(s echoServer) side {
 		}
 		connections := b.size(9000, 50)
 		measured := b.memory(connections, func() {
-			b.awaitListening(b.spawn("idlers", addr, fmt.Sprint(connections), ready), ready)
+			b.awaitListening(b.spawn("idlers", addr, fmt.Sprint(connections), ready, string(s)), ready)
 		})
 		return func() sample { return measured }
 	}
@@ -124,7 +124,7 @@ func holdIdle(args []string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := newLoad(args[0], connections); err != nil {
+	if _, err := newLoad(args[0], connections, echoServer(args[3]).dialogue()); err != nil {
 		return err
 	}
 	return serveNet(args[2])
