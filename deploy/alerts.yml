@@ -76,6 +76,12 @@ groups:
         annotations:
           summary: 'axle on {{ $labels.instance }} refused its new configuration and runs the old one'
 
+      - alert: AxleModuleDisabled
+        expr: increase(axle_disabled_module_requests_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: 'axle on {{ $labels.instance }} is asked for the module {{ $labels.module }}, which is disabled; its log says why'
+
       - alert: AxleTargetFileUnreadable
         expr: axle_target_file_errors > 0
         for: 5m

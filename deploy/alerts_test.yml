@@ -161,3 +161,17 @@ tests:
             exp_annotations:
               summary: 'axle on a:9115 gave up on a run that outlived its deadline'
       - {eval_time: 20m, alertname: AxleEvictingChecks, exp_alerts: []}
+
+  - name: a disabled module that is asked for
+    interval: 1m
+    input_series:
+      - {series: 'axle_disabled_module_requests_total{instance="a:9115", module="ping"}', values: '0 0 0 4 8'}
+      - {series: 'axle_disabled_module_requests_total{instance="a:9115", module="unused"}', values: '0x4'}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: AxleModuleDisabled, exp_alerts: []}
+      - eval_time: 4m
+        alertname: AxleModuleDisabled
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: 'a:9115', module: ping}
+            exp_annotations:
+              summary: 'axle on a:9115 is asked for the module ping, which is disabled; its log says why'

@@ -77,13 +77,26 @@ func TestBadFileGivesEveryLineAndExitsWith2(t *testing.T) {
 func TestConfigCheckWarnsAndProbesNothing(t *testing.T) {
 	t.Parallel()
 	g := newGreeter(t, "+OK\n")
-	text := strings.Replace(greetingChecks(g.address), "modules:\n", "modules:\n  ping: {prober: icmp}\n", 1)
+	text := strings.Replace(greetingChecks(g.address), "modules:\n", "modules:\n  ping: {prober: icmp, icmp: {ttl: 256}}\n", 1)
 	stdout, stderr := finish(t, exitOK, "--config.check", "--config.file", newFile(t, "a.yml", text), "--history.limit=5", "--log.prober=debug")
 	has(t, stdout, "is valid: 2 modules, 1 check, 1 target")
-	has(t, stderr, "icmp", "--history.limit", "--log.prober")
+	has(t, stderr, "/probe answers 400", "--history.limit", "--log.prober")
 	if n := g.visits.Load(); n > 0 {
 		t.Errorf("%d probes", n)
 	}
+}
+
+func TestStrictCheckFailsOnAnyWarning(t *testing.T) {
+	t.Parallel()
+	strict := func(status int, module string) string {
+		_, stderr := finish(t, status, "--config.check", "--config.strict", "--config.file", newFile(t, "a.yml", "modules: {m: "+module+"}"))
+		return stderr
+	}
+	strict(exitOK, "{prober: dns, dns: {query_name: a}}")
+	has(t, strict(exitBadInput, "{prober: dns, dns: {query_name: a, query_type: AAA}}"), "AAAA", "--config.strict allows none")
+	has(t, strict(exitBadInput, "{prober: tcp, http: {method: POST}}"), "has 1 warning,")
+	_, stderr := finish(t, exitBadInput, "--config.strict", newFile(t, "a.yml", "modules: {}"), anyPort)
+	has(t, stderr, "needs --config.check")
 }
 
 func TestCheckPrintsATableAndSaysWhetherAllPassed(t *testing.T) {

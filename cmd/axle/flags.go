@@ -35,7 +35,7 @@ type flags struct {
 	ignored []string // flags that were given and do nothing
 
 	file, fileArgument string
-	validate           bool
+	validate, strict   bool
 	reloadByItself     bool
 	reloadSeconds      uint
 	offsetSeconds      float64
@@ -63,6 +63,7 @@ func newFlags() *flags {
 
 	app.Flag("config.file", "The configuration file, if no argument names it.").PlaceHolder("FILE").StringVar(&f.file)
 	app.Flag("config.check", "Validate the configuration and exit, with 0 or 2.").BoolVar(&f.validate)
+	app.Flag("config.strict", "With --config.check, exit with 2 for a warning too.").BoolVar(&f.strict)
 	app.Flag("config.enable-auto-reload", "Reload the configuration file when it changes.").BoolVar(&f.reloadByItself)
 	app.Flag("config.auto-reload-interval", "Seconds between looks at the configuration file.").Default("30").UintVar(&f.reloadSeconds)
 	app.Flag("timeout-offset", "Seconds to take off Prometheus's scrape timeout, for /probe.").Default("0.5").Float64Var(&f.offsetSeconds)
@@ -72,6 +73,7 @@ func newFlags() *flags {
 		EnumVar(&f.backend, "auto", string(axle.Epoll), string(axle.IOUring), string(axle.Portable))
 
 	f.web.Flags = kingpinflag.AddFlags(app, "127.0.0.1:9115")
+	app.GetFlag("web.listen-address").Envar("AXLE_WEB_LISTEN_ADDRESS")
 	app.Flag("web.external-url", "The URL at which axle is reached, as through a reverse proxy.").PlaceHolder("URL").StringVar(&f.web.ExternalURL)
 	app.Flag("web.route-prefix", "The path that every route starts with. Defaults to that of --web.external-url.").PlaceHolder("PATH").StringVar(&f.web.RoutePrefix)
 	logflag.AddFlags(app, &f.log)
@@ -99,6 +101,8 @@ func (f *flags) parse(args []string) (err error) {
 		return errors.New("name a configuration file")
 	case f.engine.LoopCount < 0 || f.engine.LoopCount > maxLoops:
 		return fmt.Errorf("--loops must be from 0 to %d", maxLoops)
+	case f.strict && !f.validate:
+		return errors.New("--config.strict needs --config.check")
 	case !(f.offsetSeconds >= 0 && f.offsetSeconds <= maxSeconds): // NaN fails both
 		return fmt.Errorf("--timeout-offset must be from 0 to %d", maxSeconds)
 	case f.reloadByItself && (f.reloadSeconds == 0 || f.reloadSeconds > maxSeconds):

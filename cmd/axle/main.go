@@ -68,7 +68,7 @@ func execute(f *flags) error {
 		if err := f.web.Validate(); err != nil {
 			return err
 		}
-		return poller.Validate(f.file, os.Stdout, logger)
+		return poller.Validate(f.file, f.strict, os.Stdout, logger)
 	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -29,11 +29,14 @@ func load(path string, logger *slog.Logger) (*config.Config, error) {
 	return c, nil
 }
 
-// Validate loads a configuration and its target files, and says what is in it.
-func Validate(path string, out io.Writer, logger *slog.Logger) error {
+// Validate loads a configuration and its target files, and says what is in it. With strict, a warning is an error.
+func Validate(path string, strict bool, out io.Writer, logger *slog.Logger) error {
 	c, err := load(path, logger)
 	if err != nil {
 		return err
+	}
+	if strict && len(c.Warnings) > 0 {
+		return InputError{fmt.Errorf("%s has %s, and --config.strict allows none", path, plural(len(c.Warnings), "warning"))}
 	}
 	fmt.Fprintf(out, "%s is valid: %s, %s, %s\n", path,
 		plural(len(c.Modules), "module"), plural(len(c.Checks), "check"), plural(countTargets(c), "target"))

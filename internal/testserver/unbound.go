@@ -32,6 +32,7 @@ const unboundSettings = `server:
   pidfile: ""
   use-syslog: no
   rrset-roundrobin: no
+  minimal-responses: no
   module-config: iterator
   do-not-query-address: 0.0.0.0/0
   do-not-query-address: ::/0

@@ -148,7 +148,7 @@ func TestBadCheckIsAnError(t *testing.T) {
 	for check, want := range map[string]string{
 		`{targets: [a]}`:                                `needs "module"`,
 		`{module: m}`:                                   `needs "targets" or "target_files"`,
-		`{module: ping, targets: [a]}`:                  `needs the icmp prober`,
+		`{module: ping, targets: [a]}`:                  `has a mistake on line 1`,
 		`{module: m, targets: a}`:                       `must be a list`,
 		`{module: m, targets: [a], fall: 0}`:            `at least 1`,
 		`{module: m, targets: [a], every: soon}`:        `must be a duration`,
@@ -160,7 +160,7 @@ func TestBadCheckIsAnError(t *testing.T) {
 		`{module: m, target_files: ["[.json"]}`:         `not a valid pattern`,
 	} {
 		t.Run(check, func(t *testing.T) {
-			_, err := Parse("axle.yml", []byte("modules: {m: {prober: http}, ping: {prober: icmp}}\nchecks: ["+check+"]"), probers.Table)
+			_, err := Parse("axle.yml", []byte("modules: {m: {prober: http}, ping: {prober: dns}}\nchecks: ["+check+"]"), probers.Table)
 			wantProblems(t, err, "2: "+want)
 		})
 	}
@@ -168,11 +168,11 @@ func TestBadCheckIsAnError(t *testing.T) {
 
 func TestNoSettingIsSilentlyIgnored(t *testing.T) {
 	for module, want := range map[string]string{
-		`{prober: dns, dns: {query_name: a}}`:                                                 `needs the dns prober`,
+		`{prober: dns, dns: {query_name: a, tls_config: {server_name: a}}}`:                   `no effect without dns_over_tls`,
 		`{prober: http, http: {enable_http3: true}}`:                                          `needs HTTP/3`,
 		`{prober: http, http: {fail_if_body_json_matches_cel: a}}`:                            `needs CEL`,
 		`{prober: http, http: {basic_auth: {password_ref: a}}}`:                               `needs a secret manager`,
-		`{prober: tcp, tcp: {tls: true, check_revoked: true}}`:                                `needs revocation checks`,
+		`{prober: tcp, tcp: {check_revoked: true}}`:                                           `no effect without tls or starttls`,
 		`{prober: http, http: {method: get}}`:                                                 `sent as written`,
 		`{prober: redfish, redfish: {username: a, password: '${PW}'}}`:                        `sent as written`,
 		`{prober: tcp, http: {method: POST}}`:                                                 `http settings have no effect`,

@@ -29,10 +29,9 @@ func sample(t *testing.T, name string) string {
 
 func TestBlackboxExporterFilesLoad(t *testing.T) {
 	for name, unsupported := range map[string][]string{
-		"blackbox-default.yml": {"grpc", "grpc_plain", "http_3xx", "icmp", "icmp_ttl5", "websocket"},
+		"blackbox-default.yml": {"http_3xx", "icmp", "icmp_ttl5"},
 		"blackbox-example.yml": {
-			"dns_soa", "dns_tcp_example", "dns_udp_example", "http_json_cel_match", "icmp_example",
-			"websocket_example_basic_auth", "websocket_example_bearer_token",
+			"http_json_cel_match", "icmp_example",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

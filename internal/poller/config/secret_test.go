@@ -27,7 +27,8 @@ modules:
       proxy_connect_header: {Proxy-Authorization: [hunter2]}
       oauth2: {client_id: a, client_secret: hunter2, token_url: "http://a:hunter2@b?key=hunter2", endpoint_params: {password: hunter2}}
   bmc: {prober: redfish, redfish: {username: monitor, password: hunter2}}
-  socket: {prober: websocket, websocket: {http_config: {bearer_token: hunter2}}}
+  socket: {prober: websocket, websocket: {http_config: {bearer_token: hunter2}, headers: {A: hunter2, B: {values: [hunter2]}}, query_response: [{send: AUTH hunter2}]}}
+  call: {prober: grpc, grpc: {metadata: {authorization: [hunter2]}}}
 checks:
   - {module: web, targets: ["http://me:hunter2@host/", "me:hunter2@host/", "http://me:hunter2/x@host"]}
 `)

@@ -30,7 +30,7 @@ func (p *Report) AddTLS(state *tls.ConnectionState) {
 	version, cipher := tls.VersionName(state.Version), tls.CipherSuiteName(state.CipherSuite)
 	p.AddCertificates(state.PeerCertificates)
 	p.Add(descChainExpiry, float64(lastChain.Unix()))
-	p.Add(descTLSVersion, 1, Label{"version", version})
+	p.AddTLSVersion(state.Version)
 	p.Add(descTLSCipher, 1, Label{"cipher", cipher})
 	p.Note(version + " with " + cipher)
 }
@@ -40,16 +40,25 @@ func (p *Report) AddCertificates(certificates []*x509.Certificate) {
 	if len(certificates) == 0 {
 		return
 	}
-	leaf := certificates[0]
+	p.Add(descCertExpiry, float64(firstExpiry(certificates).Unix()))
+	p.Add(descChain, 1, CertificateLabels(certificates[0])...)
+}
+
+// AddTLSVersion adds probe_tls_version_info, for a prober that gives less than AddTLS.
+func (p *Report) AddTLSVersion(version uint16) {
+	p.Add(descTLSVersion, 1, Label{"version", tls.VersionName(version)})
+}
+
+// CertificateLabels returns the labels that name a certificate.
+func CertificateLabels(leaf *x509.Certificate) []Label {
 	fingerprint := sha256.Sum256(leaf.Raw)
 	valid := func(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
-	p.Add(descCertExpiry, float64(firstExpiry(certificates).Unix()))
-	p.Add(descChain, 1, Labels(
+	return Labels(
 		"fingerprint_sha256", hex.EncodeToString(fingerprint[:]),
 		"issuer", valid(leaf.Issuer.String()),
 		"serialnumber", hex.EncodeToString(leaf.SerialNumber.Bytes()),
 		"subject", valid(leaf.Subject.String()),
-		"subjectalternative", valid(strings.Join(leaf.DNSNames, ",")))...)
+		"subjectalternative", valid(strings.Join(leaf.DNSNames, ",")))
 }
 
 func firstExpiry(certificates []*x509.Certificate) time.Time {

@@ -155,8 +155,13 @@ func parityCases(t *testing.T) (modules string, cases []parityCase) {
 
 // TestSamplesAreThoseOfBlackboxExporter compares every series, with its labels and, but for timings, its value.
 func TestSamplesAreThoseOfBlackboxExporter(t *testing.T) {
-	program := testserver.Program(t, "blackbox_exporter")
 	modules, cases := parityCases(t)
+	compareWithPeer(t, modules, cases)
+}
+
+func compareWithPeer(t *testing.T, modules string, cases []parityCase) {
+	t.Helper()
+	program := testserver.Program(t, "blackbox_exporter")
 	path, peer := probetest.TempFile(t, "modules.yml", modules), testserver.ClosedAddr(t)
 	testserver.Command(t, peer, program, "--config.file", path, "--web.listen-address", peer)
 	c, err := config.Load(path, probers.Table)
@@ -181,7 +186,7 @@ func compareSeries(t *testing.T, got, want map[string]float64, reason probe.Reas
 	t.Helper()
 	for _, name := range slices.Sorted(maps.Keys(want)) {
 		value, there := got[name]
-		timing := strings.Contains(name, "_duration_seconds") || name == "probe_dns_lookup_time_seconds"
+		timing := strings.Contains(name, "_duration_seconds") || strings.HasSuffix(name, "_time_seconds")
 		if !there || value != want[name] && !timing {
 			t.Errorf("%s = %v (there: %t), and blackbox_exporter has %v", name, value, there, want[name])
 		}

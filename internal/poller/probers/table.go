@@ -4,20 +4,23 @@ package probers
 
 import (
 	"github.com/axle/axle/internal/poller/probe"
+	"github.com/axle/axle/internal/poller/probers/dns"
 	"github.com/axle/axle/internal/poller/probers/file"
+	"github.com/axle/axle/internal/poller/probers/grpc"
 	"github.com/axle/axle/internal/poller/probers/http"
 	"github.com/axle/axle/internal/poller/probers/hwmon"
 	"github.com/axle/axle/internal/poller/probers/json"
 	"github.com/axle/axle/internal/poller/probers/redfish"
 	"github.com/axle/axle/internal/poller/probers/tcp"
 	"github.com/axle/axle/internal/poller/probers/unix"
+	"github.com/axle/axle/internal/poller/probers/websocket"
 )
 
 // Table holds every prober that axle has.
 var Table = probe.Table{
-	"dns":       nil,
+	"dns":       dns.New,
 	"file":      file.New,
-	"grpc":      nil,
+	"grpc":      grpc.New,
 	"http":      http.New,
 	"hwmon":     hwmon.New,
 	"icmp":      nil,
@@ -25,5 +28,5 @@ var Table = probe.Table{
 	"redfish":   redfish.New,
 	"tcp":       tcp.New,
 	"unix":      unix.New,
-	"websocket": nil,
+	"websocket": websocket.New,
 }

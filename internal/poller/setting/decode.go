@@ -23,6 +23,9 @@ type Verifier interface{ Verify(Block) }
 // Open is a struct with keys beyond its fields, which its Verify decodes.
 type Open interface{ OtherKeys() []string }
 
+// Short is a struct that may also be written as a single text.
+type Short interface{ SetText(string) }
+
 // decoder walks mappings and lists, and leaves single values to the library.
 // The library's own walk would stop at some mistakes, quote values, and keep no line for Verify.
 type decoder struct {
@@ -99,6 +102,11 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, name string) {
 	case *Addresses:
 		into.read(d, n, name)
 		return
+	case Short:
+		if n.Kind == yaml.ScalarNode {
+			into.SetText(n.Value)
+			return
+		}
 	case *promconfig.Headers:
 		v = reflect.ValueOf(&into.Headers).Elem()
 	}

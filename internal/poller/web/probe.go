@@ -80,6 +80,8 @@ func (s *server) admit(query url.Values) (engine.Request, error) {
 	case r.Module == nil:
 		s.unknownModule.Inc()
 		return r, fmt.Errorf("unknown module %q", name)
+	case r.Module.Disabled != "":
+		s.disabled.add(table.Config, name)
 	case r.Target == "":
 		return r, errors.New("the target parameter is missing")
 	case len(r.Target) > maxTargetLength:

@@ -42,7 +42,7 @@ func TestProbeRefusesWhatItMustNotRun(t *testing.T) {
 	stranger := serve(t, func(net.Conn) { visits.Add(1) })
 	known, secret := saying(t, "+OK"), writeFile(t, "secret", "7")
 	r := newRig(t, greeting+fmt.Sprintf(`
-  ping: {prober: icmp}
+  ping: {prober: icmp, icmp: {ttl: 256}}
   board: {prober: hwmon}
   number: {prober: file, file: {metric: n}}
   fenced: {prober: tcp, allow_targets: ['%s']}
@@ -53,7 +53,7 @@ checks: [{module: login, targets: ['%[1]s']}]
 	for query, message := range map[string]string{
 		"module=greeting":                      "target parameter is missing",
 		"target=" + stranger:                   `unknown module "http_2xx"`,
-		"module=ping&target=127.0.0.1":         "icmp",
+		"module=ping&target=127.0.0.1":         `module "ping"`,
 		"module=board&target=" + t.TempDir():   "only a check may use it",
 		"module=number&target=" + secret:       "only a check may use it",
 		"module=fenced&target=" + stranger:     "allow_targets",

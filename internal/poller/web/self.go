@@ -20,6 +20,7 @@ func (s *server) register() {
 		version.NewCollector("axle"),
 		s.unknownModule,
 		prometheus.CollectorFunc(s.collect),
+		prometheus.CollectorFunc(s.collectDisabled),
 	)
 }
 

@@ -31,6 +31,7 @@ type server struct {
 	registry      *prometheus.Registry
 	unknownModule prometheus.Counter
 	scrapes       scrapeTurns
+	disabled      disabledRequests
 }
 
 // New returns the handler of all routes. Any goroutine may use it.

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/axle/axle/internal/poller/probe"
+	"github.com/axle/axle/internal/poller/probers/revocation"
 	"github.com/axle/axle/internal/poller/setting"
 	"github.com/axle/axle/stream"
 )
@@ -59,10 +60,19 @@ func (p *prober) Probe(r *probe.Run) (err error) {
 	}
 	if err = p.talk(r, conn, security, secrets); err != nil {
 		conn.Abort() // so that a hung peer holds no descriptor
-		return err
+	} else {
+		conn.Close()
 	}
-	conn.Close()
-	return nil
+	if p.settings.CheckRevoked {
+		checkRevoked(r, conn)
+	}
+	return err
+}
+
+func checkRevoked(r *probe.Run, conn *stream.Conn) {
+	if state, ok := conn.ConnectionState(); ok {
+		revocation.Check(r, &state, nil)
+	}
 }
 
 func (p *prober) talk(r *probe.Run, conn *stream.Conn, security *tls.Config, secrets []string) (err error) {

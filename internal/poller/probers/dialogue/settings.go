@@ -9,6 +9,7 @@ import (
 	promconfig "github.com/prometheus/common/config"
 
 	"github.com/axle/axle/internal/poller/probe"
+	"github.com/axle/axle/internal/poller/probers/revocation"
 	"github.com/axle/axle/internal/poller/setting"
 )
 
@@ -78,6 +79,9 @@ func (g *Settings) Labels() (names []string) {
 	if g.UsesTLS() {
 		names = slices.Clone(probe.TLSLabels)
 	}
+	if g.CheckRevoked {
+		names = append(names, revocation.Labels...)
+	}
 	for _, step := range g.Steps {
 		for _, l := range step.Labels {
 			names = append(names, l.Name)
@@ -106,8 +110,8 @@ func (g *Settings) Verify(b setting.Block) {
 	if g.LineEnding == "crlf" && slices.ContainsFunc(g.Steps, func(s Step) bool { return strings.HasSuffix(string(s.Send), "\r") }) {
 		b.Warnf("line_ending", `a send ends in "\r", and line_ending adds another`)
 	}
-	if g.CheckRevoked {
-		b.Lack("revocation checks")
+	if g.CheckRevoked && !g.UsesTLS() {
+		b.Warnf("check_revoked", "check_revoked has no effect without tls or starttls")
 	}
 }
 
