@@ -22,6 +22,9 @@ import (
 	"github.com/axle/axle/internal/poller/setting"
 )
 
+// protocolHeaders, and those that begin with "Sec-Websocket-", hold no credential.
+var protocolHeaders = []string{"Host", "Origin", "User-Agent", "Connection", "Upgrade"}
+
 // A handshake opens one probe's WebSocket.
 type handshake struct {
 	*settings
@@ -128,7 +131,7 @@ func (h *handshake) shookHands(_ tls.ConnectionState, err error) {
 
 // wroteHeader learns the credentials as they leave, whatever file or server they came from.
 func (h *handshake) wroteHeader(name string, values []string) {
-	if setting.IsPublicHeader(name) || name == "Upgrade" || strings.HasPrefix(name, "Sec-Websocket-") {
+	if slices.Contains(protocolHeaders, name) || strings.HasPrefix(name, "Sec-Websocket-") {
 		return
 	}
 	h.mu.Lock()
