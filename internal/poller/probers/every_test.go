@@ -207,13 +207,11 @@ func TestFullLaneIsThePollersOwnTroubleAndStarvesNoOther(t *testing.T) {
 func TestHungReadTimesOutAndIsNotRepeated(t *testing.T) {
 	var reads atomic.Int32
 	r, release := newRig(t), make(chan struct{})
-	target := r.NewTarget(probe.Request{Timeout: probetest.Hasty, Module: moduleOf(&sensor.Reader{
-		Read: func(context.Context, *sensor.Set, string) error {
-			reads.Add(1)
-			<-release
-			return nil
-		},
-	})})
+	target := r.NewTarget(probe.Request{Timeout: probetest.Hasty, Module: moduleOf(sensor.Reader(func(context.Context, string, *probe.Report) error {
+		reads.Add(1)
+		<-release
+		return nil
+	}))})
 	for range 3 {
 		probetest.WantReason(t, r.Again(target), probe.Timeout, 0)
 	}

@@ -1,0 +1,271 @@
+//go:build unix
+
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"os/signal"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/axle/axle/internal/poller/fakebmc"
+	"github.com/axle/axle/internal/poller/probe/probetest"
+	"github.com/axle/axle/internal/testserver"
+)
+
+// total adds up the samples whose lines match pattern.
+func total(metrics, pattern string) (sum int) {
+	for _, m := range regexp.MustCompile(`(?m)^`+pattern+`.* (\S+)$`).FindAllStringSubmatch(metrics, -1) {
+		n, _ := strconv.ParseFloat(m[1], 64)
+		sum += int(n)
+	}
+	return sum
+}
+
+func (p *process) total(pattern string) int { return total(fetch(p.url+"/metrics"), pattern) }
+
+func (p *process) pause(d time.Duration) {
+	p.signal(syscall.SIGSTOP)
+	time.Sleep(d)
+	p.signal(syscall.SIGCONT)
+}
+
+// site answers after a delay, but never for a path that holds "hang".
+func site(delay time.Duration) http.Handler {
+	bmc := fakebmc.New(fakebmc.Options{})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case strings.Contains(r.URL.Path, "hang"):
+			<-r.Context().Done()
+		case strings.HasPrefix(r.URL.Path, "/redfish/"):
+			time.Sleep(delay / 20) // a poll is many requests
+			bmc.ServeHTTP(w, r)
+		default:
+			time.Sleep(delay)
+			fmt.Fprint(w, `{"n": 1}`)
+		}
+	})
+}
+
+func serving(t *testing.T, server *httptest.Server) string {
+	t.Cleanup(func() {
+		server.CloseClientConnections()
+		server.Close()
+	})
+	return server.URL
+}
+
+func numbered(n int, bases ...string) string {
+	list := make([]string, n)
+	for i := range list {
+		list[i] = bases[i%len(bases)] + strconv.Itoa(i)
+	}
+	return "['" + strings.Join(list, "', '") + "']"
+}
+
+func TestPauseTakesNoHealthyTargetDown(t *testing.T) {
+	t.Parallel()
+	const delay = 200 * time.Millisecond
+	plain, secure := serving(t, httptest.NewServer(site(delay))), httptest.NewUnstartedServer(site(delay))
+	secure.EnableHTTP2, secure.Config.ErrorLog = true, log.New(io.Discard, "", 0)
+	secure.StartTLS()
+	var ports []string
+	for range 20 {
+		ports = append(ports, probetest.Serve(t, func(conn net.Conn) {
+			for lines := bufio.NewScanner(conn); lines.Scan(); {
+				time.Sleep(delay / 2)
+				fmt.Fprintln(conn, "ok")
+			}
+		}))
+	}
+	p := start(t, newFile(t, "axle.yml", fmt.Sprintf(`
+modules:
+  http: {prober: http, timeout: 2s, http: {tls_config: {insecure_skip_verify: true}}}
+  json: {prober: json, timeout: 2s, json: {values: [{metric: n, value: n}]}}
+  tcp: {prober: tcp, timeout: 2s, tcp: {query_response: [{send: a}, {expect: ok, send: b}, {expect: ok}]}}
+  redfish: {prober: redfish, timeout: 2s}
+checks:
+  - {name: ok_http, module: http, every: 500ms, targets: %s}
+  - {name: ok_json, module: json, every: 500ms, targets: %s}
+  - {name: ok_tcp, module: tcp, every: 500ms, targets: ['%s']}
+  - {name: ok_redfish, module: redfish, every: 100ms, targets: ['%s']}
+  - {name: hung, module: http, every: 500ms, targets: ['%[4]s/hang']}`,
+		numbered(40, plain+"/", serving(t, secure)+"/"), numbered(19, plain+"/"), strings.Join(ports, "', '"), plain)))
+	const healthy = 80
+	p.await("the first runs", func() bool { return p.total(`axle_check_up\{check="ok`) == healthy })
+	p.pause(3 * time.Second)
+	p.await("a skipped run", func() bool { return p.total(`axle_check_runs_total\{check="ok.*"skipped"`) > 0 })
+	p.shows("/metrics", sample("axle_check_up", "hung", plain+"/hang", "0"))
+	if n := p.total(`axle_check_runs_total\{check="ok.*"failure"`); n > 0 {
+		t.Errorf("%d runs of healthy targets failed:\n%s", n, &p.stdout)
+	}
+}
+
+// The run takes two minutes. AXLE_CROWD is the number of targets, of which a quarter hang.
+func TestCrowdOfTargetsIsJudgedRightlyThroughPauses(t *testing.T) {
+	targets, _ := strconv.Atoi(os.Getenv("AXLE_CROWD"))
+	if targets == 0 {
+		t.Skip("set AXLE_CROWD to a number of targets, such as 20000")
+	}
+	var healthy, hanging []string
+	for range 16 { // each port has only so many peers
+		url := serving(t, httptest.NewServer(site(20*time.Millisecond)))
+		healthy, hanging = append(healthy, url+"/"), append(hanging, url+"/hang")
+	}
+	p := start(t, newFile(t, "axle.yml", fmt.Sprintf(`
+modules: {http: {prober: http}}
+checks:
+  - {name: healthy, module: http, every: 10s, targets: %s}
+  - {name: hanging, module: http, every: 10s, targets: %s}`, numbered(targets-targets/4, healthy...), numbered(targets/4, hanging...))))
+	for _, seconds := range []time.Duration{3, 1, 12, 5, 3} {
+		time.Sleep(17 * time.Second)
+		p.pause(seconds * time.Second)
+	}
+	var metrics string
+	for deadline := time.Now().Add(patience); total(metrics, `axle_check_runs_total\{check="healthy.*"success"`) == 0 ||
+		strings.Count(metrics, "\naxle_check_up{") < targets && time.Now().Before(deadline); {
+		time.Sleep(10 * time.Second)
+		metrics = fetch(p.url + "/metrics")
+	}
+	failed, up := total(metrics, `axle_check_runs_total\{check="healthy.*"failure"`), total(metrics, `axle_check_up\{check="healthy`)
+	down := strings.Count(metrics, "\naxle_check_up{check=\"hanging") - total(metrics, `axle_check_up\{check="hanging`)
+	t.Logf("healthy: %d up, %d runs passed, %d failed; hanging: %d down; %d runs skipped", up,
+		total(metrics, `axle_check_runs_total\{check="healthy.*"success"`), failed, down, total(metrics, "axle_probes_skipped_total"))
+	if failed > 0 || up != targets-targets/4 || down != targets/4 {
+		t.Error("not every target was judged rightly")
+	}
+}
+
+func TestChecksAndTheWebPortSurviveACrowdOfClients(t *testing.T) {
+	t.Parallel()
+	for name, crowd := range map[string]struct {
+		size    int
+		request string
+	}{"idle": {1100, ""}, "probing": {600, "GET /probe?module=http&target=%s/hang HTTP/1.1\r\nHost: a\r\n\r\n"}} {
+		t.Run(name, func(t *testing.T) {
+			url := serving(t, httptest.NewServer(site(0)))
+			cmd := command(t, anyPort, newFile(t, "axle.yml",
+				"modules: {http: {prober: http}}\nchecks: [{name: ok, module: http, every: 200ms, targets: "+numbered(20, url+"/")+"}]"))
+			p := launch(t, exec.Command("sh", append([]string{"-c", `ulimit -n 1024 && exec "$@"`, "sh"}, cmd.Args...)...)).listening()
+			for range crowd.size {
+				conn, err := net.DialTimeout("tcp", strings.TrimPrefix(p.url, "http://"), patience)
+				if err != nil {
+					t.Fatal(err)
+				}
+				defer conn.Close()
+				fmt.Fprint(conn, strings.ReplaceAll(crowd.request, "%s", url))
+			}
+			has(t, fetch(p.url+"/-/healthy"), "Healthy")
+			const passed = `axle_check_runs_total.*"success"`
+			before := p.total(passed)
+			p.await("more runs", func() bool { return p.total(passed) > before+40 })
+			lacks(t, p.stderr.String(), "too many open files")
+			if n := p.total(`axle_probes_in_flight\b`); crowd.request != "" && n < 800 {
+				t.Errorf("only %d slots are in use", n)
+			}
+		})
+	}
+}
+
+// bare starts the command with the given outputs, and does not read them.
+func bare(t *testing.T, file string, stdout, stderr io.Writer, env ...string) *process {
+	address := testserver.ClosedAddr(t)
+	p := &process{t: t, cmd: command(t, "--web.listen-address="+address, file), exited: make(chan struct{}), url: "http://" + address}
+	p.cmd.Stdout, p.cmd.Stderr, p.cmd.Dir = stdout, stderr, t.TempDir()
+	p.cmd.Env = append(append(os.Environ(), env...), asCommand+"=1")
+	if err := p.cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	go func() {
+		_ = p.cmd.Wait() // the status is in cmd.ProcessState
+		close(p.exited)
+	}()
+	t.Cleanup(func() {
+		_ = p.cmd.Process.Kill()
+		<-p.exited
+	})
+	return p
+}
+
+func TestOutputThatIsFullOrClosedStopsNothing(t *testing.T) {
+	t.Parallel()
+	for _, state := range []string{"full", "closed"} {
+		t.Run(state, func(t *testing.T) {
+			reader, pipe, err := os.Pipe()
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer reader.Close()
+			defer pipe.Close()
+			if state == "closed" {
+				reader.Close()
+			}
+			// Each warning of a repeated target is a line of 10 kB, so a load writes 5 MB.
+			long := "/" + strings.Repeat("x", 10_000)
+			text := "modules: {m: {prober: unix}}\nchecks:\n- module: m\n  every: 50ms\n  targets:\n  - " + long + "\n" + strings.Repeat("  - "+long+"\n", 500)
+			file := newFile(t, "axle.yml", text)
+			p := bare(t, file, pipe, pipe)
+			p.await("runs", func() bool { return p.total("axle_check_runs_total") > 3 })
+			replace(t, file, text+"  - /new\n")
+			p.signal(syscall.SIGHUP)
+			p.shows("/metrics", sample("axle_check_up", "m", "/new", "0"))
+			if p.total("axle_log_lines_lost_total") == 0 {
+				t.Error("no line was counted as lost")
+			}
+			p.signal(syscall.SIGTERM)
+			p.exits(0)
+		})
+	}
+}
+
+// crashOn makes the command panic when it gets SIGUSR1.
+const crashOn = "AXLE_TEST_CRASH"
+
+func init() {
+	if os.Getenv(crashOn) != "" {
+		signalled, stop := signal.NotifyContext(context.Background(), syscall.SIGUSR1)
+		context.AfterFunc(signalled, func() {
+			stop()
+			panic("a bug")
+		})
+	}
+}
+
+func TestShippedUnitRestartsAfterAPanic(t *testing.T) {
+	t.Parallel()
+	unit, err := os.ReadFile("../../deploy/axle.service")
+	if err != nil {
+		t.Fatal(err)
+	}
+	values := func(key string) (all []string) {
+		for _, m := range regexp.MustCompile(`(?m)^`+key+`=(.*)`).FindAllStringSubmatch(string(unit), -1) {
+			all = append(all, strings.Fields(m[1])...)
+		}
+		return all
+	}
+	var stderr output
+	p := bare(t, newFile(t, "axle.yml", "modules: {m: {prober: tcp}}"), nil, &stderr, append(values("Environment"), crashOn+"=1")...)
+	p.shows("/-/healthy", "Healthy")
+	p.signal(syscall.SIGUSR1)
+	<-p.exited
+	has(t, stderr.String(), "panic: a bug")
+	status := strconv.Itoa(p.cmd.ProcessState.ExitCode())
+	if status == "0" || slices.Contains(values("RestartPreventExitStatus"), status) || cmp.Or(values("Restart")...) != "on-failure" {
+		t.Errorf("systemd would not restart after %v", p.cmd.ProcessState)
+	}
+}
