@@ -130,7 +130,7 @@ func (s *scrape) write(name string, t *scraped, labels []probe.Label, value floa
 	if s.gone {
 		return
 	}
-	if s.text = expo.AppendSample(s.text, name, t.entry.Series, labels, value); len(s.text) >= chunkSize {
+	if s.text = expo.AppendSample(s.text, name, seriesBeside(t.entry, labels), labels, value); len(s.text) >= chunkSize {
 		s.flush()
 	}
 }
