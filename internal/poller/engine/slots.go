@@ -61,7 +61,13 @@ func (s *slots) admit() bool {
 	return true
 }
 
+// resume ends the pause after a burst, unless TLS handshakes are queueing for CPU
+// time. More runs would only wait behind them, with their deadlines running.
 func (s *slots) resume() {
+	if s.loop.Stats().OffloadsWaiting > 2*burstLimit {
+		s.loop.After(time.Millisecond, s.resume)
+		return
+	}
 	s.burst = 0
 	s.serve()
 }

@@ -66,11 +66,14 @@ func newTask(t *target) *task {
 func (k *task) schedule() (err error) {
 	t, w := k.target, k.target.worker
 	spec := sched.Task{Name: t.Name, Func: k.begin, Timeout: t.Plan.Timeout + evictionGrace}
-	if w.engine.options.Once {
+	switch {
+	case w.engine.options.Once:
 		w.paced += oncePace
 		spec.Delay = w.paced
 		spec.Timeout += w.roundLimit
-	} else {
+	case t.Plan.Calendar != nil:
+		spec.Schedule = t.Plan.Calendar
+	default:
 		spec.Period, spec.Key = t.Plan.Every, phaseKey(&t.Record)
 		spec.Delay, spec.FirstWithin = w.firstRun(t.Plan.Every)
 	}

@@ -16,6 +16,9 @@ const (
 	// shortestStall is the least lateness that counts. Any busy machine has less.
 	shortestStall = 25 * time.Millisecond
 
+	// handshakeBacklog is how many TLS handshakes may wait for CPU time before that is a stall too.
+	handshakeBacklog = 256
+
 	// keptStalls is enough, since only the longest few can count.
 	keptStalls = 256
 
@@ -57,6 +60,9 @@ func (p *pulse) arm(now time.Time) {
 
 func (p *pulse) beat() {
 	now := p.loop.Now()
+	if p.loop.Stats().OffloadsWaiting > handshakeBacklog {
+		p.due = p.due.Add(-pulsePeriod)
+	}
 	if p.note(now); p.inFlight > 0 {
 		p.arm(now)
 	} else {
@@ -68,6 +74,9 @@ func (p *pulse) beat() {
 func (p *pulse) note(now time.Time) {
 	if now.Sub(p.due) < shortestStall {
 		return
+	}
+	if last := len(p.stalls) - 1; last >= 0 && !p.stalls[last].ended.Before(p.due) { // it goes on
+		p.due, p.stalls = p.stalls[last].began, p.stalls[:last]
 	}
 	if len(p.stalls) == keptStalls {
 		p.stalls = slices.Delete(p.stalls, 0, keptStalls/2)

@@ -1,0 +1,88 @@
+package probe
+
+import (
+	"context"
+	"io"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/axle/axle"
+)
+
+// only is a kind of prober that is nothing but its Prober.
+type only struct {
+	Kind
+	Func
+}
+
+func (o only) Open(*Env, *Module) Prober { return o.Func }
+
+// reasonsUnder runs a probe with a timeout of 2s again and again on a loop that trouble has upset.
+func reasonsUnder(t *testing.T, trouble func(*axle.Loop), runs int, prober Func) (reasons string) {
+	synctest.Test(t, func(t *testing.T) {
+		l, err := axle.New(axle.Options{Backend: axle.Portable, Workers: 1, SlowTurn: time.Hour})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer l.Close()
+		target := NewProcess(Options{}).NewEnv(l).NewTarget(Request{Module: &Module{Kind: only{Func: prober}}, Timeout: 2 * time.Second})
+		var next func(Result)
+		next = func(r Result) {
+			reasons += "[" + r.Reason.String() + "]"
+			if runs--; runs > 0 {
+				target.Start(next)
+			} else {
+				l.Stop()
+			}
+		}
+		trouble(l)
+		target.Start(next)
+		if err := l.Run(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+	})
+	return reasons
+}
+
+func TestOnlyWhatAStallCouldExplainIsSkipped(t *testing.T) {
+	const ms = time.Millisecond
+	once := func(d time.Duration) func(*axle.Loop) {
+		return func(l *axle.Loop) { l.After(100*ms, func() { time.Sleep(d) }) }
+	}
+	always := func(d time.Duration) func(*axle.Loop) {
+		return func(l *axle.Loop) { l.Every(2*d, func() { time.Sleep(d) }) }
+	}
+	backlog := func(l *axle.Loop) {
+		for range 2 * handshakeBacklog {
+			axle.Offload(l, func(context.Context) (int, error) { time.Sleep(6 * ms); return 0, nil }, func(int, error) {})
+		}
+	}
+	hangs := func(r *Run) error { return r.Co.Sleep(time.Hour) }
+	ends := func(err error) Func {
+		return func(r *Run) error {
+			_ = r.Co.Sleep(time.Second)
+			return err
+		}
+	}
+	for name, tc := range map[string]struct {
+		trouble func(*axle.Loop)
+		prober  Func
+		want    string
+	}{
+		"a pause past the deadline":         {once(3 * time.Second), hangs, "[local][timeout][timeout][timeout]"},
+		"a pause that is over by then":      {once(500 * ms), hangs, "[local][timeout][timeout][timeout]"},
+		"a pause too short to matter":       {once(150 * ms), hangs, "[timeout][timeout][timeout][timeout]"},
+		"a busy loop":                       {always(40 * ms), hangs, "[timeout][timeout][timeout][timeout]"},
+		"a very busy loop":                  {always(150 * ms), hangs, "[local][local][timeout][timeout]"},
+		"a loop that hardly runs":           {func(l *axle.Loop) { l.Every(time.Second, func() { time.Sleep(900 * ms) }); once(900 * ms)(l) }, hangs, "[local][local][local][local]"},
+		"a queue for CPU time":              {backlog, hangs, "[local][timeout][timeout][timeout]"},
+		"a target that gives up on a pause": {once(1500 * ms), ends(io.EOF), "[local][closed][closed][closed]"},
+		"a wrong answer in a pause":         {once(1500 * ms), ends(Failf(Status, "500")), "[status][status][status][status]"},
+		"a look-up that a pause held up":    {once(1500 * ms), ends(Blame(DNS, context.DeadlineExceeded)), "[local][dns][dns][dns]"},
+	} {
+		if got := reasonsUnder(t, tc.trouble, 4, tc.prober); got != tc.want {
+			t.Errorf("%s: got %s, want %s", name, got, tc.want)
+		}
+	}
+}
