@@ -83,10 +83,31 @@ func Check(ctx context.Context, o CheckOptions) error {
 	if err = cmp.Or(err, out.Flush()); err != nil {
 		return fmt.Errorf("cannot write the report: %w", err)
 	}
+	if err := missingTargets(e.Table()); err != nil {
+		return err
+	}
 	if slices.ContainsFunc(findings, func(f finding) bool { return !f.Success }) {
 		return ErrChecksFailed
 	}
 	return nil
+}
+
+// missingTargets names the sources whose targets are not all in the report.
+func missingTargets(table *engine.Table) (err error) {
+	for _, c := range table.Checks {
+		for _, s := range c.Sources {
+			why := s.Problem
+			if !s.Asked() {
+				why = "stopped before it had answered"
+			} else if s.Dropped.Count > 0 {
+				why = fmt.Sprintf("%s dropped, such as %s", plural(s.Dropped.Count, "target"), s.Dropped.First)
+			}
+			if why != "" {
+				err = errors.Join(err, fmt.Errorf("check %q, source %s: %s", c.Config.Name, s.Name, expo.Visible(why)))
+			}
+		}
+	}
+	return err
 }
 
 func awaitAnswers(ctx context.Context, e *engine.Engine, progress io.Writer) {

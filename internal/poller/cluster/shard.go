@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-
-	"github.com/axle/axle/internal/poller/config"
 )
 
 // maxShards keeps the arithmetic of bucket far from overflow.
@@ -37,10 +35,11 @@ func (s *Shard) String() string {
 	return fmt.Sprintf("%d/%d", s.index+1, s.count)
 }
 
-// Share implements Owner. Only the target's name counts, so that all checks of one device run in one process.
-func (s *Shard) Share(*config.Check) func(name string) bool {
-	return func(name string) bool { return s.count <= 1 || bucket(Hash(name), s.count) == s.index }
-}
+// Share implements Owner.
+func (s *Shard) Share(string) Share { return Share{shard: *s} }
+
+// Announce implements Owner. No other process needs to know.
+func (*Shard) Announce([]string) {}
 
 // Changed implements Owner.
 func (*Shard) Changed() <-chan struct{} { return nil }
@@ -65,6 +64,10 @@ func Hash(name string) uint64 {
 	for i := range len(name) {
 		h = (h ^ uint64(name[i])) * 1099511628211
 	}
+	return mix(h)
+}
+
+func mix(h uint64) uint64 {
 	h = (h ^ h>>33) * 0xff51afd7ed558ccd
 	h = (h ^ h>>33) * 0xc4ceb9fe1a85ec53
 	return h ^ h>>33

@@ -44,6 +44,8 @@ type Check struct {
 	// TargetFiles are paths or patterns, as found from the working folder.
 	TargetFiles []string `yaml:"target_files,omitempty"`
 
+	Discovery Discovery `yaml:",inline"`
+
 	Written writtenCheck `yaml:",inline"`
 
 	source *setting.Block // only until the check is bound
@@ -65,8 +67,8 @@ func (c *Check) SetDefaults() {
 func (c *Check) Verify(b setting.Block) {
 	c.source = &b
 	b.Require("a check", "module")
-	if !b.Has("targets") && !b.Has("target_files") && !b.Faulty() {
-		b.Errorf("", `a check needs "targets" or "target_files"`)
+	if !slices.ContainsFunc([]string{"targets", "target_files", "http_sd_configs", "dns_sd_configs"}, b.Has) && !b.Faulty() {
+		b.Errorf("", `a check needs "targets" or "target_files", or else "http_sd_configs" or "dns_sd_configs"`)
 	}
 	if c.Name == "" {
 		c.Name = c.Written.Module
@@ -114,6 +116,7 @@ func (c *Check) bind(modules map[string]*Module, names []string) {
 			Check: c.Name, Kind: m.Kind, Labels: c.Written.Labels, Reserved: own, Listed: c.Written.Targets, Patterns: c.TargetFiles,
 			File: b.Source(), Line: b.Line(""), FilesLine: b.Line("target_files"),
 		}
+		c.Discovery.bind(*b, m)
 	}
 	labels := b.Child("labels")
 	for _, name := range slices.Sorted(maps.Keys(c.Written.Labels)) {
@@ -133,10 +136,10 @@ func (c *Check) bind(modules map[string]*Module, names []string) {
 // verifyHostname does not ask allow_targets, which guards against callers and not against the file.
 func (c *Check) verifyHostname() error {
 	m := c.Module
-	switch ascii, err := httpguts.PunycodeHostPort(c.Hostname); {
+	switch {
 	case c.Hostname == "":
 		return nil
-	case err != nil || !httpguts.ValidHostHeader(ascii):
+	case !isHostname(c.Hostname):
 		return fmt.Errorf("hostname %q is not the name of a host", c.Hostname)
 	case m.Kind.Reach() == probe.Files:
 		return fmt.Errorf("module %q reads files, and so takes no hostname", m.Name)
@@ -145,4 +148,9 @@ func (c *Check) verifyHostname() error {
 		return fmt.Errorf("module %q %w", m.Name, err)
 	}
 	return nil
+}
+
+func isHostname(name string) bool {
+	ascii, err := httpguts.PunycodeHostPort(name)
+	return err == nil && httpguts.ValidHostHeader(ascii)
 }

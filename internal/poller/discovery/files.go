@@ -123,6 +123,7 @@ type targetSet struct {
 }
 
 func (s *targetSet) add(file string, list setting.Addresses, labels []probe.Label) {
+	group := &Group{Labels: labels}
 	s.targets = slices.Grow(s.targets, min(len(list), MaxTargets))
 	for _, a := range list {
 		if len(s.targets) > MaxTargets {
@@ -138,7 +139,7 @@ func (s *targetSet) add(file string, list setting.Addresses, labels []probe.Labe
 			s.report.Warnf(file, a.Line, "target %q: %v; its probes will fail", shown, err)
 		}
 		s.seen[shown] = struct{}{}
-		s.targets = append(s.targets, Target{Address: a.Text, Labels: labels})
+		s.targets = append(s.targets, Target{Address: a.Text, Group: group})
 	}
 }
 
@@ -169,11 +170,7 @@ func (s *targetSet) labelsOf(g targetGroup, own []string, warned map[string]bool
 	labels := make(map[string]string, len(g.Labels))
 	maps.Copy(labels, s.check.Labels)
 	for _, name := range slices.Sorted(maps.Keys(g.Labels)) {
-		kept := name
-		for slices.Contains(own, kept) {
-			kept = "exported_" + kept
-		}
-		fault := probe.LabelNameFault(name)
+		kept, fault := unreserved(name, own), probe.LabelNameFault(name)
 		if fault == "" {
 			labels[kept] = g.Labels[name]
 		}

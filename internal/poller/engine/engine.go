@@ -22,9 +22,8 @@ type Options struct {
 	Net   probe.Net     // for probers' work off the loops; nil: the system's
 	Owner cluster.Owner // nil: cluster.All
 
-	// Sources returns where a check's targets come from; nil: the file and its
-	// target files. Until it delivers, the first source has the check's Targets.
-	Sources func(*config.Check) []discovery.Source
+	// Sources returns where a check finds targets beyond those of its files; nil: as the file says.
+	Sources func(*config.Check) []discovery.Origin
 
 	InFlight  int  // the cap on probes in flight; 0: what the descriptor limit allows
 	Once      bool // run each check once instead of periodically
@@ -48,6 +47,7 @@ type Engine struct {
 	table        atomic.Pointer[Table]
 	changing     turnLock           // held from reading the table to storing its successor
 	stopWatching context.CancelFunc // guarded by changing
+	roundBegun   bool               // readiness is counting first runs; guarded by changing
 	loading      atomic.Pointer[Loading]
 	asked        askedTargets
 	reports      reports
@@ -75,7 +75,7 @@ func Start(c *config.Config, o Options) (_ *Engine, err error) {
 		}
 	}
 	if o.Sources == nil {
-		o.Sources = ownSources
+		o.Sources = o.configuredSources
 	}
 	if o.newRunner == nil {
 		o.newRunner = func(env *probe.Env, r probe.Request) runner { return env.NewTarget(r) }
@@ -83,6 +83,7 @@ func Start(c *config.Config, o Options) (_ *Engine, err error) {
 	e := &Engine{options: o, logger: o.Logger, changing: make(turnLock, 1)}
 	e.probers = probe.NewProcess(probe.Options{Net: o.Net, UserAgent: o.UserAgent, Logger: o.Logger})
 	e.life, e.end = context.WithCancelCause(context.Background())
+	e.ready.done = make(chan struct{})
 	e.reports.queue = make(chan func(), reportBacklog)
 	e.running.Go(func() { e.end(o.Loops.Run(e.life)) })
 	go e.deliverReports() // not waited for: it may be stuck on a full pipe
@@ -105,11 +106,7 @@ func (e *Engine) begin(c *config.Config) error {
 		e.workers = append(e.workers, w)
 	}
 	var d diff
-	table := e.nextTable(&Table{}, c, &d)
-	if err := e.awaitFirstRuns(d.added); err != nil {
-		return err
-	}
-	if err := e.install(table, &d); err != nil {
+	if err := e.install(e.nextTable(&Table{}, c, &d), &d); err != nil {
 		return err
 	}
 	e.loaded(c)

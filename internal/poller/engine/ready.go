@@ -15,7 +15,8 @@ type readiness struct {
 }
 
 // Ready is closed once every target of the first configuration has had a run,
-// or the time for that is up. Reloads do not open it again.
+// or the time for that is up. That round begins when every source has answered or
+// failed, and the share is known. Reloads do not open it again.
 func (e *Engine) Ready() <-chan struct{} { return e.ready.done }
 
 // Answered returns how many of those targets have had their run.
@@ -23,7 +24,6 @@ func (e *Engine) Answered() int { return int(e.ready.answered.Load()) }
 
 // awaitFirstRuns sets a counter on each loop.
 func (e *Engine) awaitFirstRuns(targets []*target) error {
-	e.ready.done = make(chan struct{})
 	e.ready.loops.Store(int64(len(e.workers)))
 	for _, w := range e.workers {
 		if err := w.call(func() error { return w.awaitFirstRuns(targets) }); err != nil {
@@ -36,7 +36,7 @@ func (e *Engine) awaitFirstRuns(targets []*target) error {
 func (w *worker) awaitFirstRuns(targets []*target) (err error) {
 	n, longest, period, total := 0, time.Duration(0), time.Duration(0), 0.0
 	for _, t := range targets {
-		if t.worker == w {
+		if t.worker == w && t.State().Last == nil {
 			t.awaited = true
 			n, longest, period, total = n+1, max(longest, t.Plan.Timeout), max(period, t.Plan.Every), total+float64(t.Plan.Timeout)
 		}

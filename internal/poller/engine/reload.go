@@ -58,17 +58,45 @@ func (e *Engine) loaded(c *config.Config) {
 	if e.loading.Swap(&Loading{LastSuccess: time.Now()}) != nil {
 		e.probers.Reloaded(modules)
 	}
-	e.watchSources(c)
+	e.watchSources()
 }
 
 // install publishes a table and has the loops follow it. New targets start
-// before old ones stop, so that a session which both use stays open.
+// before old ones stop, so that a session which both use stays open, and before
+// other processes hear that they may stop.
 func (e *Engine) install(next *Table, d *diff) error {
 	e.table.Store(next)
-	if err := e.onLoops(d.added, (*target).start); err != nil {
+	start, err := e.firstRound(next, d.added)
+	if err != nil {
 		return err
 	}
+	if err := e.onLoops(start, (*target).start); err != nil {
+		return err
+	}
+	e.announce(next)
+	if e.options.Once {
+		return nil // nothing that has started is ever removed
+	}
 	return e.onLoops(d.removed, (*target).stop)
+}
+
+// firstRound has readiness wait for the targets of the first table that is
+// complete. It returns the targets to start: a single round starts all together.
+func (e *Engine) firstRound(next *Table, added []*target) ([]*target, error) {
+	if !e.roundBegun && next.complete() {
+		e.roundBegun = true
+		all := make([]*target, 0, next.Len())
+		for entry := range next.All() {
+			all = append(all, entry.target)
+		}
+		if err := e.awaitFirstRuns(all); err != nil || e.options.Once {
+			return all, err
+		}
+	}
+	if e.options.Once {
+		return nil, nil
+	}
+	return added, nil
 }
 
 // onLoops calls fn for each target, on that target's loop.

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 	"sync/atomic"
@@ -9,14 +8,13 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/axle/axle/internal/poller/cluster"
 	"github.com/axle/axle/internal/poller/config"
 	"github.com/axle/axle/internal/poller/discovery"
 	"github.com/axle/axle/internal/poller/expo"
-	"github.com/axle/axle/internal/poller/probe"
-	"github.com/axle/axle/internal/poller/setting"
 )
 
-// A Table lists what this shard polls. It never changes; its records do.
+// A Table lists what this process polls. It never changes; its records do.
 type Table struct {
 	Config *config.Config
 	Checks []*Check // in the file's order
@@ -25,22 +23,25 @@ type Table struct {
 // A Check is the present targets of one configured check.
 type Check struct {
 	Config  *config.Check
-	Entries []Entry // this shard's, in the order of the files
+	Entries []Entry // this process's share, in the order of the files and then of the Sources
+	Sources []Source
 
 	// Problem says why the target files could not be reread. While it is not
-	// empty, Entries are those of the last good reading.
+	// empty, their targets are those of the last good reading.
 	Problem string
 
-	plan    *Plan
-	sources []found            // the targets of every shard
-	byName  map[string]*target // this shard's
+	plan   *Plan
+	files  []discovery.Target // listed in the check and in its target files
+	digest string
+	share  cluster.Share
+	byName index
 }
 
 // An Entry is a target with its labels, which may change while the record lives on.
 type Entry struct {
 	*Record
-	Labels []probe.Label
-	Series string // check, target and Labels in the exposition format
+	*discovery.Group
+	target *target
 }
 
 // A Plan is how a check's targets are probed. A reload that changes it starts them afresh.
@@ -54,20 +55,18 @@ type Plan struct {
 	durations prometheus.Histogram
 }
 
+func newPlan(c *config.Check) *Plan {
+	return &Plan{Check: c.Name, Module: c.Module, Timing: c.Timing, Timeout: c.Timeout, durations: newDurations(c.Name)}
+}
+
+func (p *Plan) fits(c *config.Check) bool {
+	return p.Module.Digest == c.Module.Digest && p.Equal(c.Timing) && p.Timeout == c.Timeout
+}
+
 // Len returns the number of entries.
 func (t *Table) Len() (n int) {
 	for _, c := range t.Checks {
 		n += len(c.Entries)
-	}
-	return n
-}
-
-// listed returns the number of targets, on any shard.
-func (t *Table) listed() (n int) {
-	for _, c := range t.Checks {
-		for _, s := range c.sources {
-			n += len(s.targets)
-		}
 	}
 	return n
 }
@@ -88,100 +87,67 @@ func (t *Table) All() iter.Seq[*Entry] {
 // Find returns the entry of a check's target, or nil.
 func (t *Table) Find(check, name string) *Entry {
 	for _, c := range t.Checks {
-		if c.Config.Name != check {
-			continue
-		}
-		if found := c.byName[name]; found != nil {
-			return &c.Entries[slices.IndexFunc(c.Entries, func(e Entry) bool { return e.Record == &found.Record })]
+		if c.Config.Name == check {
+			return c.find(name)
 		}
 	}
 	return nil
 }
 
-// Lists reports whether a check of the module has the address, on any shard.
+func (c *Check) find(name string) *Entry {
+	if i := c.byName.find(c.Entries, name); i >= 0 {
+		return &c.Entries[i]
+	}
+	return nil
+}
+
+// Lists reports whether a check of the module has the address, in any process's share.
 func (t *Table) Lists(module *config.Module, address string) bool {
 	return slices.ContainsFunc(t.Checks, func(c *Check) bool {
 		if c.Config.Module.Name != module.Name {
 			return false
 		}
-		if own := c.byName[address]; own != nil && own.address == address {
+		if own := c.find(address); own != nil && own.target.address == address {
 			return true
 		}
-		return slices.ContainsFunc(c.sources, func(s found) bool {
-			return slices.ContainsFunc(s.targets, func(t discovery.Target) bool { return t.Address == address })
-		})
+		for listed := range c.listed() {
+			if listed.Address == address {
+				return true
+			}
+		}
+		return false
 	})
 }
 
-// A diff is what the loops have to do for a table to take another's place.
-type diff struct {
-	added, removed []*target
-}
-
-// nextTable builds the table for c, reusing what is unchanged in old.
-func (e *Engine) nextTable(old *Table, c *config.Config, d *diff) *Table {
-	before := make(map[string]*Check, len(old.Checks))
-	for _, check := range old.Checks {
-		before[check.Config.Name] = check
+// listed yields the check's targets, in every process's share.
+func (c *Check) listed() iter.Seq[discovery.Target] {
+	lists := [][]discovery.Target{c.files}
+	for _, s := range c.Sources {
+		lists = append(lists, s.Targets)
 	}
-	next := &Table{Config: c}
-	for _, settings := range c.Checks {
-		check := before[settings.Name]
-		if check != nil && check.plan.fits(settings) {
-			delete(before, settings.Name)
-		} else {
-			check = &Check{plan: &Plan{Check: settings.Name, Module: settings.Module, Timing: settings.Timing, Timeout: settings.Timeout, durations: newDurations(settings.Name)}}
-		}
-		check.plan.settings.Store(settings)
-		next.Checks = append(next.Checks, e.nextCheck(check, settings, []found{{targets: settings.Targets}}, d))
-	}
-	for _, gone := range before {
-		for _, t := range gone.byName {
-			d.removed = append(d.removed, t)
-		}
-	}
-	return next
-}
-
-func (p *Plan) fits(c *config.Check) bool {
-	return p.Module.Digest == c.Module.Digest && p.Equal(c.Timing) && p.Timeout == c.Timeout
-}
-
-// nextCheck builds the successor of old, which has the same plan. Of two targets with one name, the first counts.
-func (e *Engine) nextCheck(old *Check, settings *config.Check, sources []found, d *diff) *Check {
-	next := &Check{Config: settings, plan: old.plan, sources: sources, byName: make(map[string]*target, len(old.byName))}
-	owns := e.options.Owner.Share(settings)
-	var series []byte
-	for _, source := range sources {
-		next.Problem = cmp.Or(next.Problem, source.problem)
-		for _, listed := range source.targets {
-			name := setting.DisplayAddress(listed.Address)
-			if !owns(name) || next.byName[name] != nil {
-				continue
+	return func(yield func(discovery.Target) bool) {
+		for _, list := range lists {
+			for _, t := range list {
+				if !yield(t) {
+					return
+				}
 			}
-			t := old.byName[name]
-			hostname := cmp.Or(listed.Hostname, settings.Hostname)
-			if t == nil || t.address != listed.Address || t.hostname != hostname {
-				t = &target{Record: Record{Plan: next.plan, Name: name}, address: listed.Address, hostname: hostname, worker: e.workerFor(name)}
-				d.added = append(d.added, t)
-			}
-			next.byName[name] = t
-			series = appendSeries(series[:0], &t.Record, listed.Labels)
-			next.Entries = append(next.Entries, Entry{Record: &t.Record, Labels: listed.Labels, Series: string(series)})
 		}
 	}
-	for _, entry := range old.Entries {
-		if t := old.byName[entry.Name]; next.byName[entry.Name] != t {
-			d.removed = append(d.removed, t)
-		}
-	}
-	return next
 }
 
-func appendSeries(b []byte, r *Record, labels []probe.Label) []byte {
-	b = expo.AppendLabel(b, "check", r.Plan.Check)
-	b = expo.AppendLabel(append(b, ','), "target", r.Name)
-	for _, label := range labels {
+// complete reports whether the table has every target that it is going to have at first.
+func (t *Table) complete() bool {
+	return !slices.ContainsFunc(t.Checks, func(c *Check) bool {
+		return c.share.Undecided() || slices.ContainsFunc(c.Sources, func(s Source) bool { return !s.Asked() })
+	})
+}
+
+// AppendSeries appends the entry's check, target and labels in the exposition format.
+func (e *Entry) AppendSeries(b []byte) []byte {
+	b = expo.AppendLabel(b, "check", e.Plan.Check)
+	b = expo.AppendLabel(append(b, ','), "target", e.Name)
+	for _, label := range e.Labels {
 		b = expo.AppendLabel(append(b, ','), label.Name, label.Value)
 	}
 	return b

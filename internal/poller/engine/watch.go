@@ -1,93 +1,173 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"net"
 	"slices"
 
 	"github.com/axle/axle/internal/poller/config"
 	"github.com/axle/axle/internal/poller/discovery"
+	"github.com/axle/axle/internal/poller/probe"
 )
 
-// ownSources returns the sources that the file gives a check.
-func ownSources(c *config.Check) []discovery.Source { return []discovery.Source{&c.Files} }
+// A Source is what one of a check's HTTP or DNS sources gave last.
+type Source struct {
+	Name    string
+	Targets []discovery.Target // that passed the check's rules, of every process
+	Dropped discovery.Dropped
 
-// watchSources follows the sources of c, in place of those of the configuration before.
-func (e *Engine) watchSources(c *config.Config) {
-	if e.options.Once {
-		return
+	// Problem says why the last refresh failed. While it is not empty, Targets
+	// are those of the last good one.
+	Problem string
+
+	origin discovery.Origin
+	found  []discovery.Target // before the rules, which a reload may change
+	known  bool               // it has given a list
+}
+
+// Asked reports whether the source has answered or failed yet.
+func (s Source) Asked() bool { return s.known || s.Problem != "" }
+
+// configuredSources returns the sources that the file gives a check.
+func (o *Options) configuredSources(c *config.Check) []discovery.Origin {
+	return c.Discovery.Origins(discovery.Env{
+		Net: cmp.Or(o.Net, probe.System(nil)), UserAgent: o.UserAgent,
+		Resolver: &net.Resolver{StrictErrors: true}, // or a name that timed out could pass for one that has no records
+	})
+}
+
+// sourcesOf returns the sources of a check. Those that it had before a reload keep their targets.
+func (e *Engine) sourcesOf(settings *config.Check, before *Check) (sources []Source) {
+	for _, origin := range e.options.Sources(settings) {
+		var s Source
+		if before != nil {
+			if i := slices.IndexFunc(before.Sources, func(s Source) bool { return s.origin.Key == origin.Key }); i >= 0 {
+				s = before.Sources[i]
+			}
+		}
+		s.Name, s.origin = origin.Name, origin
+		s.Targets, s.Dropped = settings.Rules().Vet(s.found)
+		sources = append(sources, s)
 	}
+	return sources
+}
+
+// watchSources follows the sources of the table, in place of those of the configuration before.
+// The goroutines are not waited for: one may be stuck on a dead file system.
+func (e *Engine) watchSources() {
 	if e.stopWatching != nil {
 		e.stopWatching()
 	}
 	var ctx context.Context
 	ctx, e.stopWatching = context.WithCancel(e.life)
-	for _, check := range c.Checks {
-		for i, source := range e.options.Sources(check) {
-			// Not waited for: it may be stuck on a dead file system.
-			go source.Watch(ctx, func(u discovery.Update) { e.replaceTargets(check, i, u) })
+	for _, c := range e.Table().Checks {
+		settings := c.Config
+		if !e.options.Once {
+			go settings.Files.Watch(ctx, func(u discovery.Update) { e.filesChanged(settings, u) })
+		}
+		for i, s := range c.Sources {
+			go e.watchSource(ctx, s.origin, settings, i)
 		}
 	}
 }
 
-// found is what one source of a check gave last.
-type found struct {
-	targets []discovery.Target
-	problem string
+func (e *Engine) watchSource(ctx context.Context, origin discovery.Origin, settings *config.Check, place int) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	origin.Watch(ctx, func(u discovery.Update) {
+		if e.options.Once {
+			stop()
+		}
+		e.refreshed(settings, place, u)
+	})
 }
 
-// replaceTargets takes in what a source has found, or else keeps its targets and notes the problem.
-func (e *Engine) replaceTargets(settings *config.Check, source int, u discovery.Update) {
+// filesChanged takes in the targets of a check's files, or else keeps the old ones and notes the problem.
+func (e *Engine) filesChanged(settings *config.Check, u discovery.Update) {
 	for _, w := range u.Warnings {
 		e.logger.Warn(w.String())
 	}
+	var recovered bool
+	d := e.changeCheck(settings, func(c *Check) bool {
+		if err := cmp.Or(u.Err, e.Table().roomFor(len(u.Targets)-len(c.files))); err != nil {
+			if err.Error() != c.Problem {
+				e.logger.Error("Keeping the old targets", "check", settings.Name, "err", err)
+			}
+			c.Problem = err.Error()
+			return false
+		}
+		recovered, c.files, c.Problem = c.Problem != "", u.Targets, ""
+		c.setDigest()
+		return true
+	})
+	if recovered || len(d.added)+len(d.removed) > 0 {
+		e.logger.Info("Reread target files", "check", settings.Name, "added", len(d.added), "removed", len(d.removed))
+	}
+}
+
+// refreshed is filesChanged for one of the check's sources.
+func (e *Engine) refreshed(settings *config.Check, place int, u discovery.Update) {
+	targets, dropped := settings.Rules().Vet(u.Targets) // not under the lock, where a take-over would wait for it
+	var old, next Source
+	d := e.changeCheck(settings, func(c *Check) bool {
+		old, c.Sources = c.Sources[place], slices.Clone(c.Sources)
+		next = old
+		defer func() { c.Sources[place] = next }()
+		if err := cmp.Or(u.Err, e.Table().roomFor(len(targets)-len(old.Targets))); err != nil {
+			next.Problem = err.Error()
+			return false
+		}
+		if next.Problem, next.known = "", true; slices.EqualFunc(u.Targets, old.found, discovery.Target.Equal) {
+			return false
+		}
+		next.found, next.Targets, next.Dropped = u.Targets, targets, dropped
+		return true
+	})
+
+	logger := e.logger.With("check", settings.Name, "source", next.Name)
+	switch {
+	case next.Problem != "" && old.Problem == "":
+		logger.Error("Keeping the old targets", "err", next.Problem)
+	case next.Problem == "" && (old.Problem != "" || len(d.added)+len(d.removed) > 0):
+		logger.Info("Discovered targets", "targets", len(next.Targets), "added", len(d.added), "removed", len(d.removed))
+	}
+	if next.Dropped.Count > 0 && next.Dropped != old.Dropped {
+		logger.Warn("Dropping discovered targets", "targets", next.Dropped.Count, "first", next.Dropped.First)
+	}
+}
+
+// changeCheck puts a copy of a check in its place, after change has had it. That
+// returns whether the lists of targets have changed.
+func (e *Engine) changeCheck(settings *config.Check, change func(*Check) bool) (d diff) {
 	e.changing.Lock()
 	defer e.changing.Unlock()
 	table := e.Table()
 	i := slices.IndexFunc(table.Checks, func(c *Check) bool { return c.Config == settings })
 	if i < 0 {
-		return // a reload came between
+		return d // a reload came between
 	}
-	old := table.Checks[i]
-	sources := append(slices.Clone(old.sources), make([]found, max(source+1-len(old.sources), 0))...)
-	if total := table.listed() + len(u.Targets) - len(sources[source].targets); u.Err == nil && total > discovery.MaxTargets {
-		u.Err = fmt.Errorf("the checks would have %d targets; the limit is %d", total, discovery.MaxTargets)
-	}
-	if u.Err == nil {
-		sources[source] = found{targets: u.Targets}
-	} else {
-		sources[source].problem = u.Err.Error()
-	}
-
-	var d diff
 	next := &Table{Config: table.Config, Checks: slices.Clone(table.Checks)}
-	next.Checks[i] = e.nextCheck(old, settings, sources, &d)
-	if e.install(next, &d) != nil {
-		return // the engine has stopped, and Close says why
+	next.Checks[i] = new(*table.Checks[i])
+	if change(next.Checks[i]) {
+		e.rebuild(next.Checks[i], &d)
 	}
-	switch {
-	case u.Err != nil && next.Checks[i].Problem != old.Problem:
-		e.logger.Error("Keeping the old targets", "check", settings.Name, "err", u.Err)
-	case u.Err == nil && (len(d.added) > 0 || len(d.removed) > 0 || next.Checks[i].Problem != old.Problem):
-		e.logger.Info("Reread target files", "check", settings.Name, "added", len(d.added), "removed", len(d.removed))
-	}
+	_ = e.install(next, &d) // if it fails the engine has stopped, and Close says why
+	return d
 }
 
-// followOwner takes on and gives up targets as the process's share changes.
-func (e *Engine) followOwner() {
-	for {
-		select {
-		case <-e.Done():
-			return
-		case <-e.options.Owner.Changed():
+// roomFor returns an error unless the checks can have that many more targets.
+func (t *Table) roomFor(more int) error {
+	total := more
+	for _, c := range t.Checks {
+		total += len(c.files)
+		for _, s := range c.Sources {
+			total += len(s.Targets)
 		}
-		e.changing.Lock()
-		var d diff
-		next := &Table{Config: e.Table().Config}
-		for _, c := range e.Table().Checks {
-			next.Checks = append(next.Checks, e.nextCheck(c, c.Config, c.sources, &d))
-		}
-		_ = e.install(next, &d) // if it fails the engine has stopped, and Close says why
-		e.changing.Unlock()
 	}
+	if more > 0 && total > discovery.MaxTargets {
+		return fmt.Errorf("the checks would have %d targets; the limit is %d", total, discovery.MaxTargets)
+	}
+	return nil
 }

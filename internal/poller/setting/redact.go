@@ -124,11 +124,15 @@ func hideValues(n *yaml.Node) {
 	}
 }
 
-func hideInURL(n *yaml.Node) {
-	n.Value = DisplayAddress(n.Value)
-	if address, _, hasQuery := strings.Cut(n.Value, "?"); hasQuery {
-		n.Value = address + "?" + Hidden
+func hideInURL(n *yaml.Node) { n.Value = DisplayURL(n.Value) }
+
+// DisplayURL is DisplayAddress for a URL whose query may hold a credential too.
+func DisplayURL(address string) string {
+	address, _, hasQuery := strings.Cut(DisplayAddress(address), "?")
+	if hasQuery {
+		return address + "?" + Hidden
 	}
+	return address
 }
 
 // DisplayAddress returns a target's address without the password that a URL

@@ -3,7 +3,6 @@ package web
 import (
 	"slices"
 
-	"github.com/axle/axle/internal/poller/engine"
 	"github.com/axle/axle/internal/poller/expo"
 	"github.com/axle/axle/internal/poller/probe"
 )
@@ -11,9 +10,10 @@ import (
 // seriesBeside returns a target's labels for a sample that has labels of its own. A check may not
 // use the names that its prober had from the start. One that a later metric has too, such as kind,
 // gets the prefix exported_ on that metric alone, as often as it takes to be unique.
-func seriesBeside(e *engine.Entry, own []probe.Label) string {
-	if !slices.ContainsFunc(e.Labels, func(l probe.Label) bool { return hasLabel(own, l.Name) }) {
-		return e.Series
+func (t *scraped) seriesBeside(own []probe.Label) string {
+	e := t.entry
+	if len(own) == 0 || !slices.ContainsFunc(e.Labels, func(l probe.Label) bool { return hasLabel(own, l.Name) }) {
+		return t.series
 	}
 	b := expo.AppendLabel(nil, "check", e.Plan.Check)
 	b = expo.AppendLabel(append(b, ','), "target", e.Name)

@@ -2,6 +2,7 @@ package web
 
 import (
 	"io"
+	"strings"
 
 	"github.com/axle/axle/internal/poller/engine"
 	"github.com/axle/axle/internal/poller/expo"
@@ -20,6 +21,7 @@ type scrape struct {
 	families []*family
 	byName   map[string]*family
 
+	series  strings.Builder
 	samples []probe.Sample // of one target
 	text    []byte
 	out     io.Writer
@@ -29,6 +31,7 @@ type scrape struct {
 // scraped is a target at the start of the scrape, so that its samples agree.
 type scraped struct {
 	entry                   *engine.Entry
+	series                  string
 	last                    *engine.Outcome
 	passed, failed, skipped uint64
 	health                  engine.Health
@@ -50,9 +53,20 @@ func newScrape(table *engine.Table, out io.Writer) *scrape {
 		if state.Last != nil {
 			s.index(int32(len(s.targets)), state.Last)
 		}
-		s.targets = append(s.targets, scraped{entry, state.Last, state.Passed, state.Failed, state.Skipped, state.Health})
+		s.targets = append(s.targets, scraped{entry, s.seriesOf(entry), state.Last, state.Passed, state.Failed, state.Skipped, state.Health})
 	}
 	return s
+}
+
+// seriesOf returns the labels that all samples of a target have. Their texts share allocations.
+func (s *scrape) seriesOf(entry *engine.Entry) string {
+	text := entry.AppendSeries(s.text)
+	if s.series.Cap()-s.series.Len() < len(text) {
+		s.series.Reset()
+		s.series.Grow(chunkSize)
+	}
+	s.series.Write(text)
+	return s.series.String()[s.series.Len()-len(text):]
 }
 
 func (s *scrape) index(place int32, o *engine.Outcome) {
@@ -130,7 +144,7 @@ func (s *scrape) write(name string, t *scraped, labels []probe.Label, value floa
 	if s.gone {
 		return
 	}
-	if s.text = expo.AppendSample(s.text, name, seriesBeside(t.entry, labels), labels, value); len(s.text) >= chunkSize {
+	if s.text = expo.AppendSample(s.text, name, t.seriesBeside(labels), labels, value); len(s.text) >= chunkSize {
 		s.flush()
 	}
 }

@@ -1,0 +1,200 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/mvccpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	etcd "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/status"
+)
+
+// maxRecords bounds a listing. The members beyond it are unknown, and so their
+// targets are polled twice.
+const maxRecords = 10_000
+
+// Etcd is the Registry of a fleet in etcd. When a listing fails it connects anew,
+// so that no stream or token outlives the server that it came from. The lease is kept.
+type Etcd struct {
+	endpoints []string
+	access    *Access
+	prefix    string
+	seconds   int64 // of a lease
+
+	client    *etcd.Client  // nil between connections
+	watched   chan struct{} // closed when the client's watch has ended; nil before it begins
+	lease     etcd.LeaseID
+	changes   chan Entry
+	lastError atomic.Pointer[string] // what gRPC last said in this call
+}
+
+// NewEtcd returns the registry of the named fleet. It connects when it is used.
+func NewEtcd(endpoints []string, access *Access, fleet string, ttl time.Duration) *Etcd {
+	return &Etcd{
+		endpoints: endpoints, access: access, prefix: "/axle/" + url.PathEscape(fleet) + "/members/",
+		// etcd looks for ended leases twice a second. With a second to spare, a
+		// dead member's targets have their new owners within the TTL.
+		seconds: int64(ttl/time.Second) - 1,
+		changes: make(chan Entry),
+	}
+}
+
+// List implements Registry.
+func (e *Etcd) List(ctx context.Context) (l Listing, err error) {
+	err = e.call(ctx, func(ctx context.Context) error {
+		answer, err := e.client.Get(ctx, e.prefix, etcd.WithPrefix(), etcd.WithLimit(maxRecords))
+		if err != nil {
+			return err
+		}
+		l.Revision = answer.Header.Revision
+		for _, kv := range answer.Kvs {
+			l.Entries = append(l.Entries, e.entry(kv))
+		}
+		return e.follow(l.Revision)
+	})
+	if err != nil {
+		e.disconnect()
+	}
+	return l, err
+}
+
+// Put implements Registry.
+func (e *Etcd) Put(ctx context.Context, key string, value []byte) error {
+	return e.call(ctx, func(ctx context.Context) error {
+		put := func() error {
+			_, err := e.client.Put(ctx, e.prefix+key, string(value), etcd.WithLease(e.lease))
+			return err
+		}
+		if e.lease != etcd.NoLease {
+			if err := put(); !errors.Is(err, rpctypes.ErrLeaseNotFound) {
+				return err
+			}
+		}
+		granted, err := e.client.Grant(ctx, e.seconds)
+		if err != nil {
+			return err
+		}
+		e.lease = granted.ID
+		return errors.Join(e.renew(), put())
+	})
+}
+
+// Changes implements Registry.
+func (e *Etcd) Changes() <-chan Entry { return e.changes }
+
+// Leave implements Registry.
+func (e *Etcd) Leave(ctx context.Context) error {
+	defer e.disconnect()
+	if e.lease == etcd.NoLease {
+		return nil
+	}
+	return e.call(ctx, func(ctx context.Context) error {
+		if _, err := e.client.Revoke(ctx, e.lease); !errors.Is(err, rpctypes.ErrLeaseNotFound) {
+			return err
+		}
+		return nil
+	})
+}
+
+// call runs fn with a connection.
+func (e *Etcd) call(ctx context.Context, fn func(context.Context) error) error {
+	err := e.connect(ctx)
+	if err == nil {
+		err = fn(etcd.WithRequireLeader(ctx))
+	}
+	if said := e.lastError.Swap(nil); err != nil && said != nil && ctx.Err() != nil {
+		return fmt.Errorf("no answer in time: %s", *said)
+	}
+	return err
+}
+
+func (e *Etcd) connect(ctx context.Context) error {
+	if e.client != nil {
+		return nil
+	}
+	c := etcd.Config{
+		Endpoints: e.endpoints, Logger: zap.NewNop(),
+		DialOptions: []grpc.DialOption{grpc.WithChainUnaryInterceptor(e.noteError)},
+	}
+	if err := e.access.apply(&c); err != nil {
+		return err
+	}
+	// Logging in ends with ctx, and the client outlives it.
+	life, cancel := context.WithCancel(context.Background())
+	defer context.AfterFunc(ctx, cancel)()
+	c.Context = life
+	client, err := etcd.New(c)
+	e.client, e.watched = client, nil
+	return err
+}
+
+func (e *Etcd) disconnect() {
+	if e.client != nil {
+		_ = e.client.Close() // nothing is left to do about it
+		e.client = nil
+	}
+}
+
+// noteError keeps the cause, such as a bad certificate, that the client would
+// replace with "context deadline exceeded".
+func (e *Etcd) noteError(ctx context.Context, method string, request, reply any, c *grpc.ClientConn, invoke grpc.UnaryInvoker, o ...grpc.CallOption) error {
+	err := invoke(ctx, method, request, reply, c, o...)
+	if err != nil {
+		e.lastError.Store(new(status.Convert(err).Message()))
+	}
+	return err
+}
+
+// follow renews the lease and watches the records for as long as the connection lasts.
+func (e *Etcd) follow(revision int64) error {
+	select {
+	case <-e.watched: // as after a compaction
+		e.watch(revision + 1)
+	default:
+	}
+	if e.watched != nil {
+		return nil
+	}
+	e.watch(revision + 1)
+	if e.lease == etcd.NoLease {
+		return nil
+	}
+	return e.renew()
+}
+
+func (e *Etcd) renew() error {
+	answers, err := e.client.KeepAlive(e.client.Ctx(), e.lease)
+	go func() {
+		for range answers { // the next listing shows whether the lease has ended
+		}
+	}()
+	return err
+}
+
+func (e *Etcd) watch(from int64) {
+	client, watched := e.client, make(chan struct{})
+	e.watched = watched
+	go func() {
+		defer close(watched)
+		for answer := range client.Watch(client.Ctx(), e.prefix, etcd.WithPrefix(), etcd.WithRev(from)) {
+			for _, event := range answer.Events {
+				select {
+				case e.changes <- e.entry(event.Kv):
+				case <-client.Ctx().Done():
+				}
+			}
+		}
+	}()
+}
+
+func (e *Etcd) entry(kv *mvccpb.KeyValue) Entry {
+	return Entry{Key: strings.TrimPrefix(string(kv.Key), e.prefix), Value: kv.Value, Leased: kv.Lease != 0}
+}

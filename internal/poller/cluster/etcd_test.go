@@ -1,0 +1,226 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	etcd "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+
+	"github.com/axle/axle/internal/testserver"
+)
+
+const testTTL = 3 * time.Second
+
+// A member is a running Fleet with the check "c".
+type member struct {
+	*Fleet
+	t     *testing.T
+	leave func()
+
+	mu  sync.Mutex
+	log bytes.Buffer
+}
+
+func join(t *testing.T, endpoints []string, access *Access, name string, ttl time.Duration) *member {
+	m := &member{t: t}
+	m.Fleet = NewFleet(FleetOptions{
+		Name: "test", Member: name, TTL: ttl, Registry: NewEtcd(endpoints, access, "test", ttl),
+		Logger: slog.New(slog.NewTextHandler(m, nil)),
+	})
+	m.Announce([]string{"c"})
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { m.Run(ctx, func() Counts { return Counts{Targets: 7, Down: 1} }) })
+	m.leave = func() {
+		cancel()
+		running.Wait()
+	}
+	t.Cleanup(m.leave)
+	return m
+}
+
+func (m *member) Write(b []byte) (int, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.log.Write(b)
+}
+
+func (m *member) logged() string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.log.String()
+}
+
+func (m *member) await(what string, met func() bool) {
+	m.t.Helper()
+	for deadline := time.Now().Add(time.Minute); !met(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			m.t.Fatalf("waited in vain for %s: %+v\n%s", what, m.Status(), m.logged())
+		}
+	}
+}
+
+// parts returns between how many members the check is shared.
+func (m *member) parts() int { return 1 + len(m.Share("c").rivals) }
+
+func (m *member) sharesBetween(n int) {
+	m.t.Helper()
+	m.await(fmt.Sprint(n, " members"), func() bool { return m.Status().Connected() && m.parts() == n })
+}
+
+func (m *member) logs(text string) {
+	m.t.Helper()
+	m.await(text, func() bool { return strings.Contains(m.logged(), text) })
+}
+
+func must[T any](t *testing.T) func(T, error) T {
+	return func(v T, err error) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return v
+	}
+}
+
+func newClient(t *testing.T, c *testserver.EtcdCluster) *etcd.Client {
+	client := must[*etcd.Client](t)(etcd.New(etcd.Config{Endpoints: c.URLs(), Logger: zap.NewNop()}))
+	t.Cleanup(func() { _ = client.Close() })
+	return client
+}
+
+// With a TTL of an hour, only the watch can bring the news in time.
+func TestMembersHearOfEachOtherAtOnce(t *testing.T) {
+	t.Parallel()
+	c := testserver.Etcd(t, testserver.EtcdOptions{})
+	a := join(t, c.URLs(), nil, "a", time.Hour)
+	a.sharesBetween(1)
+	b := join(t, c.URLs(), nil, "b", time.Hour)
+	a.sharesBetween(2)
+	if got := a.Status().Members[1]; got != (Member{Name: "b", Counts: Counts{Targets: 7, Down: 1}}) {
+		t.Errorf("the other member is %+v", got)
+	}
+
+	b.Announce([]string{"c, changed"})
+	a.sharesBetween(1)
+	if got := a.Status().Members[1].Unshared; got != 1 {
+		t.Errorf("%d checks are not shared, want 1", got)
+	}
+	b.leave()
+	a.await("the other to go", func() bool { return len(a.Status().Members) == 1 })
+}
+
+func TestForeignAndNewerRecordsAreSkippedWithAWarning(t *testing.T) {
+	t.Parallel()
+	c := testserver.Etcd(t, testserver.EtcdOptions{})
+	client := newClient(t, c)
+	lease := must[*etcd.LeaseGrantResponse](t)(client.Grant(t.Context(), 3600)).ID
+	a := join(t, c.URLs(), nil, "a", testTTL)
+	for _, r := range []struct {
+		key, value string
+		lease      etcd.LeaseID
+		why        string
+	}{
+		{"junk", "\xff\x00", lease, "it is not a member's record"},
+		{"empty", "", lease, "it is not a member's record"},
+		{"other/X", `{"name":"other","checks":["c"]}`, lease, "it is not a member's record"},
+		{"moved/X", `{"version":1,"name":"b","checks":["c"]}`, lease, "it is not a member's record"},
+		{"new/X", `{"checks":{"c":1},"version":2,"name":"new"}`, lease, "it has version 2, from a newer axle"},
+		{"kept/X", `{"version":1,"name":"kept","checks":["c"]}`, etcd.NoLease, "it has no lease"},
+	} {
+		must[*etcd.PutResponse](t)(client.Put(t.Context(), "/axle/test/members/"+r.key, r.value, etcd.WithLease(r.lease)))
+		a.logs(fmt.Sprintf(`key=%s err="%s`, r.key, r.why))
+	}
+	a.await("six skipped records", func() bool { return len(a.Status().Skipped) == 6 })
+	if a.parts() != 1 || strings.Count(a.logged(), "Skipping") != 6 {
+		t.Errorf("the status is %+v, and the log:\n%s", a.Status(), a.logged())
+	}
+}
+
+func TestTwoMembersWithOneNameAreToldSo(t *testing.T) {
+	t.Parallel()
+	c := testserver.Etcd(t, testserver.EtcdOptions{})
+	twins := []*member{join(t, c.URLs(), nil, "a", testTTL), join(t, c.URLs(), nil, "a", testTTL)}
+	other := join(t, c.URLs(), nil, "b", testTTL)
+	for _, m := range twins {
+		m.logs("Another member has this name")
+		m.sharesBetween(2)
+	}
+	other.sharesBetween(2)
+	twins[1].leave()
+	twins[0].await("the all-clear", func() bool { return !twins[0].Status().Twin })
+	if strings.Contains(other.logged(), "Another member") {
+		t.Errorf("a member with a name of its own logged:\n%s", other.logged())
+	}
+}
+
+func TestDeletedRecordsComeBackAlsoAfterACompaction(t *testing.T) {
+	t.Parallel()
+	c := testserver.Etcd(t, testserver.EtcdOptions{})
+	a, b := join(t, c.URLs(), nil, "a", testTTL), join(t, c.URLs(), nil, "b", testTTL)
+	a.sharesBetween(2)
+	b.sharesBetween(2)
+	client := newClient(t, c)
+	deleted := must[*etcd.DeleteResponse](t)(client.Delete(t.Context(), "/axle/", etcd.WithPrefix()))
+	must[*etcd.CompactResponse](t)(client.Compact(t.Context(), deleted.Header.Revision))
+	a.await("both records", func() bool {
+		return must[*etcd.GetResponse](t)(client.Get(t.Context(), "/axle/", etcd.WithPrefix())).Count == 2
+	})
+
+	c.Stop()
+	a.logs("keeping this member's share")
+	if parts := a.parts(); parts != 2 {
+		t.Errorf("without etcd the check is shared between %d", parts)
+	}
+	c.Members[0].Start()
+	join(t, c.URLs(), nil, "c", testTTL).sharesBetween(3)
+	a.sharesBetween(3)
+}
+
+func TestMemberWithoutEtcdWaitsOneTTLAndThenOwnsEverything(t *testing.T) {
+	t.Parallel()
+	began := time.Now()
+	m := join(t, []string{"http://" + testserver.ClosedAddr(t)}, nil, "a", testTTL)
+	<-m.Changed()
+	if waited := time.Since(began); waited < testTTL || !m.Share("c").Owns("any") {
+		t.Errorf("after %v its share is %+v", waited, m.Share("c"))
+	}
+	m.logs("connection refused")
+}
+
+func TestEachMistakeInReachingEtcdIsNamed(t *testing.T) {
+	t.Parallel()
+	c := testserver.Etcd(t, testserver.EtcdOptions{TLS: true, Password: "right"})
+	dir := t.TempDir()
+	write := func(name, text string) string {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return filepath.Join(dir, name)
+	}
+	load := func(text string) *Access { return must[*Access](t)(LoadAccess(write("etcd.yml", text))) }
+	trust := fmt.Sprintf("tls_config: {ca_file: %q}\n", c.CAFile)
+	write("password", "wrong\n")
+
+	noTrust := join(t, c.URLs(), load("{username: root, password: right}"), "a", testTTL)
+	noUser := join(t, c.URLs(), load(trust), "b", testTTL)
+	wrong := join(t, c.URLs(), load(trust+"username: root\npassword_file: password"), "c", testTTL)
+	noTrust.logs("certificate signed by unknown authority")
+	noUser.logs("user name is empty")
+	wrong.logs("invalid user ID or password")
+
+	write("password", "right\n")
+	wrong.sharesBetween(1)
+	if log := noTrust.logged() + wrong.logged(); strings.Contains(log, "right") || strings.Contains(log, "wrong") {
+		t.Errorf("a password is in the log:\n%s", log)
+	}
+}

@@ -1,0 +1,235 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"slices"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// retryPause is the wait after the registry has failed.
+	retryPause = 500 * time.Millisecond
+
+	// shortestCall is the least time that the registry is given to answer.
+	shortestCall = 2 * time.Second
+
+	// handOverTime is how long a member that has left goes on polling, so that
+	// no run falls between its stop and the others' start.
+	handOverTime = time.Second
+)
+
+// FleetOptions describe one member of a fleet.
+type FleetOptions struct {
+	Name     string // the fleet's
+	Member   string
+	URL      string // where others reach this member's dashboard; may be empty
+	TTL      time.Duration
+	Registry Registry
+	Logger   *slog.Logger
+}
+
+// A Fleet is an Owner that shares the targets with the other members in a Registry.
+//
+// A member polls the targets for which it outranks every member that it knows to
+// be polling the same check. Members need not agree on the list: whoever ranks
+// highest polls the target whatever it knows, so a difference only polls some
+// twice. A target goes unpolled only while a dead member is still listed.
+//
+// Any goroutine may use it.
+type Fleet struct {
+	options   FleetOptions
+	view      atomic.Pointer[view]
+	changes   chan struct{}
+	checks    atomic.Pointer[[]string] // the last that were announced
+	announced chan struct{}
+	reshared  atomic.Bool // the shares have changed since then, and so have the counts
+
+	// For Run alone.
+	roster    roster
+	own       record
+	countedAt time.Time
+	waitUntil time.Time // for the first listing; zero once the wait is over
+}
+
+// A view is what the member knew at one moment. It never changes.
+type view struct {
+	own     record
+	peers   []record
+	skipped []Skipped
+	waiting bool  // for the first listing
+	problem error // why the registry cannot be reached
+	twin    bool
+}
+
+// NewFleet returns a member that owns nothing until it is run.
+func NewFleet(o FleetOptions) *Fleet {
+	f := &Fleet{
+		options: o, changes: make(chan struct{}, 1), announced: make(chan struct{}, 1),
+		roster: roster{self: recordKey(o.Member, rand.Text()[:12]), ttl: o.TTL, logger: o.Logger},
+		own:    record{Version: recordVersion, Name: o.Member, URL: o.URL},
+	}
+	f.view.Store(&view{own: f.own, waiting: true})
+	f.checks.Store(new([]string))
+	return f
+}
+
+// Share implements Owner.
+func (f *Fleet) Share(check string) Share {
+	v := f.view.Load()
+	share := Share{undecided: v.waiting, self: Hash(f.options.Member)}
+	for _, p := range v.peers {
+		if p.polls(check) && p.Name != f.options.Member {
+			share.rivals = append(share.rivals, Hash(p.Name))
+		}
+	}
+	share.rivals = slices.Compact(share.rivals) // of two processes with one name
+	return share
+}
+
+// Changed implements Owner.
+func (f *Fleet) Changed() <-chan struct{} { return f.changes }
+
+// Announce implements Owner.
+func (f *Fleet) Announce(checks []string) {
+	checks = slices.Sorted(slices.Values(checks))
+	if last := f.checks.Swap(&checks); f.reshared.Swap(false) || !slices.Equal(*last, checks) {
+		signal(f.announced)
+	}
+}
+
+// String implements Owner.
+func (f *Fleet) String() string { return "" }
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// Run keeps the member in the fleet until ctx ends, and then hands its targets
+// over. Polling should go on until it returns.
+func (f *Fleet) Run(ctx context.Context, count func() Counts) {
+	f.waitUntil = time.Now().Add(f.options.TTL)
+	for ctx.Err() == nil {
+		f.describeSelf(count)
+		err := f.sync(ctx)
+		if ctx.Err() != nil {
+			break
+		}
+		f.publish(err)
+		if err != nil {
+			f.pause(ctx, retryPause)
+		} else {
+			f.pause(ctx, f.options.TTL/3)
+		}
+	}
+	f.leave()
+}
+
+// describeSelf takes new counts only once in a TTL, since etcd keeps every write
+// until it is compacted.
+func (f *Fleet) describeSelf(count func() Counts) {
+	f.own.Checks = *f.checks.Load()
+	if time.Since(f.countedAt) >= f.options.TTL {
+		f.own.Counts, f.countedAt = count(), time.Now()
+	}
+}
+
+// sync reads the list, and stores the member's record if it is not there as it should be.
+func (f *Fleet) sync(ctx context.Context) error {
+	limit := max(f.options.TTL/3, shortestCall)
+	if !f.waitUntil.IsZero() {
+		limit = min(limit, time.Until(f.waitUntil))
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	listing, err := f.options.Registry.List(ctx)
+	if err != nil {
+		return err
+	}
+	f.waitUntil = time.Time{}
+	stored, value := f.roster.update(listing, time.Now()), f.own.encode()
+	if bytes.Equal(stored, value) {
+		return nil
+	}
+	f.publish(f.view.Load().problem) // a take-over does not wait for a write
+	err = f.options.Registry.Put(ctx, f.roster.self, value)
+	if old, _ := decodeRecord(Entry{Key: f.roster.self, Value: stored, Leased: true}); err != nil && old.lackedBy(f.own) > 0 {
+		// An etcd that is full still renews the old record, which claims too much.
+		_ = f.options.Registry.Leave(ctx) // if this fails too, nothing renews the lease
+	}
+	return err
+}
+
+func (f *Fleet) publish(problem error) {
+	now := time.Now()
+	if !f.waitUntil.IsZero() && f.waitUntil.Sub(now) <= 0 {
+		f.waitUntil = time.Time{}
+		f.options.Logger.Warn("Polling every target, since etcd has not answered", "waited", f.options.TTL, "err", problem)
+	}
+	next := &view{
+		own: f.own, peers: f.roster.records(), skipped: f.roster.skipped,
+		waiting: !f.waitUntil.IsZero(), problem: problem, twin: f.roster.hasTwin(f.own.Name, now),
+	}
+	last := f.view.Swap(next)
+	sameChecks := func(a, b record) bool { return a.Name == b.Name && slices.Equal(a.Checks, b.Checks) }
+	if last.waiting != next.waiting || !slices.EqualFunc(last.peers, next.peers, sameChecks) {
+		f.reshared.Store(true)
+		signal(f.changes)
+	}
+	f.logChanges(last, next)
+}
+
+func (f *Fleet) logChanges(last, next *view) {
+	logger := f.options.Logger
+	switch {
+	case next.problem != nil && last.problem == nil && next.waiting:
+		logger.Warn("Cannot use etcd; waiting for it", "at_most", f.options.TTL, "err", next.problem)
+	case next.problem != nil && last.problem == nil:
+		logger.Warn("Cannot use etcd; keeping this member's share", "err", next.problem)
+	case next.problem == nil && last.problem != nil:
+		logger.Info("Reached etcd")
+	}
+	if next.twin && !last.twin {
+		logger.Error("Another member has this name, so both poll the same targets; give each its own --cluster.member", "member", f.own.Name)
+	}
+}
+
+// pause waits for d, or for a reason to read or write the registry sooner.
+func (f *Fleet) pause(ctx context.Context, d time.Duration) {
+	for _, deadline := range []time.Time{f.waitUntil, f.roster.regrouping} {
+		if left := time.Until(deadline); left > 0 {
+			d = min(d, left)
+		}
+	}
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	for {
+		select {
+		case change := <-f.options.Registry.Changes():
+			if !f.roster.matters(change) {
+				continue
+			}
+		case <-f.announced:
+			f.countedAt = time.Time{}
+		case <-timer.C:
+		case <-ctx.Done():
+		}
+		return
+	}
+}
+
+func (f *Fleet) leave() {
+	ctx, cancel := context.WithTimeout(context.Background(), shortestCall)
+	defer cancel()
+	if err := f.options.Registry.Leave(ctx); err != nil {
+		f.options.Logger.Warn("Could not leave the fleet; the others take over when the lease ends", "err", err)
+	} else if len(f.roster.peers) > 0 {
+		time.Sleep(handOverTime)
+	}
+}

@@ -1,0 +1,116 @@
+package cluster
+
+import (
+	"cmp"
+	"log/slog"
+	"maps"
+	"slices"
+	"time"
+)
+
+// maxSkipped bounds the records that are named as skipped.
+const maxSkipped = 20
+
+// A roster is what one member knows of the others.
+type roster struct {
+	self   string // its own key
+	ttl    time.Duration
+	logger *slog.Logger
+
+	peers    map[string]peer // by key
+	skipped  []Skipped
+	revision int64
+
+	// Until then a peer that is missing is expected back. When the registry has
+	// lost its data, the first member to return would otherwise take every target.
+	regrouping time.Time
+}
+
+type peer struct {
+	record
+	firstSeen time.Time
+	returning bool // not listed since the registry lost its data
+}
+
+// A Skipped is something under the fleet's prefix that does not count as a member.
+type Skipped struct{ Key, Why string }
+
+// update takes in a listing, and returns this member's own record in it, or nil.
+func (r *roster) update(l Listing, now time.Time) (own []byte) {
+	if l.Revision < r.revision {
+		r.regrouping = now.Add(r.ttl / 2)
+		for key, p := range r.peers {
+			p.returning = true
+			r.peers[key] = p
+		}
+	}
+	r.revision = l.Revision
+
+	peers, skipped := make(map[string]peer, len(l.Entries)), []Skipped(nil)
+	for key, p := range r.peers {
+		if p.returning && now.Before(r.regrouping) {
+			peers[key] = p
+		}
+	}
+	for _, e := range l.Entries {
+		switch decoded, err := decodeRecord(e); {
+		case err == nil && e.Key == r.self:
+			own = e.Value
+		case err == nil:
+			peers[e.Key] = peer{record: decoded, firstSeen: cmp.Or(r.peers[e.Key].firstSeen, now)}
+		case len(skipped) < maxSkipped:
+			skipped = append(skipped, Skipped{e.Key, err.Error()})
+		}
+	}
+	r.logChanges(peers, skipped)
+	r.peers, r.skipped = peers, skipped
+	return own
+}
+
+func (r *roster) logChanges(peers map[string]peer, skipped []Skipped) {
+	for key, p := range peers {
+		if _, known := r.peers[key]; !known {
+			r.logger.Info("A member is in the fleet", "member", p.Name)
+		}
+	}
+	for key, p := range r.peers {
+		if _, stays := peers[key]; !stays {
+			r.logger.Info("A member has left the fleet", "member", p.Name)
+		}
+	}
+	for _, s := range skipped {
+		if !slices.Contains(r.skipped, s) {
+			r.logger.Warn("Skipping a record in etcd", "key", s.Key, "err", s.Why)
+		}
+	}
+}
+
+// matters reports whether a change may move targets, which one of counts does not.
+func (r *roster) matters(e Entry) bool {
+	if e.Key == r.self {
+		return e.Value == nil
+	}
+	changed, err := decodeRecord(e)
+	p, known := r.peers[e.Key]
+	return err != nil || !known || !slices.Equal(p.Checks, changed.Checks)
+}
+
+// records returns the peers' records, in the order of their keys.
+func (r *roster) records() []record {
+	records := make([]record, 0, len(r.peers))
+	for _, key := range slices.Sorted(maps.Keys(r.peers)) {
+		records = append(records, r.peers[key].record)
+	}
+	return records
+}
+
+// hasTwin reports whether another live process has the name. A record that is
+// younger may be this member's own, from before a crash.
+func (r *roster) hasTwin(name string, now time.Time) bool {
+	for _, p := range r.peers {
+		if p.Name == name && now.Sub(p.firstSeen) > r.ttl+r.ttl/2 {
+			return true
+		}
+	}
+	return false
+}
