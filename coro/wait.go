@@ -115,10 +115,18 @@ func (c *Co) cause() error {
 	return nil
 }
 
+// isUnbounded is the usual case in which there is no cause. Unlike cause, it is inlined.
+func (c *Co) isUnbounded() bool {
+	return c.canceled == nil && c.scope == nil && c.deadline == never && !c.loop.Closing()
+}
+
 // admit begins every wait, and returns the reason if there is to be none.
 func (c *Co) admit() error {
 	if !c.isCaller() {
 		return errOutside
+	}
+	if c.isUnbounded() {
+		return nil
 	}
 	err := c.cause()
 	if err == nil {
@@ -153,8 +161,10 @@ func (c *Co) skipTurn() {
 // parkUntil parks c until *done is true, or else returns the cause that ended the wait.
 func (c *Co) parkUntil(done *bool) error {
 	for !*done {
-		if err := c.cause(); err != nil {
-			return err
+		if !c.isUnbounded() {
+			if err := c.cause(); err != nil {
+				return err
+			}
 		}
 		c.park()
 	}

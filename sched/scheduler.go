@@ -143,12 +143,22 @@ func newOnLoop(o Options) (*Scheduler, error) {
 	return s, nil
 }
 
-// newOnOwnLoop uses the portable driver: the loop has no ports to gain from
-// another, and so it holds no thread or descriptor and works under synctest.
+// ownLoop prefers epoll, which wakes one thread for a tick where Go's timers wake two.
+// Only the portable driver works on the clock of a testing/synctest bubble.
+func ownLoop(o axle.Options) (*axle.Loop, error) {
+	if !core.ClockMayBeVirtual() {
+		o.Backend = axle.Epoll
+		if loop, err := axle.New(o); err == nil {
+			return loop, nil
+		}
+	}
+	o.Backend = axle.Portable
+	return axle.New(o)
+}
+
 func newOnOwnLoop(o Options) (*Scheduler, error) {
 	var s *Scheduler
-	loop, err := axle.New(axle.Options{
-		Backend: axle.Portable,
+	loop, err := ownLoop(axle.Options{
 		Tick:    ownLoopTick,
 		OnPanic: func(e *axle.PanicError) { s.logPanic("sched: callback panicked", e) },
 	})

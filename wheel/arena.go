@@ -35,22 +35,34 @@ func (e *entry[T]) retired() bool { return e.generation == 0 }
 type arena[T any] struct {
 	pages     []*[pageSize]entry[T]
 	vacancies freeList
+	gaps      []gap
+	blank     *[pageSize]entry[T] // stands in each gap
 }
 
 func (a *arena[T]) at(slot uint32) *entry[T] {
 	return &a.pages[slot/pageSize][slot%pageSize]
 }
 
+func (a *arena[T]) capacity() int { return (len(a.pages) - len(a.gaps)) * pageSize }
+
+// grow adds a page, in a gap if there is one.
 func (a *arena[T]) grow() {
-	if len(a.pages) == maxPages {
+	at := gap{page: len(a.pages), generation: 1}
+	switch last := len(a.gaps) - 1; {
+	case last >= 0:
+		at, a.gaps = a.gaps[last], a.gaps[:last]
+	case len(a.pages) == maxPages:
 		panic("wheel: too many entries")
+	default:
+		a.pages = append(a.pages, nil)
+		a.vacancies.groups = append(a.vacancies.groups, make([]group, groupsPerPage)...)
 	}
 	page := new([pageSize]entry[T])
 	for i := range page {
-		page[i].generation = 1
+		page[i].generation = at.generation
 	}
-	a.pages = append(a.pages, page)
-	a.vacancies.extend(pageSize)
+	a.pages[at.page] = page
+	a.vacancies.putPage(at.page)
 }
 
 // A freeList holds the vacant slots. It links groups of neighbours rather than
@@ -66,7 +78,11 @@ type freeList struct {
 	held   int
 }
 
-const groupSize = 64
+const (
+	groupSize     = 64
+	groupsPerPage = pageSize / groupSize
+	allVacant     = 1<<groupSize - 1
+)
 
 type group struct {
 	vacant uint64 // a bit for each slot
@@ -75,12 +91,12 @@ type group struct {
 
 func (f *freeList) empty() bool { return f.held == 0 && f.head == 0 }
 
-// extend adds n new slots.
-func (f *freeList) extend(n int) {
-	first := len(f.groups)
-	f.groups = append(f.groups, make([]group, n/groupSize)...)
-	for i := len(f.groups) - 1; i >= first; i-- {
-		f.groups[i] = group{vacant: 1<<groupSize - 1, next: f.head}
+func (f *freeList) ofPage(page int) []group { return f.groups[page*groupsPerPage:][:groupsPerPage] }
+
+// putPage adds every slot of a new page.
+func (f *freeList) putPage(page int) {
+	for i := (page+1)*groupsPerPage - 1; i >= page*groupsPerPage; i-- {
+		f.groups[i] = group{vacant: allVacant, next: f.head}
 		f.head = uint32(i + 1)
 	}
 }
@@ -107,7 +123,7 @@ func (f *freeList) put(slot uint32) {
 }
 
 func (f *freeList) spill() {
-	for _, slot := range &f.recent {
+	for _, slot := range f.recent[:f.held] {
 		g := &f.groups[slot/groupSize]
 		if g.vacant == 0 {
 			g.next, f.head = f.head, slot/groupSize+1

@@ -162,7 +162,7 @@ func (m *model) changes(t *rapid.T, most int) {
 }
 
 func (m *model) change(t *rapid.T) {
-	switch rapid.IntRange(0, 5).Draw(t, "change") {
+	switch rapid.IntRange(0, 6).Draw(t, "change") {
 	case 0:
 		m.add(t, m.drawDeadline(t))
 	case 1:
@@ -175,6 +175,8 @@ func (m *model) change(t *rapid.T) {
 		m.insert(t, m.drawID(t))
 	case 5:
 		m.checkNext(t)
+	case 6:
+		m.w.Shrink()
 	}
 	if m.w.Len() != len(m.records) {
 		t.Fatalf("Len = %d, want %d", m.w.Len(), len(m.records))

@@ -16,7 +16,8 @@ func (id ID) generation() uint32 { return uint32(id >> 32) }
 // Its methods are for one goroutine at a time.
 //
 // Add, Move and Cancel take constant time, and allocate only when the wheel
-// comes to hold more entries than it ever has. A deadline may be any Duration:
+// comes to hold more entries than it has since the last [Wheel.Shrink], or ever.
+// A deadline may be any Duration:
 // one in the past is due at once, and the longest means practically never.
 type Wheel[T any] struct {
 	arena[T]
@@ -52,6 +53,10 @@ func New[T any](levels ...Level) (*Wheel[T], error) {
 	return &Wheel[T]{calendar: newCalendar(levels)}, nil
 }
 
+// Cap returns the number of entries that the wheel has memory for. Call it on the
+// wheel's goroutine.
+func (w *Wheel[T]) Cap() int { return w.capacity() }
+
 // Len returns the number of entries. An ID that is only reserved is not one.
 // Call it on the wheel's goroutine.
 func (w *Wheel[T]) Len() int { return w.length }
@@ -79,7 +84,7 @@ func (w *Wheel[T]) Add(deadline time.Duration, v T) ID {
 func (w *Wheel[T]) Reserve() ID {
 	if w.vacancies.empty() {
 		w.grow()
-		w.provide(len(w.pages) * pageSize)
+		w.provide(w.capacity())
 	}
 	slot := w.vacancies.take()
 	e := w.at(slot)

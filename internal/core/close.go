@@ -142,6 +142,6 @@ func (c *closer) endOffloads(graceful bool) {
 func (l *Loop) forget() {
 	l.timers, _ = wheel.New[func()]() // The default levels are valid.
 	l.queued, l.unflushed = queue[func()]{}, queue[Flusher]{}
-	l.owners, l.buffers = nil, buffer.Pool{}
+	l.owners, l.buffers, l.trimmer = nil, buffer.Pool{}, trimmer{}
 	l.publish()
 }

@@ -39,7 +39,7 @@ func (l *Loop) Dump(w io.Writer) error {
 
 func (l *Loop) timerTally() tally {
 	if l.debug == nil {
-		armed := l.timers.Len()
+		armed := l.armedTimers()
 		if _, firing := l.timers.Deadline(l.firing); firing {
 			armed--
 		}

@@ -62,6 +62,8 @@ type Loop struct {
 	timers *wheel.Wheel[func()]
 	firing wheel.ID // the one-shot whose callback is running
 
+	trimmer trimmer
+
 	inbox  inbox
 	queued queue[func()]
 
@@ -165,27 +167,6 @@ func (l *Loop) Logger() *slog.Logger {
 
 // Elapsed reads the loop's monotonic clock. Any goroutine may call it.
 func (l *Loop) Elapsed() time.Duration { return time.Since(l.epoch) }
-
-// wallClock is a driver whose host has a wall clock of its own.
-type wallClock interface{ Now() time.Time }
-
-// Now reads the host's clock. Any goroutine may call it.
-func (l *Loop) Now() time.Time {
-	if l.wall != nil {
-		return l.wall.Now()
-	}
-	return time.Now()
-}
-
-// Zero returns the instant at which Elapsed was zero, on the wall clock as it is set
-// now. Any goroutine may call it.
-func (l *Loop) Zero() time.Time {
-	if l.wall != nil {
-		return l.wall.Now().Add(-l.Elapsed())
-	}
-	now := time.Now()
-	return now.Add(l.epoch.Sub(now))
-}
 
 // Tick is the resolution of the loop's timers. Any goroutine may call it.
 func (l *Loop) Tick() time.Duration { return l.config.Tick }

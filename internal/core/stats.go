@@ -133,7 +133,7 @@ func (l *Loop) reportSlowTurn(now, took time.Duration) {
 }
 
 func (l *Loop) publish() {
-	l.stats.timers.set(l.timers.Len())
+	l.stats.timers.set(l.armedTimers())
 	l.stats.ports.set(l.ports.len)
 	l.stats.queued.set(l.queued.len())
 }

@@ -14,7 +14,7 @@ import (
 // yieldEvery is how often a working loop passes through Go's scheduler. After 10ms
 // without that, the runtime takes it for a hog: it sends a signal, takes the P away
 // in every wait, and has its monitor thread look again every 20µs.
-const yieldEvery = 4 * time.Millisecond
+const yieldEvery = 8 * time.Millisecond
 
 // turn runs the loop once, waiting no longer than until limit.
 func (l *Loop) turn(limit time.Duration) error {
@@ -28,6 +28,7 @@ func (l *Loop) turn(limit time.Duration) error {
 	l.runTimers(now)
 	l.runQueued()
 	l.flush()
+	l.planTrim()
 	l.account(now)
 	return l.takeHalt()
 }
@@ -134,7 +135,7 @@ func (l *Loop) Run(ctx context.Context, untilIdle bool) error {
 }
 
 func (l *Loop) isIdle() bool {
-	return !l.hasWork() && l.timers.Len() == 0 && l.ports.len == 0 && !l.offloading()
+	return !l.hasWork() && l.armedTimers() == 0 && l.ports.len == 0 && !l.offloading()
 }
 
 // RunUntil runs turns until done, which it asks before each, says so, until a
