@@ -3,6 +3,7 @@ package redfish
 import (
 	"cmp"
 	"context"
+	"net/url"
 
 	"github.com/axle/axle/internal/poller/probe"
 )
@@ -49,18 +50,20 @@ func (p *prober) Probe(r *probe.Run) error {
 	if !held {
 		return cmp.Or(err, ErrClosed)
 	}
-	return r.OffLoop(polls, func(ctx context.Context, report *probe.Report) error {
-		defer session.HangUp()
-		walk := session.NewWalk(target)
-		err := runSteps(ctx, walk, report)
-		if walk.TLS != nil {
-			report.AddTLS(walk.TLS)
-		}
-		if walk.Survey.Explain(report); err != nil {
-			return err
-		}
-		return walk.Survey.Report(report, &session.labels)
-	})
+	return r.OffLoop(polls, func(ctx context.Context, report *probe.Report) error { return session.poll(ctx, target, report) })
+}
+
+func (s *Session) poll(ctx context.Context, target *url.URL, report *probe.Report) error {
+	defer s.HangUp()
+	walk := s.NewWalk(target)
+	err := runSteps(ctx, walk, report)
+	if walk.TLS != nil {
+		report.AddTLS(walk.TLS)
+	}
+	if walk.Survey.Explain(report); err != nil {
+		return err
+	}
+	return walk.Survey.Report(report, &s.labels)
 }
 
 func runSteps(ctx context.Context, walk *Walk, report *probe.Report) error {

@@ -17,6 +17,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	promconfig "github.com/prometheus/common/config"
+
 	"github.com/axle/axle/internal/leaktest"
 	"github.com/axle/axle/internal/poller/fakebmc"
 	"github.com/axle/axle/internal/poller/probe"
@@ -41,6 +43,9 @@ func (d direct) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	w := httptest.NewRecorder()
 	d.handler.ServeHTTP(w, r)
+	if err := r.Context().Err(); err != nil {
+		return nil, err
+	}
 	return w.Result(), nil
 }
 
@@ -55,7 +60,7 @@ func newPool(t *testing.T) *Pool {
 }
 
 func hold(t *testing.T, p *Pool, bmc http.Handler) *Session {
-	s := p.Hold("", &Settings{Username: "a", Password: "b"}, &url.URL{Scheme: "https", Host: "bmc"})
+	s := p.Hold("", &Settings{Username: "a", Password: "b", Client: promconfig.DefaultHTTPClientConfig}, &url.URL{Scheme: "https", Host: "bmc"})
 	s.client.Store(&http.Client{Transport: direct{t, bmc}, CheckRedirect: keepRedirect})
 	return s
 }

@@ -93,6 +93,9 @@ func (n *namer) label(s *Source) []string {
 			n.twins[key] = append(n.twins[key], &twin{labels[i], s.Name, []string{s.Place}})
 		}
 	}
+	if len(labels) > 0 && !slices.Contains(labels, s.label) {
+		s.label = labels[0]
+	}
 	return labels
 }
 
