@@ -60,6 +60,32 @@ groups:
         annotations:
           summary: '{{ $labels.sensor }} reports a fault on {{ or $labels.target $labels.instance }}'
 
+      # A fan or a supply that SensorUnhealthy covers is left to that.
+      - alert: ComponentUnhealthy
+        expr: |
+          (sensor_component_healthy{axle_fleet=""} == 0
+            unless ignoring (kind, sensor, exported_kind, exported_component)
+            label_replace(sensor_healthy == 0, "component", "$1", "sensor", "(.*)"))
+          or (min without (instance) (last_over_time(sensor_component_healthy{axle_fleet!=""}[3m])) == 0
+            unless ignoring (instance) sensor_component_healthy{axle_fleet!=""} == 1
+            unless ignoring (instance, kind, sensor, exported_kind, exported_component)
+            label_replace(sensor_healthy == 0, "component", "$1", "sensor", "(.*)"))
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.component }} ({{ $labels.kind }}) reports a fault on {{ or $labels.target $labels.instance }}'
+
+      # A fault may hide in what was not read.
+      - alert: PollPartial
+        expr: |
+          probe_resources_failed{axle_fleet=""} > 0
+          or (max without (instance) (last_over_time(probe_resources_failed{axle_fleet!=""}[3m])) > 0
+            unless ignoring (instance) probe_resources_failed{axle_fleet!=""} == 0)
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: 'Part of {{ or $labels.target $labels.instance }} cannot be read; its transcript says which'
+
   - name: axle-itself
     rules:
       - alert: AxleDown

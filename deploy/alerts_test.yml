@@ -93,6 +93,74 @@ tests:
             exp_annotations:
               summary: 'Fan 2 reports a fault on bmc1'
 
+  - name: a failing drive, and a fan that has an alert already
+    interval: 1m
+    input_series:
+      - series: 'sensor_component_healthy{target="bmc1", device="1", kind="Drive", component="Bay 5", exported_kind="db"}'
+        values: 1 0x10
+      - series: 'sensor_component_healthy{target="bmc1", device="1", kind="Drive", component="Bay 6", exported_kind="db"}'
+        values: 1x11
+      - series: 'sensor_component_healthy{target="bmc1", device="1", kind="Fan", component="Fan 2", exported_kind="db"}'
+        values: 0x11
+      - series: 'sensor_healthy{target="bmc1", device="1", sensor="Fan 2", kind="db"}'
+        values: 0x11
+      - series: 'sensor_component_healthy{instance="bmc2", device="1", kind="Fan", component="Fan 2"}'
+        values: 1 0x10
+    alert_rule_test:
+      - {eval_time: 5m, alertname: ComponentUnhealthy, exp_alerts: []}
+      - eval_time: 7m
+        alertname: ComponentUnhealthy
+        exp_alerts:
+          - exp_labels: {severity: warning, target: bmc1, device: '1', kind: Drive, component: Bay 5, exported_kind: db}
+            exp_annotations:
+              summary: 'Bay 5 (Drive) reports a fault on bmc1'
+          - exp_labels: {severity: warning, instance: bmc2, device: '1', kind: Fan, component: Fan 2}
+            exp_annotations:
+              summary: 'Fan 2 (Fan) reports a fault on bmc2'
+
+  - name: polls that stay partial, and one that was for a moment
+    interval: 1m
+    input_series:
+      - series: 'probe_resources_failed{target="bmc1"}'
+        values: 0 2 3 1x20
+      - series: 'probe_resources_failed{target="bmc2"}'
+        values: 0x10 4 4 0x10
+    alert_rule_test:
+      - {eval_time: 12m, alertname: PollPartial, exp_alerts: []}
+      - eval_time: 17m
+        alertname: PollPartial
+        exp_alerts:
+          - exp_labels: {severity: warning, target: bmc1}
+            exp_annotations:
+              summary: 'Part of bmc1 cannot be read; its transcript says which'
+
+  - name: a faulty and partly read server changes hands
+    interval: 1m
+    input_series:
+      - series: 'sensor_component_healthy{axle_fleet="f", instance="a", target="bmc1", kind="Drive", component="Bay 5"}'
+        values: 0x19 stale
+      - series: 'sensor_component_healthy{axle_fleet="f", instance="b", target="bmc1", kind="Drive", component="Bay 5"}'
+        values: _x21 0x5 1x3
+      - series: 'probe_resources_failed{axle_fleet="f", instance="a", target="bmc1"}'
+        values: 1x19 stale
+      - series: 'probe_resources_failed{axle_fleet="f", instance="b", target="bmc1"}'
+        values: _x21 1x5 0x3
+    alert_rule_test:
+      - eval_time: 22m
+        alertname: ComponentUnhealthy
+        exp_alerts:
+          - exp_labels: {severity: warning, axle_fleet: f, target: bmc1, kind: Drive, component: Bay 5}
+            exp_annotations:
+              summary: 'Bay 5 (Drive) reports a fault on bmc1'
+      - eval_time: 22m
+        alertname: PollPartial
+        exp_alerts:
+          - exp_labels: {severity: warning, axle_fleet: f, target: bmc1}
+            exp_annotations:
+              summary: 'Part of bmc1 cannot be read; its transcript says which'
+      - {eval_time: 27m, alertname: ComponentUnhealthy, exp_alerts: []}
+      - {eval_time: 27m, alertname: PollPartial, exp_alerts: []}
+
   - name: axle stops answering
     interval: 1m
     input_series:
