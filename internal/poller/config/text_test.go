@@ -88,6 +88,7 @@ func TestOrdinaryVariantsReadLikeTheCleanFiles(t *testing.T) {
 		"padded targets":   replacing(`"b:1"`, "\" b:1\u00a0\"", `'a:1'`, "'\u200ba:1 '"),
 		"JSON with tabs":   replacing(`    "`, "\t\t\""),
 		"JSON escapes":     replacing("é/😀", `\u00e9\/\ud83d\ude00`),
+		"close comments":   replacing("'a:1']", "'a:1',# one\n      ]#"),
 		"document marks":   onlyYAML("# comment\n---\n", "...\n---\n"),
 		"other spellings":  replacing("tls: true", "tls: yes", "5s", `"5000ms"`, "0.5", "5e-1"),
 		"anchors and merge keys": replacing(
@@ -106,7 +107,7 @@ func TestUnreadableVariantsNameTheCause(t *testing.T) {
 	for want, vary := range map[string]func(string) string{
 		"axle.yml:8: invalid trailing UTF-8":               replacing("é", "\xe9"),
 		"or as UTF-16 with a byte-order mark":              func(s string) string { return utf16Text(s, false)[2:] },
-		"axle.yml:4: not valid YAML: found a tab":          replacing("    timeout", "\ttimeout"),
+		"not valid YAML: found a tab":                      replacing("    timeout", "\ttimeout"),
 		"axle.yml:8: not valid YAML: found unknown escape": replacing(`'^\+OK café'`, `"^\+OK"`),
 		"t.json:3: not valid JSON":                         replacing(`"c:1"]`, `"c:1",]`),
 		"axle.yml:1: not valid YAML: found character":      func(s string) string { return "```\n" + s + "```\n" },

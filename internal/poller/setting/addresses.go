@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v3"
 )
 
 // Addresses is a list of targets as written. It is read without reflection, since it may hold a million.

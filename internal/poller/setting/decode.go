@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	promconfig "github.com/prometheus/common/config"
-	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v3"
 )
 
 // Defaulter is a struct whose zero value is not its default. The structs in it get their defaults first.
@@ -137,7 +137,7 @@ const strayKey = "%s has a key without a value; between braces, put text that ho
 // warnOfLostText reports what was most likely meant as text, and is something else to YAML.
 func (d *decoder) warnOfLostText(n *yaml.Node, t reflect.Type, name string) {
 	switch {
-	case hasOwnTag(n):
+	case n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!"):
 		d.warnf(n.Line, `%s begins with "!", which YAML takes for a tag and axle leaves out; put it in quotes if it is text`, name)
 	case isNull(n) && (t == reflect.TypeFor[*regexp.Regexp]() || t == reflect.TypeFor[Outgoing]()):
 		d.warnf(n.Line, `%s has no value, and so no effect; put null, ~ and text that begins with "#" in quotes`, name)

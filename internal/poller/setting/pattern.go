@@ -5,7 +5,7 @@ import (
 	"regexp/syntax"
 	"slices"
 
-	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v3"
 )
 
 func (d *decoder) pattern(n *yaml.Node, name string) *regexp.Regexp {

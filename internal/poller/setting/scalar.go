@@ -8,13 +8,12 @@ import (
 	"reflect"
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/alecthomas/units"
 	promconfig "github.com/prometheus/common/config"
 	"github.com/prometheus/common/model"
-	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v3"
 )
 
 func isScalar(t reflect.Type) bool {
@@ -29,9 +28,6 @@ func isScalar(t reflect.Type) bool {
 }
 
 func (d *decoder) scalar(n *yaml.Node, v reflect.Value, name string) {
-	if hasOwnTag(n) && n.Kind == yaml.ScalarNode {
-		n = &yaml.Node{Kind: n.Kind, Tag: "!!str", Value: n.Value, Line: n.Line}
-	}
 	var err error
 	var want string
 	switch p := v.Addr().Interface().(type) {
@@ -70,11 +66,6 @@ func (d *decoder) scalar(n *yaml.Node, v reflect.Value, name string) {
 	if err != nil {
 		d.errorf(n.Line, "%s must be %s, not %s", name, want, quoted(n))
 	}
-}
-
-// hasOwnTag reports whether a value has a tag that YAML does not define.
-func hasOwnTag(n *yaml.Node) bool {
-	return n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!")
 }
 
 var variable = regexp.MustCompile(`^\$\{\w+\}$`)

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
-	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -57,16 +59,21 @@ func (d *decoder) yamlTree(text []byte) (root *yaml.Node) {
 	}
 }
 
+// syntaxMessage splits the library's message, which is the only place where it gives the line.
+// Its version 4 has a field for that, but refuses files that version 3 takes, such as "[a,# b".
+var syntaxMessage = regexp.MustCompile(`^yaml: (?:line (\d+): )?(?:unknown anchor '(.*)' referenced|(?s:(.*)))`)
+
 func (d *decoder) syntaxError(text []byte, err error) {
-	switch e, ok := errors.AsType[*yaml.LoadError](err); {
-	case !ok:
-		d.errorf(0, "not valid YAML: %v", err)
-	case e.Stage == yaml.ReaderStage:
-		d.errorf(lineAt(text, e.Mark.Index), "%s: save the file as UTF-8, or as UTF-16 with a byte-order mark", e.Message)
-	case e.Stage == yaml.ScannerStage, e.Stage == yaml.ParserStage:
-		d.errorf(e.Mark.Line, "not valid YAML: %s", strings.TrimSpace(e.Message+" "+e.ContextMsg))
-	default: // the library would quote the value, which may be a password
-		d.errorf(e.Mark.Line, `not valid YAML: an alias names no anchor, or a tag does not fit; put a value that begins with "*" or "!" in quotes`)
+	parts := append(syntaxMessage.FindStringSubmatch(err.Error()), "", "", "", err.Error())
+	line, _ := strconv.Atoi(parts[1])
+	notText := bytes.IndexFunc(text, func(r rune) bool { return r == utf8.RuneError || r < ' ' && !strings.ContainsRune("\t\n\r", r) })
+	switch {
+	case parts[2] != "": // not quoted, since it may be a password that begins with a star
+		d.errorf(lineAt(text, bytes.Index(text, []byte("*"+parts[2]))), `an alias names no anchor; put a value that begins with "*" in quotes`)
+	case line == 0 && notText >= 0:
+		d.errorf(lineAt(text, notText), "%s: save the file as UTF-8, or as UTF-16 with a byte-order mark", parts[3])
+	default:
+		d.errorf(max(line, 1), "not valid YAML: %s", parts[3])
 	}
 }
 
