@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"strings"
 
 	"github.com/axle/axle/port"
 )
@@ -44,7 +43,7 @@ func (k *Link) publishFrames(p *port.Port, streamEnded bool) error {
 }
 
 func (k *Link) split(p *port.Port, streamEnded bool) (advance int, frame []byte, err error) {
-	datagram := strings.HasPrefix(k.options.Network, "udp")
+	datagram := k.datagrams
 	switch {
 	case k.options.Split != nil:
 		return k.options.Split(p.Data(), streamEnded || datagram)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/axle/axle"
+	"github.com/axle/axle/internal/driver"
 	"github.com/axle/axle/port"
 )
 
@@ -34,7 +35,8 @@ type LinkOptions struct {
 }
 
 // Link is a port as a responder. From its Start to its Stop it keeps a connection up, and dials again with back-off
-// and jitter whenever that fails. Its methods are for the loop's goroutine.
+// and jitter whenever that fails, so it opens a serial device again once that is plugged back in. Its methods
+// are for the loop's goroutine.
 //
 // For each connection it publishes [Opened], one [Message] for each frame, which is a fresh []byte, and [Closed].
 // Closed carries the port's or Split's error, io.EOF for an orderly close by the peer or the loop, io.ErrUnexpectedEOF
@@ -46,12 +48,13 @@ type Link struct {
 
 	*Object
 
-	options LinkOptions
-	port    *port.Port // nil between connections; events of an earlier one are ignored
-	opened  time.Time
-	backoff time.Duration // the next wait, before jitter
-	warned  bool
-	alarm   alarm
+	options   LinkOptions
+	port      *port.Port // nil between connections; events of an earlier one are ignored
+	opened    time.Time
+	backoff   time.Duration // the next wait, before jitter
+	warned    bool
+	datagrams bool
+	alarm     alarm
 }
 
 var (
@@ -100,7 +103,8 @@ func NewLink(parent *Object, name string, o LinkOptions) (*Link, error) {
 	if err := o.check(); err != nil {
 		return nil, fmt.Errorf("fsm: link %q: %w", name, err)
 	}
-	k := &Link{options: o}
+	kind, _, _ := driver.ParseNetwork(o.Network) // which check has found to be known
+	k := &Link{options: o, datagrams: kind.Traits().Datagram}
 	var err error
 	if k.Object, err = New(parent, name, linkClass, k); err != nil {
 		return nil, err
@@ -112,17 +116,14 @@ func (o *LinkOptions) check() error {
 	if o.MinBackoff < 0 || o.MinBackoff > o.MaxBackoff {
 		return fmt.Errorf("back-off from %v to %v: both must be positive, and in that order", o.MinBackoff, o.MaxBackoff)
 	}
-	switch o.Network {
-	case "tcp", "tcp4", "tcp6", "udp", "udp4", "udp6":
-		_, _, err := net.SplitHostPort(o.Address)
-		return err
-	case "unix":
-		if o.Address == "" {
-			return errors.New("missing socket path")
-		}
-		return nil
+	kind, _, known := driver.ParseNetwork(o.Network)
+	switch {
+	case !known:
+		return net.UnknownNetworkError(o.Network)
+	case !kind.Traits().Dials:
+		return fmt.Errorf("network %s has no connections", o.Network)
 	}
-	return net.UnknownNetworkError(o.Network)
+	return driver.CheckAddress(kind, o.Address)
 }
 
 // Write queues all of b or none of it, as the port's Write does. With no connection it returns [ErrDisconnected]:

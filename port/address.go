@@ -20,7 +20,7 @@ type target struct {
 }
 
 func (s *setup) parse() (t target, err error) {
-	host, service, err := net.SplitHostPort(s.address)
+	host, service, err := s.split()
 	if err != nil {
 		return t, err
 	}
@@ -36,10 +36,24 @@ func (s *setup) parse() (t target, err error) {
 		t.host = host
 		return t, nil
 	}
-	if t.ip = ip.Unmap(); !s.family.admits(t.ip) {
+	if t.ip = ip.Unmap(); !s.family.Admits(t.ip) {
 		return t, noSuitableAddress(host)
 	}
 	return t, nil
+}
+
+// split takes the address apart. For ICMP it is a host alone, or has the port 0.
+func (s *setup) split() (host, service string, err error) {
+	host, service, err = net.SplitHostPort(s.address)
+	switch {
+	case s.traits().Ports:
+		return host, service, err
+	case err != nil:
+		return s.address, "", nil
+	case service != "" && service != "0":
+		return "", "", &net.AddrError{Err: "ICMP has no ports", Addr: s.address}
+	}
+	return host, "", nil
 }
 
 func noSuitableAddress(host string) error {
@@ -52,7 +66,7 @@ func (t target) needsLookup() bool { return t.host != "" || t.service != "" }
 // needs a look-up. Any goroutine may call it.
 func (s *setup) resolve(ctx context.Context, d driver.Driver, t target) (addrs []netip.AddrPort, err error) {
 	if t.service != "" {
-		n, err := net.DefaultResolver.LookupPort(ctx, s.network, t.service)
+		n, err := d.LookUpPort(ctx, s.network, t.service)
 		if err != nil {
 			return nil, err
 		}
@@ -66,7 +80,7 @@ func (s *setup) resolve(ctx context.Context, d driver.Driver, t target) (addrs [
 		return nil, err
 	}
 	for _, ip := range ips {
-		if s.family.admits(ip) && (!s.Source.IsValid() || s.Source.Is4() == ip.Is4()) {
+		if s.family.Admits(ip) && (!s.Source.IsValid() || s.Source.Is4() == ip.Is4()) {
 			addrs = append(addrs, netip.AddrPortFrom(ip, t.port))
 		}
 	}
@@ -83,8 +97,8 @@ func (s *setup) listenAddress(d driver.Driver) (netip.AddrPort, error) {
 	if err != nil {
 		return netip.AddrPort{}, err
 	}
-	if !t.ip.IsValid() && s.family != eitherFamily {
-		t.ip = [...]netip.Addr{ip4: netip.IPv4Unspecified(), ip6: netip.IPv6Unspecified()}[s.family]
+	if !t.ip.IsValid() && s.family != driver.AnyIP {
+		t.ip = [...]netip.Addr{driver.IPv4: netip.IPv4Unspecified(), driver.IPv6: netip.IPv6Unspecified()}[s.family]
 	}
 	addrs, err := s.resolve(context.Background(), d, t)
 	if err != nil {
@@ -94,15 +108,16 @@ func (s *setup) listenAddress(d driver.Driver) (netip.AddrPort, error) {
 }
 
 func (s *setup) endpoint(addr netip.AddrPort) driver.Endpoint {
-	if s.kind == driver.Unix {
-		return driver.Endpoint{Network: driver.Unix, Path: s.address}
+	if !s.traits().IP {
+		return driver.Endpoint{Network: s.kind, Path: s.address}
 	}
 	return driver.Endpoint{Network: s.kind, Addr: addr}
 }
 
 // LocalAddr returns the port's own address, also after it has ended, as a
-// *net.TCPAddr, *net.UDPAddr or *net.UnixAddr. It is nil until an IP port has
-// connected. Call it on the loop.
+// *net.TCPAddr, *net.UDPAddr, *net.UnixAddr or, for ICMP, *net.IPAddr. It is nil
+// until an IP port has connected. Both ends of a serial line or an adopted file
+// have its path. Call it on the loop.
 func (p *Port) LocalAddr() net.Addr { return p.netAddr(p.local, !p.dialled) }
 
 // RemoteAddr returns the peer's address, likewise. From Lookup until Connect it
@@ -118,13 +133,17 @@ func (p *Port) RemoteAddr() net.Addr {
 // netAddr converts the address of one end, which for a unix socket is the end
 // with the path or the one without.
 func (p *Port) netAddr(a netip.AddrPort, named bool) net.Addr {
-	switch {
-	case p.setup.kind == driver.Unix && named:
-		return &net.UnixAddr{Net: "unix", Name: p.setup.address}
-	case p.setup.kind == driver.Unix:
-		return &net.UnixAddr{Net: "unix"}
+	switch t := p.setup.traits(); {
+	case !t.Socket:
+		return givenAddr{p.setup}
+	case !t.IP && named:
+		return &net.UnixAddr{Net: t.Name, Name: p.setup.address}
+	case !t.IP:
+		return &net.UnixAddr{Net: t.Name}
 	case !a.IsValid():
 		return nil
+	case !t.Ports:
+		return &net.IPAddr{IP: a.Addr().AsSlice(), Zone: a.Addr().Zone()}
 	case p.datagram():
 		return net.UDPAddrFromAddrPort(a)
 	}
@@ -142,7 +161,7 @@ func (a givenAddr) String() string  { return a.address }
 func (p *Port) opError(op string, err error) error {
 	e := &net.OpError{Op: op, Net: p.setup.network, Err: err}
 	switch {
-	case p.setup.kind == driver.Unix || !p.remote.IsValid() && !p.local.IsValid():
+	case !p.setup.traits().IP || !p.remote.IsValid() && !p.local.IsValid():
 		e.Addr = givenAddr{p.setup}
 	case p.listens():
 		e.Addr = p.LocalAddr()

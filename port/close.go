@@ -11,16 +11,25 @@ import (
 // lingerStep is how often a closing port looks whether it still needs to wait.
 const lingerStep = 250 * time.Millisecond
 
-var errNoStream = errors.New("datagrams have no stream to end")
+var (
+	errNoStream    = errors.New("datagrams have no stream to end")
+	errNoHalfClose = errors.New("only a socket can end its output and go on reading")
+)
 
 // CloseWrite ends the port's own stream after what is queued, and leaves it
-// reading. Call it on the loop.
+// reading. Only sockets can. On a descriptor that is open only for writing, such
+// as a pipe's, it is Close. Call it on the loop.
 func (p *Port) CloseWrite() error {
 	if err := p.usable("close"); err != nil {
 		return err
 	}
-	if p.datagram() {
+	switch {
+	case p.datagram():
 		return p.opError("close", errNoStream)
+	case p.setup.writeOnly:
+		return p.Close()
+	case !p.setup.traits().Socket:
+		return p.opError("close", errNoHalfClose)
 	}
 	p.writeClosed = true
 	if p.eofHeard {
@@ -33,14 +42,15 @@ func (p *Port) CloseWrite() error {
 // Close sends what is queued and then closes the port, which hears only its last
 // event from now on. Input is read and dropped until the peer closes too, or has
 // acknowledged everything and fallen silent, because unread input would become a
-// reset that cuts the reply short. WriteTimeout bounds each wait.
+// reset that cuts the reply short. A serial line waits until its bytes have left.
+// WriteTimeout bounds each wait.
 //
 // A port that is still opening goes on only if it has bytes queued, and never
 // when closed from its Lookup event. Closing a listener leaves its ports open.
 // Call it on the loop.
 func (p *Port) Close() error {
 	if p.closing || p.phase >= ended {
-		p.deafen()
+		p.muteEvents()
 		return p.opError("close", net.ErrClosed)
 	}
 	p.beginClose()
@@ -52,12 +62,12 @@ func (p *Port) Close() error {
 // Close, unless the port had failed already. After that Abort does nothing. Call
 // it on the loop.
 func (p *Port) Abort() {
-	p.deafen()
+	p.muteEvents()
 	p.end(true)
 }
 
-// deafen leaves the port only its last event to hear.
-func (p *Port) deafen() {
+// muteEvents leaves the port only its last event to hear.
+func (p *Port) muteEvents() {
 	p.closing = true
 	p.ahead.Clear(p.pool())
 }
@@ -66,7 +76,7 @@ func (p *Port) beginClose() {
 	if p.closing || p.phase >= ended {
 		return
 	}
-	p.deafen()
+	p.muteEvents()
 	switch {
 	case p.err != nil || p.phase != open && p.queued == 0:
 		p.end(false)
@@ -84,30 +94,34 @@ func (p *Port) finishOutput() {
 	if p.phase != open || !p.closing && !p.writeClosed {
 		return
 	}
-	if p.closing && p.nothingToLose() {
+	if p.closing && p.canCloseNow() {
 		p.end(false)
 		return
 	}
 	if !p.shut {
 		p.shut = true
-		p.loop.Driver().Shutdown(p.socket)
+		if p.setup.traits().Socket {
+			p.loop.Driver().Shutdown(p.socket)
+		}
 	}
 	if p.closing && p.readBy == 0 {
 		p.readBy, p.writeBy, p.heard = p.deadline(lingerStep), p.deadline(p.setup.WriteTimeout), false
 	}
 }
 
-// nothingToLose reports that a closing port need not wait for its peer. The
-// kernel is asked only if the peer has spoken last, as after a reply.
-func (p *Port) nothingToLose() bool {
-	return p.datagram() || p.err != nil || !p.sentAny || p.drained ||
-		p.heard && p.readBy == 0 && p.loop.Driver().Settled(p.socket)
+// canCloseNow reports that a closing port need not wait for its peer. The
+// kernel is asked only if the peer has spoken last, as after a reply, or on a
+// serial line, which waits only for its own output.
+func (p *Port) canCloseNow() bool {
+	t := p.setup.traits()
+	return !t.Lingers || p.err != nil || !p.sentAny || p.drained ||
+		(p.heard || !t.Socket) && p.readBy == 0 && p.loop.Driver().Settled(p.socket)
 }
 
-// lookAgain ends the wait of a closing port whose peer has everything and has
+// checkLinger ends the wait of a closing port whose peer has everything and has
 // been silent since the last look.
-func (p *Port) lookAgain() {
-	if !p.heard && p.loop.Driver().Settled(p.socket) {
+func (p *Port) checkLinger() {
+	if (!p.heard || !p.setup.traits().Socket) && p.loop.Driver().Settled(p.socket) {
 		p.end(false)
 		return
 	}

@@ -2,6 +2,7 @@ package port
 
 import (
 	"context"
+	"errors"
 	"net/netip"
 	"os"
 	"syscall"
@@ -20,9 +21,13 @@ const (
 	minAttempt = 2 * time.Second
 )
 
+var errListenOnly = errors.New("the network has no connections; use Listen")
+
 // Dial starts connecting, and returns the port at once: it never blocks and never
 // calls h, and whatever goes wrong comes as Failed. The network is "tcp", "tcp4",
-// "tcp6", "udp", "udp4", "udp6" or "unix", with addresses as for net.Dial.
+// "tcp6", "udp", "udp4", "udp6", "unix" or "unixgram", with addresses as for
+// net.Dial, or "serial" with the path of a device. A serial port fails when its
+// device is unplugged, as soon as it reads or writes.
 //
 // A host name is resolved off the loop. Its addresses are tried in turn, and the
 // other IP family joins in after 300ms. On a closed loop the port hears nothing,
@@ -61,12 +66,12 @@ type dialer struct {
 	port         *Port
 	cancelLookup func()
 	addrs        []netip.AddrPort // resolved, and not yet being tried
-	lanes        [2]lane          // for the first address's family, and for the other
+	families     [2]attempts      // for the first address's family, and for the other
 	fallback     core.Timer       // starts the second
 }
 
-// lane tries addresses one after another.
-type lane struct {
+// attempts tries the addresses of one family, one after another.
+type attempts struct {
 	dialer *dialer
 	addrs  []netip.AddrPort // the one being tried, and the rest
 	socket driver.Socket
@@ -78,7 +83,10 @@ type lane struct {
 func (d *dialer) start() error {
 	p := d.port
 	s := p.setup
-	if s.kind == driver.Unix {
+	if !s.traits().Dials {
+		return errListenOnly
+	}
+	if !s.traits().IP {
 		d.addrs = make([]netip.AddrPort, 1)
 		d.connect()
 		return nil
@@ -89,7 +97,7 @@ func (d *dialer) start() error {
 	}
 	if !t.ip.IsValid() || t.ip.IsUnspecified() {
 		// As for net.Dial, these stand for the local system.
-		if t.ip.Is6() || s.family == ip6 {
+		if t.ip.Is6() || s.family == driver.IPv6 {
 			t.ip = netip.IPv6Loopback()
 		} else {
 			t.ip = netip.AddrFrom4([4]byte{127, 0, 0, 1})
@@ -129,7 +137,7 @@ func (d *dialer) lookUp(t target) {
 }
 
 func (d *dialer) connect() {
-	first, second := &d.lanes[0], &d.lanes[1]
+	first, second := &d.families[0], &d.families[1]
 	first.dialer, second.dialer = d, d
 	first.addrs = d.addrs[:1]
 	for _, a := range d.addrs[1:] {
@@ -146,8 +154,8 @@ func (d *dialer) connect() {
 	first.try()
 }
 
-// try starts on the lane's next address that lets it.
-func (n *lane) try() {
+// try starts on the next address for which a socket can be made.
+func (n *attempts) try() {
 	p := n.dialer.port
 	for len(n.addrs) > 0 {
 		s, err := p.loop.Driver().Connect(p.setup.endpoint(n.addrs[0]), p.setup.socketOptions())
@@ -163,23 +171,23 @@ func (n *lane) try() {
 		}
 		return
 	}
-	n.dialer.laneFailed()
+	n.dialer.attemptsFailed()
 }
 
-func (n *lane) skip(err error) {
+func (n *attempts) skip(err error) {
 	if n.err == nil {
 		n.err = err
 	}
 	n.addrs = n.addrs[1:]
 }
 
-func (n *lane) retry(err error) {
+func (n *attempts) retry(err error) {
 	n.stop()
 	n.skip(err)
 	n.try()
 }
 
-func (n *lane) stop() {
+func (n *attempts) stop() {
 	n.timer.Cancel()
 	if n.trying {
 		n.trying = false
@@ -187,17 +195,17 @@ func (n *lane) stop() {
 	}
 }
 
-func (d *dialer) laneFailed() {
+func (d *dialer) attemptsFailed() {
 	switch {
 	case d.fallback.Cancel():
-		d.lanes[1].try()
-	case !d.lanes[0].trying && !d.lanes[1].trying:
-		d.port.fail("dial", d.lanes[0].err)
+		d.families[1].try()
+	case !d.families[0].trying && !d.families[1].trying:
+		d.port.fail("dial", d.families[0].err)
 	}
 }
 
 // Complete takes the result of an attempt.
-func (n *lane) Complete(c *driver.Completion) {
+func (n *attempts) Complete(c *driver.Completion) {
 	p := n.dialer.port
 	defer p.advance()
 	if c.Err != nil {
@@ -205,7 +213,7 @@ func (n *lane) Complete(c *driver.Completion) {
 		return
 	}
 	var local netip.AddrPort
-	if p.setup.kind != driver.Unix {
+	if p.setup.traits().IP {
 		// With nobody listening on a local port, TCP may pick that very port
 		// as the source, and connect the socket to itself.
 		if local = p.loop.Driver().Local(n.socket); local == n.addrs[0] && !p.datagram() {
@@ -218,7 +226,7 @@ func (n *lane) Complete(c *driver.Completion) {
 	n.trying = false
 	p.dialer.stop()
 	p.dialer, p.local, p.remote = nil, local, n.addrs[0]
-	p.adopt(n.socket)
+	p.attach(n.socket)
 }
 
 func (d *dialer) stop() {
@@ -226,12 +234,22 @@ func (d *dialer) stop() {
 		d.cancelLookup()
 	}
 	d.fallback.Cancel()
-	d.lanes[0].stop()
-	d.lanes[1].stop()
+	d.families[0].stop()
+	d.families[1].stop()
 }
 
-// adopt gives the port its connected socket.
-func (p *Port) adopt(s driver.Socket) {
+// start begins the life of a port whose socket is connected already.
+func (p *Port) start(socket driver.Socket) {
+	p.loop.AttachPort(&p.hook, (*engine)(p))
+	if s := p.setup; s.TLS != nil {
+		p.tls = newTLS(p, s.TLS)
+		p.readBy = p.deadline(s.ConnectTimeout)
+	}
+	p.attach(socket)
+}
+
+// attach gives the port its connected socket.
+func (p *Port) attach(s driver.Socket) {
 	p.socket = s
 	p.loop.Own(s, (*engine)(p))
 	if p.tls != nil {

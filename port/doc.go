@@ -1,7 +1,8 @@
-// Package port gives network connections to a loop as streams of events.
+// Package port gives connections and devices to a loop as streams of events.
 //
-// [Dial] and [Listen] make ports for TCP, UDP and unix sockets, with or without
-// TLS. A port's [Handler] hears what happens to it, asks for input with
+// [Dial] and [Listen] make ports for TCP, UDP, ICMP, unix sockets and serial
+// lines, with or without TLS, and [Adopt] makes one of a pipe or any other open
+// descriptor. A port's [Handler] hears what happens to it, asks for input with
 // [Port.Receive], reads it in place with [Port.Data], and queues output with
 // [Port.Write]. Nothing blocks, and an idle port holds no buffer. A program can
 // run the loop and do everything in handlers, or let a handler wake it from

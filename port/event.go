@@ -46,9 +46,15 @@ type Event struct {
 	_ [0]func()
 
 	Kind Kind
-	Port *Port          // for Accept, the new port
-	Err  error          // for Failed
-	From netip.AddrPort // for a datagram
+	Port *Port // for Accept, the new port
+	Err  error // for Failed
+	// From is the sender of a datagram, as WriteToAddrPort takes it. For ICMP its
+	// port is 0. On "unixgram" the zone of its address is the sender's path, and
+	// it is not valid if the sender has none.
+	From netip.AddrPort
+	// TTL is what was left of a datagram's time to live, or hop limit. It is 0 if
+	// unknown, as on any system but Linux.
+	TTL int
 }
 
 // Handler hears a port's events, on the loop, and must not block. Returning true
@@ -79,7 +85,7 @@ func (p *Port) announce() {
 	}
 }
 
-func (p *Port) hasNews() bool {
+func (p *Port) hasEvents() bool {
 	return p.opening != 0 || p.lookedUp() || p.readable() || p.flushed() || p.inputEnded() || p.phase == ended
 }
 
@@ -140,15 +146,19 @@ func (p *Port) announceLast() {
 func (p *Port) emit(e Event) {
 	defer p.loop.Catch()
 	returned := false
-	defer func() {
-		if !returned { // After runtime.Goexit the rest of this visit does not happen.
-			p.dirty = false
-			p.touch()
-		}
-	}()
+	defer p.revisitUnless(&returned)
 	e.Port = p
 	if p.handler == nil || p.handler(e) {
 		p.wake()
 	}
 	returned = true
+}
+
+// revisitUnless is deferred round the user's code. After runtime.Goexit the rest
+// of the loop's visit to the port does not happen, so it needs another.
+func (p *Port) revisitUnless(returned *bool) {
+	if !*returned {
+		p.dirty = false
+		p.touch()
+	}
 }

@@ -26,4 +26,4 @@ const LingerStep = lingerStep
 func (p *Port) QueueAnswers() { p.tls.queue(make([]byte, maxAlerts+1)) }
 
 // ExpireAttempt ends the time of the address that is being tried, if that is limited.
-func (p *Port) ExpireAttempt() { p.dialer.lanes[0].timer.Postpone(0) }
+func (p *Port) ExpireAttempt() { p.dialer.families[0].timer.Postpone(0) }

@@ -35,13 +35,13 @@ func (t *tlsLayer) begin() {
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	t.handshake = h
 	t.wire = wire{
-		starved: h.park,
-		sink:    func(b []byte) { h.out = append(h.out, b...) },
-		local:   p.LocalAddr(),
-		remote:  p.RemoteAddr(),
+		needInput: h.park,
+		sink:      func(b []byte) { h.out = append(h.out, b...) },
+		local:     p.LocalAddr(),
+		remote:    p.RemoteAddr(),
 	}
 	p.phase = securing
-	if p.dialled {
+	if t.client {
 		t.step()
 	} else {
 		t.proceed() // A server has nothing to do before its client speaks.
@@ -162,7 +162,7 @@ func (t *tlsLayer) conclude() {
 		return
 	}
 	t.established = true
-	t.wire.starved, t.wire.sink = func() error { return errNoInput }, t.queue
+	t.wire.needInput, t.wire.sink = func() error { return errNoInput }, t.queue
 	p.opened()
 	t.takeBacklog()
 	t.decrypt(t.wire.in, t.wire.inErr)

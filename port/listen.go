@@ -14,10 +14,12 @@ import (
 // A listener that cannot accept pauses for ever longer, and reports it again
 // only after a spell without trouble.
 const (
-	minPause   = 5 * time.Millisecond
-	maxPause   = time.Second
-	calmPeriod = time.Minute
+	minPause    = 5 * time.Millisecond
+	maxPause    = time.Second
+	quietPeriod = time.Minute
 )
+
+var errDialOnly = errors.New("the network has no listeners; use Dial")
 
 // listener is what a listening port has beyond any other.
 type listener struct {
@@ -25,12 +27,12 @@ type listener struct {
 	children int       // accepted ports that are not over
 	woken    list.List // of *Port, oldest first
 
-	pause  time.Duration
-	calmAt time.Duration
+	pause   time.Duration
+	quietAt time.Duration
 }
 
-// Listen opens a listening port, on the networks of [Dial]. It blocks only to
-// resolve a host name.
+// Listen opens a listening port, on the networks of [Dial] but "serial", or on
+// "icmp4" or "icmp6". It blocks only to resolve a host name.
 //
 // Each connection becomes a port that starts with the listener's handler and
 // options and hears Accept. The listener itself hears only its last event, so a
@@ -38,8 +40,19 @@ type listener struct {
 // out it logs that once, pauses and tries again. A unix listener removes its
 // socket file when it closes, and fails to open if that file exists.
 //
-// A UDP listener has no connections: it hears Read for each datagram that it asks
-// for, and answers with [Port.WriteToAddrPort]. Call Listen on the loop.
+// A listener for datagrams has no connections: it hears Read for each one that it
+// asks for, and answers with [Port.WriteToAddrPort]. On the address of a multicast
+// group it joins the group, shares its port with other members, and also hears
+// what is sent to that port alone.
+//
+// For ICMP the address is a local one without a port, or empty, and a datagram is
+// one message without the IP header, whose checksum is filled in. The socket is a
+// ping socket where the system allows that, which sends only echo requests, sets
+// their identifier, and hears only the replies. Otherwise it is a raw one, which
+// hears every message for the host. With permission for neither, the error
+// matches os.ErrPermission.
+//
+// Call Listen on the loop.
 func Listen(l *axle.Loop, network, address string, h Handler, o Options) (*Port, error) {
 	s, err := newSetup(network, address, o)
 	p := &Port{loop: (*core.Loop)(l), setup: s, handler: h}
@@ -55,31 +68,51 @@ func Listen(l *axle.Loop, network, address string, h Handler, o Options) (*Port,
 
 func (p *Port) listen() (err error) {
 	s, d := p.setup, p.loop.Driver()
-	switch {
-	case p.loop.Closing():
-		return core.ErrClosed
-	case s.TLS != nil && !canServe(s.TLS):
-		return errNoCertificate
+	if !s.traits().Listens {
+		return errDialOnly
+	}
+	if err := p.mayOpen(); err != nil {
+		return err
 	}
 	var at netip.AddrPort
-	if s.kind != driver.Unix {
+	if s.traits().IP {
 		if at, err = s.listenAddress(d); err != nil {
 			return err
 		}
 	}
-	if p.socket, err = d.Listen(s.endpoint(at), s.socketOptions()); err != nil {
+	socket, err := d.Listen(s.endpoint(at), s.socketOptions())
+	if err != nil {
 		return err
 	}
-	if s.kind != driver.Unix {
-		p.local = d.Local(p.socket)
+	if s.traits().IP {
+		p.local = d.Local(socket)
 	}
-	p.loop.Own(p.socket, (*engine)(p))
-	p.loop.AttachPort(&p.hook, (*engine)(p))
-	if p.phase = open; !p.datagram() {
-		p.phase = accepting
-		d.Receive(p.socket, true)
+	if at.Addr().IsMulticast() { // The socket is bound to every address.
+		p.local = netip.AddrPortFrom(at.Addr(), p.local.Port())
+	}
+	p.startListening(socket, !p.datagram())
+	return nil
+}
+
+// mayOpen says why a port that is not dialled cannot be made, if it cannot.
+func (p *Port) mayOpen() error {
+	switch c := p.setup.TLS; {
+	case p.loop.Closing():
+		return core.ErrClosed
+	case c != nil && !p.isClient(c) && !canServe(c):
+		return errNoCertificate
 	}
 	return nil
+}
+
+func (p *Port) startListening(socket driver.Socket, accepts bool) {
+	p.socket, p.phase = socket, open
+	p.loop.Own(socket, (*engine)(p))
+	p.loop.AttachPort(&p.hook, (*engine)(p))
+	if accepts {
+		p.phase = accepting
+		p.loop.Driver().Receive(socket, true)
+	}
 }
 
 // ListenGroup opens a listener for each loop of g, in the order of its Loops, all
@@ -90,8 +123,8 @@ func ListenGroup(g *axle.Group, network, address string, newHandler func(*axle.L
 	if newHandler == nil {
 		panic("port: ListenGroup with a nil function")
 	}
-	if network == "unix" {
-		return nil, errors.New("listen unix " + address + ": loops cannot share a unix socket")
+	if kind, _, known := driver.ParseNetwork(network); known && !kind.Traits().Ports {
+		return nil, errors.New("listen " + network + " " + address + ": loops cannot share a " + network + " socket")
 	}
 	loops := g.Loops()
 	o.ReusePort = o.ReusePort || len(loops) > 1
@@ -122,22 +155,17 @@ func (n *listener) accepted(c *driver.Completion) {
 	if p.local.Addr().IsUnspecified() {
 		p.local = l.Driver().Local(c.Child)
 	}
-	l.AttachPort(&p.hook, (*engine)(p))
-	if s.TLS != nil {
-		p.tls = newTLS(p, s.TLS)
-		p.readBy = p.deadline(s.ConnectTimeout)
-	}
-	p.adopt(c.Child)
+	p.start(c.Child)
 	p.advance()
 }
 
 func (n *listener) backOff(err error) {
 	p := n.port
 	now := p.loop.Elapsed()
-	if now >= n.calmAt {
+	if now >= n.quietAt {
 		p.loop.Logger().Warn("port: a listener cannot accept, and will keep trying", "err", p.opError("accept", err))
 	}
-	n.calmAt = now + calmPeriod
+	n.quietAt = now + quietPeriod
 	n.pause = min(max(2*n.pause, minPause), maxPause)
 	p.readBy = now + n.pause
 	p.retime()

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"syscall"
 	"time"
 
+	"github.com/axle/axle/internal/core"
 	"github.com/axle/axle/internal/driver"
 )
 
@@ -48,67 +50,101 @@ type Options struct {
 	// TLS secures the port from the start. A client's ServerName defaults to
 	// the host that was dialled. Renegotiation is always refused.
 	TLS *tls.Config
+	// Serial sets up a line that is dialled on the network "serial".
+	Serial Serial
+	// Interface names the network interface on which datagrams are sent to
+	// multicast groups, and a listener on a group's address joins it; default
+	// the address's zone, or else the one that the routes choose.
+	Interface string
+	// TTL is the time to live, or hop limit, of the packets that are sent, from
+	// 1 to 255; default the system's, which for multicast is 1.
+	TTL int
+	// Control is called, as net.Dialer's is, with each new descriptor, after the
+	// other options are applied and before it is bound or connected. An error
+	// from it ends the attempt. It may run on another goroutine, and must not
+	// keep c. A simulation does not call it.
+	Control func(network, address string, c syscall.RawConn) error
+	// OnUnsent is called on the loop with each datagram that a listener could not
+	// send, and why; default a line in the log, at level Debug. It must not keep
+	// the bytes.
+	OnUnsent func(datagram []byte, to netip.AddrPort, err error)
 }
 
 // setup is what a port was made with. A listener shares its own with the ports
 // that it accepts.
 type setup struct {
 	Options
-	network, address string
-	kind             driver.Network
-	family           family
+	network, address   string
+	kind               driver.Network
+	family             driver.Family
+	adopted, writeOnly bool
 }
 
-type family uint8
+func (s *setup) traits() *driver.Traits { return s.kind.Traits() }
 
-const (
-	eitherFamily family = iota
-	ip4
-	ip6
-)
-
-func (f family) String() string { return [...]string{"ip", "ip4", "ip6"}[f] }
-
-func (f family) admits(ip netip.Addr) bool { return f == eitherFamily || (f == ip4) == ip.Is4() }
-
-// newSetup returns a usable setup even with an error, so that the error can
-// name the network and the address.
-func newSetup(network, address string, o Options) (*setup, error) {
+func withDefaults(network, address string, o Options) *setup {
 	const limit = 16 << 20
 	o.ConnectTimeout = cmp.Or(o.ConnectTimeout, 30*time.Second)
 	o.WriteTimeout = cmp.Or(o.WriteTimeout, 60*time.Second)
 	o.ReadLimit, o.WriteLimit = cmp.Or(o.ReadLimit, limit), cmp.Or(o.WriteLimit, limit)
 	o.Source = o.Source.Unmap()
-	s := &setup{Options: o, network: network, address: address}
-	switch network {
-	case "tcp", "tcp4", "tcp6":
-		s.kind = driver.TCP
-	case "udp", "udp4", "udp6":
-		s.kind = driver.UDP
-	case "unix":
-		s.kind = driver.Unix
-	default:
+	return &setup{Options: o, network: network, address: address}
+}
+
+// newSetup returns a usable setup even with an error, so that the error can
+// name the network and the address.
+func newSetup(network, address string, o Options) (*setup, error) {
+	s := withDefaults(network, address, o)
+	var known bool
+	s.kind, s.family, known = driver.ParseNetwork(network)
+	if !known {
 		return s, net.UnknownNetworkError(network)
 	}
-	switch network[len(network)-1] {
-	case '4':
-		s.family = ip4
-	case '6':
-		s.family = ip6
+	if err := s.check(); err != nil {
+		return s, err
 	}
-	switch {
-	case o.ReadLimit < 0:
-		return s, fmt.Errorf("option ReadLimit is %d; it must not be negative", o.ReadLimit)
-	case o.WriteLimit < 0:
-		return s, fmt.Errorf("option WriteLimit is %d; it must not be negative", o.WriteLimit)
-	case o.TLS != nil && s.kind == driver.UDP:
-		return s, errors.New("option TLS needs a stream, not datagrams")
-	case s.kind == driver.Unix && address == "":
-		return s, &net.AddrError{Err: "missing socket path"}
+	if !s.traits().IP {
+		return s, driver.CheckAddress(s.kind, address)
 	}
 	return s, nil
 }
 
+// check says which option is wrong, if one is.
+func (s *setup) check() error {
+	switch t := s.traits(); {
+	case s.ReadLimit < 0:
+		return fmt.Errorf("option ReadLimit is %d; it must not be negative", s.ReadLimit)
+	case s.WriteLimit < 0:
+		return fmt.Errorf("option WriteLimit is %d; it must not be negative", s.WriteLimit)
+	case s.TTL < 0 || s.TTL > 255:
+		return fmt.Errorf("option TTL is %d; it must be from 1 to 255, or 0 for the default", s.TTL)
+	case s.TLS != nil && t.Datagram:
+		return errors.New("option TLS needs a stream, not datagrams")
+	case s.Interface != "" && (!t.Datagram || !t.IP):
+		return errors.New("option Interface is for multicast, which needs UDP or ICMP")
+	case s.kind == driver.Serial:
+		return s.Serial.line().Check()
+	}
+	return nil
+}
+
 func (s *setup) socketOptions() driver.Options {
-	return driver.Options{ReusePort: s.ReusePort, V6Only: s.family == ip6, Source: s.Source, KeepAlive: s.KeepAlive}
+	o := driver.Options{
+		ReusePort: s.ReusePort, V6Only: s.family == driver.IPv6, Source: s.Source, KeepAlive: s.KeepAlive,
+		TTL: s.TTL, Interface: s.Interface, Line: s.Serial.line(),
+	}
+	if s.Control != nil {
+		o.Control = s.control
+	}
+	return o
+}
+
+// control turns a panic in Control into its error, so that the descriptor is closed.
+func (s *setup) control(network, address string, c syscall.RawConn) (err error) {
+	defer func() {
+		if v := recover(); v != nil {
+			err = core.Recovered(v)
+		}
+	}()
+	return s.Control(network, address, c)
 }

@@ -52,7 +52,7 @@ type phase uint8
 const (
 	dialling  phase = iota
 	securing        // in a TLS handshake
-	open            // a connection, or a UDP listener
+	open            // a connection, or a listener for datagrams
 	accepting       // a stream listener
 	ended           // the socket is closed, and the last event is due
 	over            // the last event was heard
@@ -100,7 +100,7 @@ func (p *Port) SetValue(v any) { p.value = v }
 // Value returns what SetValue stored, or nil. Call it on the loop.
 func (p *Port) Value() any { return p.value }
 
-func (p *Port) datagram() bool { return p.setup.kind == driver.UDP }
+func (p *Port) datagram() bool { return p.setup.traits().Datagram }
 
 func (p *Port) listens() bool { return p.listener != nil && p.listener.port == p }
 
@@ -158,10 +158,10 @@ func (p *Port) advance() {
 // settle brings the driver and the timer into line with what the port wants now.
 func (p *Port) settle() {
 	if p.phase == open {
-		p.regulate()
+		p.updateFlow()
 	}
 	p.retime()
-	if p.hasNews() {
+	if p.hasEvents() {
 		p.touch()
 	}
 }

@@ -49,8 +49,8 @@ func (p *Port) usable(op string) error {
 	return nil
 }
 
-// Data returns the input that was announced and not consumed, or on UDP the
-// latest datagram. The slice is valid until Consume or the return to the loop.
+// Data returns the input that was announced and not consumed, or the latest
+// datagram. The slice is valid until Consume or the return to the loop.
 // What is unconsumed stays here after the last event, joined by as much of a
 // stream's unannounced input as ReadLimit allows. Call it on the loop.
 func (p *Port) Data() []byte { return p.data[:len(p.data):len(p.data)] }
@@ -63,13 +63,18 @@ func (p *Port) Consume(n int) {
 		panic(fmt.Sprintf("port: Consume(%d) with %d bytes of Data", n, len(p.data)))
 	}
 	p.data, p.searched = p.data[n:], max(p.searched-n, 0)
-	if len(p.data) > 0 {
-		return
-	}
-	if p.store != nil {
+	switch {
+	case p.store == nil && len(p.data) == 0:
+		p.data = nil
+	case p.store == nil:
+	case len(p.data) == 0:
 		p.pool().Put(p.store)
+		p.data, p.store = nil, nil
+	default:
+		p.store.Data = p.data
+		p.store = p.pool().Shrink(p.store)
+		p.data = p.store.Data
 	}
-	p.data, p.store = nil, nil
 }
 
 // Until returns Data up to and including the first delimiter, such as "\n" or
@@ -91,12 +96,22 @@ func (p *Port) Until(delimiter string) []byte {
 	return p.data[:end:end]
 }
 
+// Dropped returns how many datagrams the system has dropped since the port was
+// opened, because they came faster than it read them. It is 0 for a stream, for a
+// port that is not open, and on any system but Linux. Call it on the loop.
+func (p *Port) Dropped() int {
+	if p.phase != open || !p.datagram() {
+		return 0
+	}
+	return p.loop.Driver().Dropped(p.socket)
+}
+
 func (p *Port) requested() bool { return (p.once || p.standing) && !p.closing }
 
-// regulate sets the driver's flow and the read deadline. A flow that is on stays
+// updateFlow sets the driver's flow and the read deadline. A flow that is on stays
 // on until input arrives unasked, which spares the driver a change for each
 // request.
-func (p *Port) regulate() {
+func (p *Port) updateFlow() {
 	awaited := p.requested() && p.ahead.Empty() && p.inErr == nil
 	ending := p.closing || p.err != nil // so input is read to its end
 	p.setFlow(!p.drained && (awaited || ending || p.receiving && p.ahead.Empty()))
@@ -120,7 +135,9 @@ func (p *Port) received(c *driver.Completion) {
 	if c.Err != nil {
 		p.receiving = false
 		if p.listens() {
-			return // Some systems report here that an earlier datagram was refused.
+			// It was too long or, on some systems, an earlier one was refused.
+			p.loop.Logger().Debug("port: a datagram was not received", "err", p.opError("read", c.Err))
+			return
 		}
 		p.drained = true
 	}
@@ -142,7 +159,7 @@ func (p *Port) received(c *driver.Completion) {
 	case c.Err != nil:
 		p.inErr = c.Err
 	default:
-		p.arrived(c.Data, c.Peer)
+		p.arrived(c.Data, c.Peer, c.TTL)
 	}
 	if p.err != nil && p.phase == open && (p.drained || len(p.data)+p.ahead.Len() > p.setup.ReadLimit) {
 		p.end(false)
@@ -151,11 +168,11 @@ func (p *Port) received(c *driver.Completion) {
 
 // arrived takes bytes that are only lent. If the handler can hear of them now
 // it reads them in place, and only what it leaves is copied.
-func (p *Port) arrived(b []byte, from netip.AddrPort) {
+func (p *Port) arrived(b []byte, from netip.AddrPort, ttl uint8) {
 	now := p.requested() && p.ahead.Empty() && p.opening == 0 && !p.held()
 	switch {
 	case p.datagram() && !now:
-		p.ahead.WriteDatagram(p.pool(), b, from)
+		p.ahead.WriteDatagram(p.pool(), b, from).TTL = ttl
 		return
 	case p.datagram():
 		p.Consume(len(p.data))
@@ -170,7 +187,7 @@ func (p *Port) arrived(b []byte, from netip.AddrPort) {
 		p.show(b)
 	}
 	p.once = false
-	p.emit(Event{Kind: Read, From: from})
+	p.emit(Event{Kind: Read, From: from, TTL: int(ttl)})
 }
 
 // keep copies what is left of lent bytes.
@@ -196,7 +213,7 @@ func (p *Port) announceRead() {
 	case p.datagram():
 		p.Consume(len(p.data))
 		p.store = p.ahead.Pop()
-		p.data, e.From = p.store.Data, p.store.Peer
+		p.data, e.From, e.TTL = p.store.Data, p.store.Peer, int(p.store.TTL)
 	case len(p.data) >= p.setup.ReadLimit:
 		p.ahead.Clear(p.pool())
 		p.fail("read", fmt.Errorf("%w of %d bytes", ErrReadLimit, p.setup.ReadLimit))

@@ -28,14 +28,14 @@ func (p *Port) retime() {
 		p.timer.Move(at)
 	default:
 		if p.onTimer == nil {
-			p.onTimer = p.timeUp
+			p.onTimer = p.onDeadline
 		}
 		p.timer = p.loop.At(at, p.onTimer)
 	}
 	p.armedAt = at
 }
 
-func (p *Port) timeUp() {
+func (p *Port) onDeadline() {
 	writing := p.armedAt == p.writeBy
 	p.armedAt = 0
 	switch {
@@ -53,7 +53,7 @@ func (p *Port) timeUp() {
 	case writing:
 		p.fail("write", os.ErrDeadlineExceeded)
 	case p.closing:
-		p.lookAgain()
+		p.checkLinger()
 	default:
 		p.fail("read", os.ErrDeadlineExceeded)
 	}

@@ -37,7 +37,7 @@ func (p *Port) StartTLS(c *tls.Config) error {
 		return p.err
 	case p.phase != open || p.tls != nil || p.datagram() || p.writeClosed || p.eofHeard:
 		return p.opError("handshake", errNotPlain)
-	case !p.dialled && !canServe(c):
+	case !p.isClient(c) && !canServe(c):
 		return p.opError("handshake", errNoCertificate)
 	case len(p.data) > 0:
 		p.ahead.Clear(p.pool())
@@ -64,6 +64,12 @@ func (p *Port) ConnectionState() (tls.ConnectionState, bool) {
 	return p.tls.conn.ConnectionState(), true
 }
 
+// isClient says which end of TLS the port is. Nobody knows who dialled an adopted
+// connection, but no client can do without one of two settings.
+func (p *Port) isClient(c *tls.Config) bool {
+	return p.dialled && (!p.setup.adopted || c != nil && (c.ServerName != "" || c.InsecureSkipVerify))
+}
+
 func canServe(c *tls.Config) bool {
 	return c != nil && (len(c.Certificates) > 0 || c.GetCertificate != nil || c.GetConfigForClient != nil)
 }
@@ -82,13 +88,14 @@ type tlsLayer struct {
 	backlog    buffer.Queue // arrived for the handshake, and not yet given to it
 	backlogErr error
 
+	client      bool
 	established bool
 	notified    bool // nothing more will be encrypted
 }
 
 func newTLS(p *Port, c *tls.Config) *tlsLayer {
-	t := &tlsLayer{port: p}
-	if p.dialled {
+	t := &tlsLayer{port: p, client: p.isClient(c)}
+	if t.client {
 		t.conn = tls.Client(&t.wire, clientConfig(c, p.setup))
 	} else {
 		t.conn = tls.Server(&t.wire, c)
@@ -105,7 +112,7 @@ func clientConfig(c *tls.Config, s *setup) *tls.Config {
 	}
 	c = c.Clone()
 	c.Renegotiation = tls.RenegotiateNever // It would need a handshake inside a read.
-	if c.ServerName == "" && s.kind != driver.Unix {
+	if c.ServerName == "" && s.traits().IP && !s.adopted {
 		c.ServerName, _, _ = net.SplitHostPort(s.address) // Dial reports a bad address.
 	}
 	return c
@@ -128,7 +135,7 @@ func (t *tlsLayer) decrypt(b []byte, end error) {
 			p.inErr = err
 		}
 		if len(text) > 0 {
-			p.arrived(text, netip.AddrPort{})
+			p.arrived(text, netip.AddrPort{}, 0)
 		}
 	}
 	p.pool().Put(scratch)

@@ -11,9 +11,9 @@ type wire struct {
 	in    []byte
 	inErr error // what follows in
 
-	// starved is called when there is no input, and may bring some.
-	starved func() error
-	sink    func([]byte)
+	// needInput is called when there is no input, and may bring some.
+	needInput func() error
+	sink      func([]byte)
 
 	local, remote net.Addr
 }
@@ -33,7 +33,7 @@ func (w *wire) Read(b []byte) (int, error) {
 		if w.inErr != nil {
 			return 0, w.inErr
 		}
-		if err := w.starved(); err != nil {
+		if err := w.needInput(); err != nil {
 			return 0, err
 		}
 	}

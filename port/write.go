@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"syscall"
 
+	"github.com/axle/axle/internal/buffer"
 	"github.com/axle/axle/internal/driver"
 )
 
@@ -15,9 +16,10 @@ import (
 var ErrFull = errors.New("port: the write queue is full")
 
 var (
-	errNoDestination  = errors.New("a UDP listener needs WriteToAddrPort")
-	errNotUDPListener = errors.New("only a UDP listener takes a destination")
+	errNoDestination  = errors.New("a listener needs WriteToAddrPort")
+	errHasPeer        = errors.New("only a listener for datagrams takes a destination")
 	errBadDestination = errors.New("invalid destination address")
+	errShortICMP      = errors.New("an ICMP message has at least 8 bytes")
 )
 
 const (
@@ -32,8 +34,8 @@ const (
 
 // Write queues all of b or none of it, and the caller may reuse b. The bytes
 // leave at the end of the turn, or once the port is connected, and Wrote comes
-// when all that is queued has gone to the kernel. On UDP, b is one datagram.
-// Call it on the loop.
+// when all that is queued has gone to the kernel. Where there are datagrams, b
+// is one. Call it on the loop.
 func (p *Port) Write(b []byte) (int, error) {
 	if err := p.writable(); err != nil {
 		return 0, err
@@ -54,18 +56,20 @@ func (p *Port) Write(b []byte) (int, error) {
 	return len(b), nil
 }
 
-// WriteToAddrPort queues one datagram on a UDP listener, as Write does. If it
-// cannot be sent it is lost, as datagrams may be, and the port goes on. Call it
-// on the loop.
+// WriteToAddrPort queues one datagram on a listener, as Write does. If it cannot
+// be sent it is lost, as datagrams may be, Options.OnUnsent hears of it, and the
+// port goes on. For ICMP the port number is ignored. Call it on the loop.
 func (p *Port) WriteToAddrPort(b []byte, to netip.AddrPort) (int, error) {
 	if err := p.writable(); err != nil {
 		return 0, err
 	}
-	switch {
+	switch t := p.setup.traits(); {
 	case !p.listens():
-		return 0, p.opError("write", errNotUDPListener)
-	case !to.IsValid():
+		return 0, p.opError("write", errHasPeer)
+	case !to.IsValid() || !t.IP && driver.PeerPath(to) == "":
 		return 0, p.opError("write", errBadDestination)
+	case !t.Ports:
+		to = netip.AddrPortFrom(to.Addr(), 0)
 	}
 	return p.writeDatagram(b, netip.AddrPortFrom(to.Addr().Unmap(), to.Port()))
 }
@@ -88,11 +92,17 @@ func (p *Port) writeDatagram(b []byte, to netip.AddrPort) (int, error) {
 	if len(b) > maxDatagram6 || len(b) > maxDatagram4 && (to.Addr().Is4() || p.remote.Addr().Is4()) {
 		return 0, p.opError("write", syscall.EMSGSIZE)
 	}
+	if t := p.setup.traits(); t.IP && !t.Ports && len(b) < driver.ICMPHeader {
+		return 0, p.opError("write", errShortICMP)
+	}
 	cost := max(len(b), minDatagramCost)
 	if cost > p.setup.WriteLimit-p.queued {
 		return 0, ErrFull
 	}
-	p.out.WriteDatagram(p.pool(), b, to)
+	c := p.out.WriteDatagram(p.pool(), b, to)
+	if p.setup.kind == driver.ICMP4 {
+		driver.SetChecksum(c.Data)
+	}
 	p.wrote(cost)
 	return len(b), nil
 }
@@ -149,21 +159,18 @@ func (p *Port) sendHead() {
 
 // sent takes the result of sending the head of the queue.
 func (p *Port) sent(n int, err error) {
-	c := p.out.Head()
 	switch {
 	case err != nil && !p.listens():
 		p.sendFailed(err)
 		return
 	case p.datagram():
-		if err != nil {
-			p.loop.Logger().Debug("port: a datagram was not sent", "from", p.local, "to", c.Peer, "err", err)
-		}
-		p.queued -= max(len(c.Data), minDatagramCost)
-		c.Data = nil
-	default:
-		if c.Data = c.Data[n:]; p.tls == nil {
-			p.queued -= n
-		}
+		p.sentDatagram(err)
+		return
+	}
+	c := p.out.Head()
+	c.Data = c.Data[n:]
+	if p.tls == nil {
+		p.queued -= n
 	}
 	p.writeBy = 0
 	if len(c.Data) == 0 {
@@ -175,6 +182,28 @@ func (p *Port) sent(n int, err error) {
 	}
 }
 
+func (p *Port) sentDatagram(err error) {
+	c := p.out.Pop()
+	p.queued -= max(len(c.Data), minDatagramCost)
+	p.writeBy = 0
+	if err != nil {
+		p.reportUnsent(c, err)
+	}
+	p.pool().Put(c)
+}
+
+func (p *Port) reportUnsent(c *buffer.Chunk, err error) {
+	if p.setup.OnUnsent == nil {
+		p.loop.Logger().Debug("port: a datagram was not sent", "from", p.local, "to", c.Peer, "err", err)
+		return
+	}
+	defer p.loop.Catch()
+	returned := false
+	defer p.revisitUnless(&returned)
+	p.setup.OnUnsent(c.Data, c.Peer, err)
+	returned = true
+}
+
 // sendFailed fails the port, but only once the input that came before the
 // failure has been read: it often says why the peer hung up.
 func (p *Port) sendFailed(err error) {
@@ -182,7 +211,7 @@ func (p *Port) sendFailed(err error) {
 		p.end(false) // Only the closing alert was lost.
 		return
 	}
-	if p.closing || p.drained || p.datagram() || p.phase != open {
+	if p.closing || p.drained || p.datagram() || !p.setup.traits().Socket || p.phase != open {
 		p.fail("write", err)
 		return
 	}

@@ -3,10 +3,10 @@ package stream
 import (
 	"errors"
 	"net"
-	"strings"
 
 	"github.com/axle/axle"
 	"github.com/axle/axle/internal/core"
+	"github.com/axle/axle/internal/driver"
 	"github.com/axle/axle/port"
 )
 
@@ -38,11 +38,16 @@ type Conn struct {
 var _ net.Conn = (*Conn)(nil)
 
 func newConn(l *axle.Loop, network string, o port.Options) *Conn {
-	c := &Conn{loop: (*core.Loop)(l), network: network, window: maxWindow, datagrams: strings.HasPrefix(network, "udp")}
+	c := &Conn{loop: (*core.Loop)(l), network: network, window: maxWindow, datagrams: hasDatagrams(network)}
 	if o.WriteLimit > 0 {
 		c.window = min(o.WriteLimit, maxWindow)
 	}
 	return c
+}
+
+func hasDatagrams(network string) bool {
+	kind, _, known := driver.ParseNetwork(network)
+	return known && kind.Traits().Datagram
 }
 
 // handle resumes whoever waits for an event. The reader runs inside the Read

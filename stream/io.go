@@ -9,7 +9,8 @@ import (
 
 // Read waits for input and copies what fits into b. At the end of the peer's
 // stream it returns io.EOF, and bytes that arrived before a failure come before
-// its error. On UDP it returns one datagram, cut to fit. Call it from a coroutine.
+// its error. With datagrams it returns one, cut to fit. A read that times out
+// loses no byte. Call it from a coroutine.
 func (c *Conn) Read(b []byte) (int, error) {
 	data, err := c.Peek(min(len(b), 1))
 	if err != nil || len(b) == 0 {
@@ -24,7 +25,7 @@ func (c *Conn) Read(b []byte) (int, error) {
 	return n, nil
 }
 
-// Peek waits until n bytes are unread, or on UDP a datagram, and returns all that
+// Peek waits until n bytes are unread, or a datagram is, and returns all that
 // is unread without copying or consuming it. If it cannot get them it returns
 // what there is, with the error that Read would give next. Asking for more than
 // Options.ReadLimit fails the connection. The slice is valid until Consume, Read
@@ -63,8 +64,8 @@ func (c *Conn) fill() error {
 // Write queues b, and waits whenever the peer is too slow to take it, though one
 // that takes nothing for Options.WriteTimeout fails the connection. While there
 // is room it does not wait, and so works in a cancelled coroutine too. As with a
-// kernel's buffer, success does not say that the bytes have arrived. On UDP, b is
-// one datagram. Call it from a coroutine.
+// kernel's buffer, success does not say that the bytes have arrived. With datagrams,
+// b is one. Call it from a coroutine.
 func (c *Conn) Write(b []byte) (int, error) {
 	if err := c.check("write", &c.writer); err != nil {
 		return 0, err

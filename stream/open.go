@@ -5,14 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"strings"
+	"os"
 
 	"github.com/axle/axle"
 	"github.com/axle/axle/coro"
+	"github.com/axle/axle/internal/driver"
 	"github.com/axle/axle/port"
 )
 
-var errNoConnections = errors.New("datagrams have no connections to serve; use port.Listen")
+var (
+	errNoConnections = errors.New("datagrams have no connections to serve; use port.Listen")
+	errNoPeer        = errors.New("the socket has no peer; use port.Adopt")
+)
 
 // Dial connects as port.Dial does, and waits until the connection is ready. If c
 // is cancelled meanwhile, the attempt is abandoned. The port is always HalfOpen.
@@ -34,13 +38,32 @@ func Dial(c *coro.Co, network, address string, o port.Options) (*Conn, error) {
 	return conn, nil
 }
 
+// Adopt takes an open descriptor over as port.Adopt does, and refuses a socket
+// without a peer. It does not wait: with Options.TLS, the first Read does. The
+// port is always HalfOpen. Call it on the loop, and close the connection in the end.
+func Adopt(l *axle.Loop, f *os.File, o port.Options) (*Conn, error) {
+	d, _ := driver.Describe(f) // If it fails, so does port.Adopt.
+	network := d.Network.Traits()
+	if d.Listens {
+		return nil, &net.OpError{Op: "adopt", Net: network.Name, Err: errNoPeer}
+	}
+	o.HalfOpen = true
+	conn := newConn(l, network.Name, o)
+	p, err := port.Adopt(l, f, conn.handle, o)
+	if err != nil {
+		return nil, err
+	}
+	conn.port, conn.datagrams = p, network.Datagram
+	return conn, nil
+}
+
 // Serve listens as port.Listen does, and runs fn in a new coroutine for each
 // connection, which it closes when fn returns. An error from fn is logged with
 // the peer's address, so return nil for an io.EOF that is no fault. A
 // connection whose handshake for Options.TLS fails is dropped without a word.
 // Closing the returned listener leaves the connections open. Call it on the loop.
 func Serve(l *axle.Loop, network, address string, o port.Options, fn func(*coro.Co, *Conn) error) (*port.Port, error) {
-	if strings.HasPrefix(network, "udp") {
+	if hasDatagrams(network) {
 		return nil, &net.OpError{Op: "listen", Net: network, Err: errNoConnections}
 	}
 	if fn == nil {

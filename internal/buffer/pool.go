@@ -22,6 +22,7 @@ const (
 type Chunk struct {
 	Data []byte
 	Peer netip.AddrPort // of a datagram
+	TTL  uint8          // of one that was received
 
 	whole []byte
 	next  *Chunk
@@ -78,6 +79,18 @@ func (p *Pool) trim() {
 	for p.idle > maxIdle {
 		p.take(slices.Index(p.held[:], slices.Max(p.held[:])))
 	}
+}
+
+// Shrink returns a chunk that holds c's bytes, and is not much larger than they
+// need. Bytes may move, at a cost that is linear in all that is consumed.
+func (p *Pool) Shrink(c *Chunk) *Chunk {
+	const small, waste = 4 << 10, 8
+	if cap(c.whole) <= max(small, waste*len(c.Data)) {
+		return c
+	}
+	smaller := p.Append(nil, c.Data)
+	p.Put(c)
+	return smaller
 }
 
 // Append adds b to c, which may be nil, and returns the chunk that holds the

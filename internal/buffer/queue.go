@@ -55,11 +55,12 @@ func (q *Queue) fitsOneChunk(n int, pinned bool) bool {
 	return q.head == q.tail && !pinned && len(q.head.Data)+n <= MaxChunk/2
 }
 
-// WriteDatagram adds b as a chunk of its own, even if it is empty.
-func (q *Queue) WriteDatagram(p *Pool, b []byte, peer netip.AddrPort) {
+// WriteDatagram adds b as a chunk of its own, even if it is empty, and returns it.
+func (q *Queue) WriteDatagram(p *Pool, b []byte, peer netip.AddrPort) *Chunk {
 	c := p.Append(nil, b)
 	c.Peer = peer
 	q.push(c)
+	return c
 }
 
 func (q *Queue) push(c *Chunk) {

@@ -3,7 +3,7 @@
 //
 // The seam is completion-style. A loop starts operations, waits, and then
 // takes their results one at a time. A driver never calls the loop's code,
-// other than the functions given to Offload.
+// other than the functions given to Offload and Options.Control.
 package driver
 
 import (
@@ -11,6 +11,8 @@ import (
 	"errors"
 	"math"
 	"net/netip"
+	"os"
+	"syscall"
 	"time"
 )
 
@@ -41,13 +43,19 @@ type Driver interface {
 	// Resolve looks up host for network "ip", "ip4" or "ip6", best address
 	// first. It may block, and any goroutine may call it.
 	Resolve(ctx context.Context, network, host string) ([]netip.Addr, error)
+	// LookUpPort gives the number of a service, such as "http", likewise.
+	LookUpPort(ctx context.Context, network, service string) (int, error)
 
 	// Listen binds a socket. Nothing is accepted or received before Receive.
 	Listen(at Endpoint, o Options) (Socket, error)
 	// Connect starts connecting. Unless it fails, one Connected follows.
 	Connect(to Endpoint, o Options) (Socket, error)
+	// Adopt makes a socket of a copy of f's descriptor. It needs no Connected.
+	Adopt(f *os.File, d Description, o Options) (Socket, error)
 	// Local is the address that an IP socket is bound to.
 	Local(s Socket) netip.AddrPort
+	// Dropped counts the datagrams that s has had no room for, if that is known.
+	Dropped(s Socket) int
 	// Receive turns the flow of Received completions, or of Accepted ones for
 	// a stream listener, on or off. What was under way may still arrive after
 	// it is turned off, Overrun bytes at most. A completion with an error
@@ -57,18 +65,18 @@ type Driver interface {
 	// it, unless there is an error. After ErrPending one Sent or Writable
 	// follows, and until then b[n:] belongs to the driver and s must not
 	// send. A datagram goes whole or not at all, to the given address if s is
-	// not connected.
+	// not connected. An ICMP4 message comes with its checksum.
 	Send(s Socket, b []byte, to netip.AddrPort) (n int, err error)
 	// Shutdown ends the sending side of a stream with no send pending.
 	Shutdown(s Socket)
 	// Settled reports that closing a stream now would lose nothing: the peer
 	// has acknowledged all that was sent, and nothing waits to be received.
-	// A driver that cannot tell says false.
+	// A serial line has only to have sent it. A driver that cannot tell says false.
 	Settled(s Socket) bool
 	// Release cancels the socket's operations and closes it at once, with a
 	// reset if asked. No completion follows, and its number may be used again.
 	// The bytes of a pending send stay with the driver for good. A unix
-	// listener's file is removed.
+	// listener's file is removed, unless it was adopted.
 	Release(s Socket, reset bool)
 
 	// Close releases every socket and all else that the driver holds.
@@ -95,23 +103,14 @@ var ErrPending = errors.New("operation pending")
 // a slice.
 type Socket int32
 
-// Network is a kind of socket.
-type Network uint8
-
-// The kinds of socket.
-const (
-	TCP Network = iota
-	UDP
-	Unix
-)
-
 // Endpoint is where a socket listens or connects. To listen with no IP address
-// means every address of both families. IPv4 addresses are never in mapped
-// form, here or elsewhere in the seam.
+// means every address of both families. To listen on a multicast group means to
+// join it, and to share the port on every address of its family. IPv4 addresses
+// are never in mapped form, here or elsewhere in the seam.
 type Endpoint struct {
 	Network Network
-	Addr    netip.AddrPort // for TCP and UDP
-	Path    string         // for Unix; a leading @ names an abstract socket
+	Addr    netip.AddrPort // for the networks of IP
+	Path    string         // for the others; a leading @ names an abstract socket
 }
 
 // Options are a socket's settings. Accepted sockets have their listener's, and
@@ -121,6 +120,12 @@ type Options struct {
 	V6Only    bool          // a listener on :: takes no IPv4
 	Source    netip.Addr    // where to connect from, if valid
 	KeepAlive time.Duration // idle time before, and between, TCP probes; 0: none
+	TTL       int           // of all that is sent; 0: the system's
+	Interface string        // for multicast
+	Line      Line          // for Serial
+	// Control gets the descriptor after the other settings, and before it is
+	// bound or connected. Any goroutine may call it.
+	Control func(network, address string, c syscall.RawConn) error
 }
 
 // Op says which operation completed.
@@ -130,7 +135,7 @@ type Op uint8
 const (
 	Connected Op = iota + 1
 	Accepted     // Child and Peer
-	Received     // Data, and Peer for a datagram; Err is io.EOF at the end of a stream
+	Received     // Data, and Peer and TTL for a datagram; Err is io.EOF at the end of a stream
 	Sent         // N: how much more of the pending send has gone
 	Writable     // no more of the pending send has gone: send it again
 )
@@ -138,6 +143,7 @@ const (
 // Completion is the result of one operation. It has data or an error, never both.
 type Completion struct {
 	Op     Op
+	TTL    uint8 // 0 if unknown
 	Socket Socket
 	Child  Socket
 	N      int

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"net/netip"
+	"slices"
 	"time"
 )
 
@@ -50,5 +51,29 @@ func (*Host) Resolve(ctx context.Context, network, host string) ([]netip.Addr, e
 	for i, a := range addrs {
 		addrs[i] = a.Unmap()
 	}
+	if slices.ContainsFunc(addrs, lacksZone) {
+		restoreZones(ctx, host, addrs)
+	}
 	return addrs, err
+}
+
+func lacksZone(a netip.Addr) bool {
+	return a.Is6() && a.Zone() == "" && (a.IsLinkLocalUnicast() || a.IsLinkLocalMulticast())
+}
+
+// restoreZones puts back what LookupNetIP drops. LookupIPAddr keeps zones, but
+// is not the first choice because it always asks for both families.
+func restoreZones(ctx context.Context, host string, addrs []netip.Addr) {
+	zoned, _ := net.DefaultResolver.LookupIPAddr(ctx, host) // Without a zone, connecting fails and says so.
+	for _, z := range zoned {
+		ip, _ := netip.AddrFromSlice(z.IP)
+		if i := slices.Index(addrs, ip); i >= 0 {
+			addrs[i] = ip.WithZone(z.Zone)
+		}
+	}
+}
+
+// LookUpPort implements Driver.
+func (*Host) LookUpPort(ctx context.Context, network, service string) (int, error) {
+	return net.DefaultResolver.LookupPort(ctx, network, service)
 }

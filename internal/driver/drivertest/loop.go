@@ -99,7 +99,7 @@ func (l *loop) adopt(id driver.Socket, network driver.Network) *socket {
 	if id < 0 || id > 1<<20 || l.sockets[id] != nil {
 		l.Fatalf("a new socket has the number %d, which is in use or unfit for an index", id)
 	}
-	s := &socket{l: l, id: id, datagram: network == driver.UDP, overrun: -1}
+	s := &socket{l: l, id: id, datagram: network.Traits().Datagram, overrun: -1}
 	l.sockets[id] = s
 	return s
 }

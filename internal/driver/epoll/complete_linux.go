@@ -13,10 +13,10 @@ func (d *Driver) Next(c *driver.Completion) bool {
 			return true
 		}
 		d.cursor++
-		d.reads = 0
+		d.direct.NextSocket()
 		s := &d.sockets[fd]
 		s.state &^= listed
-		d.later = s.enlist(d.later, fd)
+		d.later = s.queue(d.later, fd)
 	}
 	return false
 }
@@ -28,8 +28,8 @@ func (d *Driver) complete(fd int32, c *driver.Completion) bool {
 	case s.is(connecting | writable):
 		s.state &^= connecting
 		*c = driver.Completion{Op: driver.Connected, Socket: driver.Socket(fd)}
-		if s.is(faulty) {
-			c.Err = sock.ConnectError(int(fd))
+		if s.is(errored) {
+			c.Err = sock.ConnectError(int(fd), s.kind)
 		}
 		return true
 	case s.is(sending | writable):
@@ -42,25 +42,19 @@ func (d *Driver) complete(fd int32, c *driver.Completion) bool {
 
 // take accepts or receives once, unless the socket has had its share of the turn.
 func (d *Driver) take(fd int32, c *driver.Completion) bool {
-	kind, limit := d.sockets[fd].state, sock.StreamReads
-	if kind&(listener|datagram) != 0 {
-		limit = sock.MessageReads
-	}
-	outcome := sock.Retry
-	for ; outcome == sock.Retry && d.reads < limit; d.reads++ {
-		if kind&listener == 0 {
-			outcome = d.direct.Receive(int(fd), kind&datagram != 0, c)
-		} else if outcome = d.direct.Accept(int(fd), c); outcome == sock.Completed && c.Err == nil {
-			c.Child, c.Err = d.adopt(int(c.Child), kind&thorough)
-		}
-	}
-	switch s := &d.sockets[fd]; {
+	s := &d.sockets[fd]
+	outcome := d.direct.Read(int(fd), s.kind, c)
+	switch {
 	case outcome == sock.Retry:
 	case outcome == sock.Empty:
 		s.state &^= readable
 	case c.Err != nil:
 		s.state &^= receiving
-	case kind&(listener|datagram|thorough) == 0 && len(c.Data) < driver.MaxReceive:
+	case c.Op == driver.Accepted:
+		if c.Child, c.Err = d.add(int(c.Child), s.kind.Child(), 0); c.Err != nil {
+			d.sockets[fd].state &^= receiving
+		}
+	case !s.is(readToEmpty) && len(c.Data) < driver.MaxReceive:
 		s.state &^= readable // which saves the read that would say EAGAIN
 	}
 	return outcome == sock.Completed

@@ -7,5 +7,5 @@
 //
 // Deadlines come from a timerfd, which wakes more precisely than epoll's own
 // timeout. The loop blocks in the system call rather than parking on Go's
-// poller, which is dearer and wakes late when every P is busy.
+// poller, which costs more and wakes late when every P is busy.
 package epoll

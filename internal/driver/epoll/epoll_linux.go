@@ -35,12 +35,10 @@ type Driver struct {
 	wakeMu sync.RWMutex // keeps Wake from writing to a closed and reused wakeFD
 	wakeFD int
 
-	sockets []socket       // by descriptor
-	paths   map[int]string // of unix listeners
-	ready   []int32        // sockets to serve in this turn
-	later   []int32        // and in the next
-	cursor  int            // the one being served
-	reads   int            // how often it has been read
+	sockets []socket // by descriptor
+	ready   []int32  // sockets to serve in this turn
+	later   []int32  // and in the next
+	cursor  int      // the one being served
 
 	direct *sock.Direct
 }
@@ -51,7 +49,6 @@ func Open() (driver.Driver, error) {
 		Host:   driver.NewHost(),
 		pollFD: -1, timerFD: -1, wakeFD: -1,
 		armed:  driver.Never,
-		paths:  map[int]string{},
 		direct: new(sock.Direct),
 	}
 	if err := d.open(); err != nil {
@@ -85,16 +82,17 @@ func (d *Driver) register(fd int, generation int32, events uint32) error {
 // Wait implements driver.Driver.
 func (d *Driver) Wait(deadline time.Duration) error {
 	d.ready = append(d.ready[:copy(d.ready, d.ready[d.cursor:])], d.later...)
-	d.later, d.cursor, d.reads = d.later[:0], 0, 0
+	d.later, d.cursor = d.later[:0], 0
+	d.direct.NextSocket()
 	for {
-		patient := deadline != driver.Poll && len(d.ready) == 0
-		block := patient && !d.busy
+		mayWait := deadline != driver.Poll && len(d.ready) == 0
+		block := mayWait && !d.busy
 		if block {
 			var err error
 			if block, err = d.arm(deadline); err != nil {
 				return err
 			}
-			patient = block
+			mayWait = block
 		}
 		n, errno := d.poll(block)
 		if errno == unix.EINTR {
@@ -107,7 +105,7 @@ func (d *Driver) Wait(deadline time.Duration) error {
 		if n == batch && d.Stalled(deadline) {
 			woken = d.catchUp() || woken
 		}
-		if woken || !patient || len(d.ready) > 0 {
+		if woken || !mayWait || len(d.ready) > 0 {
 			return nil
 		}
 		if d.armed == driver.Never && deadline != driver.Never && d.Elapsed() >= deadline {
@@ -173,7 +171,7 @@ func (d *Driver) note(events []unix.EpollEvent) (woken bool) {
 		default:
 			if s := &d.sockets[e.Fd]; s.generation == e.Pad {
 				s.note(e.Events)
-				d.ready = s.enlist(d.ready, e.Fd)
+				d.ready = s.queue(d.ready, e.Fd)
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package epoll
 
 import (
 	"net/netip"
+	"os"
 
 	"golang.org/x/sys/unix"
 
@@ -14,15 +15,13 @@ type socket struct {
 	// between fork and exec keeps closed sockets registered, and reporting.
 	generation int32
 	state      state
+	kind       sock.Kind
 }
 
 type state uint16
 
 const (
 	open state = 1 << iota
-	listener
-	datagram
-	inet6
 
 	// What the loop waits for.
 	connecting
@@ -32,11 +31,11 @@ const (
 	// What the kernel has reported.
 	readable
 	writable
-	faulty
+	errored
 
-	// thorough means that a short read does not prove there is no more to
+	// readToEmpty means that a short read does not prove there is no more to
 	// read: an end of stream, urgent data or a message boundary may follow.
-	thorough
+	readToEmpty
 	listed // in ready or later
 )
 
@@ -44,10 +43,10 @@ func (s *socket) is(all state) bool { return s.state&all == all }
 
 func (s *socket) note(events uint32) {
 	if events&(unix.EPOLLERR|unix.EPOLLHUP) != 0 {
-		s.state |= faulty | readable | writable | thorough
+		s.state |= errored | readable | writable | readToEmpty
 	}
 	if events&(unix.EPOLLRDHUP|unix.EPOLLPRI) != 0 {
-		s.state |= readable | thorough
+		s.state |= readable | readToEmpty
 	}
 	if events&unix.EPOLLIN != 0 {
 		s.state |= readable
@@ -57,8 +56,8 @@ func (s *socket) note(events uint32) {
 	}
 }
 
-// enlist appends the socket to list if it has something to complete.
-func (s *socket) enlist(list []int32, fd int32) []int32 {
+// queue appends the socket to list if it has something to complete.
+func (s *socket) queue(list []int32, fd int32) []int32 {
 	due := s.is(receiving|readable) || s.is(writable) && s.state&(connecting|sending) != 0
 	if !due || s.is(listed) {
 		return list
@@ -67,60 +66,52 @@ func (s *socket) enlist(list []int32, fd int32) []int32 {
 	return append(list, fd)
 }
 
-// adopt registers a new descriptor, or closes it.
-func (d *Driver) adopt(fd int, initial state) (driver.Socket, error) {
+// add registers a new descriptor, or closes it.
+func (d *Driver) add(fd int, k sock.Kind, initial state) (driver.Socket, error) {
 	if missing := fd + 1 - len(d.sockets); missing > 0 {
 		d.sockets = append(d.sockets, make([]socket, missing)...)
 	}
 	s := &d.sockets[fd]
 	if err := d.register(fd, s.generation, unix.EPOLLIN|unix.EPOLLOUT|unix.EPOLLRDHUP|unix.EPOLLPRI); err != nil {
-		sock.Close(fd, false)
+		d.direct.Release(fd, k, false)
 		return -1, err
 	}
-	s.state |= open | initial
+	if !k.Traits().Drains {
+		initial |= readToEmpty
+	}
+	s.state, s.kind = s.state|open|initial, k
 	return driver.Socket(fd), nil
-}
-
-func stateFor(network driver.Network, v6 bool) (s state) {
-	switch network {
-	case driver.UDP:
-		s = datagram
-	case driver.Unix:
-		s = thorough
-	}
-	if v6 {
-		s |= inet6
-	}
-	return s
 }
 
 // Listen implements driver.Driver.
 func (d *Driver) Listen(at driver.Endpoint, o driver.Options) (driver.Socket, error) {
-	fd, v6, err := sock.Listen(at, o)
+	fd, k, err := d.direct.Listen(at, o)
 	if err != nil {
 		return -1, err
 	}
-	initial := stateFor(at.Network, v6)
-	if at.Network != driver.UDP {
-		initial |= listener
-	}
-	s, err := d.adopt(fd, initial)
-	if err != nil {
-		sock.Unlink(at.Path)
-	} else if at.Network == driver.Unix {
-		d.paths[fd] = at.Path
-	}
-	return s, err
+	return d.add(fd, k, 0)
 }
 
 // Connect implements driver.Driver.
 func (d *Driver) Connect(to driver.Endpoint, o driver.Options) (driver.Socket, error) {
-	fd, err := d.direct.Connect(to, o)
+	fd, k, err := d.direct.Connect(to, o)
 	if err != nil {
 		return -1, err
 	}
-	return d.adopt(fd, connecting|stateFor(to.Network, to.Addr.Addr().Is6()))
+	return d.add(fd, k, connecting)
 }
+
+// Adopt implements driver.Driver.
+func (d *Driver) Adopt(f *os.File, as driver.Description, o driver.Options) (driver.Socket, error) {
+	fd, err := sock.Adopt(f, as, o)
+	if err != nil {
+		return -1, err
+	}
+	return d.add(fd, sock.Adopted(as), 0)
+}
+
+// Dropped implements driver.Driver.
+func (*Driver) Dropped(s driver.Socket) int { return sock.Dropped(int(s)) }
 
 // Local implements driver.Driver.
 func (*Driver) Local(s driver.Socket) netip.AddrPort { return sock.Local(int(s)) }
@@ -133,13 +124,13 @@ func (d *Driver) Receive(fd driver.Socket, on bool) {
 		return
 	}
 	s.state |= receiving
-	d.later = s.enlist(d.later, int32(fd))
+	d.later = s.queue(d.later, int32(fd))
 }
 
 // Send implements driver.Driver. It keeps no bytes: Writable asks for the rest.
 func (d *Driver) Send(fd driver.Socket, b []byte, to netip.AddrPort) (int, error) {
 	s := &d.sockets[fd]
-	n, full, err := d.direct.Send(int(fd), b, to, s.is(inet6))
+	n, full, err := d.direct.Send(int(fd), s.kind, b, to)
 	if full {
 		s.state = s.state&^writable | sending
 		return n, driver.ErrPending
@@ -151,16 +142,17 @@ func (d *Driver) Send(fd driver.Socket, b []byte, to netip.AddrPort) (int, error
 func (*Driver) Shutdown(s driver.Socket) { sock.Shutdown(int(s)) }
 
 // Settled implements driver.Driver.
-func (*Driver) Settled(s driver.Socket) bool { return sock.Settled(int(s)) }
+func (d *Driver) Settled(s driver.Socket) bool {
+	return sock.Settled(int(s), d.sockets[s].kind.Network)
+}
 
 // Release implements driver.Driver.
 func (d *Driver) Release(fd driver.Socket, reset bool) {
 	s := &d.sockets[fd]
-	if s.is(listener) {
-		sock.Unlink(d.paths[int(fd)])
-		delete(d.paths, int(fd))
+	if s.kind.Shared { // Closing would leave it registered for as long as another has it open.
+		_ = unix.EpollCtl(d.pollFD, unix.EPOLL_CTL_DEL, int(fd), nil)
 	}
-	sock.Close(int(fd), reset)
+	d.direct.Release(int(fd), s.kind, reset)
 	s.generation++
 	s.state &= listed
 }

@@ -7,6 +7,12 @@ import (
 	"net/netip"
 )
 
+// truncated is the flag of a datagram that did not fit, on the systems that have one.
+const truncated = 0
+
+// withInput cannot ask the kernel here.
+func withInput([]*socket) []*socket { return nil }
+
 // direct has no system calls of its own here, so every send is left to the
 // socket's goroutine.
 type direct struct {

@@ -4,21 +4,26 @@ package portable
 
 import (
 	"errors"
-	"io"
 	"net/netip"
 	"os"
 	"sync"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/axle/axle/internal/driver"
 )
+
+// truncated is the flag of a datagram that did not fit.
+const truncated = syscall.MSG_TRUNC
 
 // direct makes system calls that do not block on a connection's descriptor. Its
 // callbacks are bound once and take their arguments from fields, so that no
 // call allocates.
 type direct struct {
-	raw   syscall.RawConn
-	inet6 bool
+	raw     syscall.RawConn
+	network driver.Network
+	inet6   bool
 
 	out   call // the loop's
 	write func(fd uintptr) bool
@@ -44,7 +49,8 @@ func (x *direct) init(s *socket) {
 	// Every connection of package net has one, for as long as it is open.
 	x.raw, _ = s.conn.(syscall.Conn).SyscallConn()
 	x.write, x.receive = x.writeOnce, x.readOnce
-	if s.network == driver.UDP {
+	x.network = s.network
+	if t := s.network.Traits(); t.IP && t.Datagram {
 		x.inet6 = addrPort(s.conn.LocalAddr()).Addr().Is6()
 	}
 }
@@ -55,6 +61,8 @@ func (x *direct) send(b []byte, to netip.AddrPort) (n int, done bool, err error)
 	switch ip := to.Addr(); {
 	case !to.IsValid():
 		x.to = nil
+	case x.network == driver.Unixgram:
+		x.to = &syscall.SockaddrUnix{Name: driver.PeerPath(to)}
 	case ip.Zone() != "": // Package net knows the interfaces by name.
 		return 0, false, nil
 	case x.inet6:
@@ -72,7 +80,8 @@ func (x *direct) send(b []byte, to netip.AddrPort) (n int, done bool, err error)
 		return 0, true, err
 	case x.out.err == nil:
 		return x.out.n, x.out.n == len(b), nil
-	case mustWait(x.out.err):
+	case mustWait(x.out.err) && (x.to == nil || x.network != driver.Unixgram):
+		// Room at a unix socket that is not the peer is never reported.
 		return 0, false, nil
 	}
 	return 0, true, os.NewSyscallError("write", x.out.err)
@@ -89,8 +98,8 @@ func (x *direct) writeOnce(fd uintptr) bool {
 	return true
 }
 
-// read is Read on a stream. It tells the loop's settled of the bytes in the
-// same breath as it takes them from the kernel.
+// read is Read on a stream. It takes bytes from the kernel and sets holding
+// under one lock, so that settled never misses them.
 func (x *direct) read(b []byte) (int, error) {
 	x.in.buf = b
 	switch err := x.raw.Read(x.receive); {
@@ -99,7 +108,7 @@ func (x *direct) read(b []byte) (int, error) {
 	case x.in.err != nil:
 		return 0, os.NewSyscallError("read", x.in.err)
 	case x.in.n == 0:
-		return 0, io.EOF
+		return 0, x.network.Traits().EmptyRead
 	}
 	return x.in.n, nil
 }
@@ -126,10 +135,39 @@ func (x *direct) taken() {
 func (x *direct) settled() bool {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if x.holding {
+	if x.holding && x.network.Traits().Socket {
 		return false
 	}
 	empty := false
-	err := x.raw.Control(func(fd uintptr) { empty = queuesAreEmpty(int(fd)) })
+	err := x.raw.Control(func(fd uintptr) { empty = queuesAreEmpty(int(fd), x.network) })
 	return err == nil && empty
+}
+
+func (x *direct) isHolding() bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.holding
+}
+
+// withInput returns the connections whose goroutines are sure to post something.
+func withInput(all []*socket) (found []*socket) {
+	var asked []*socket
+	var polls []unix.PollFd
+	for _, s := range all {
+		if s != nil && s.conn != nil && s.intake.isListening() {
+			// Only the loop closes a descriptor, so the number stays good.
+			_ = s.direct.raw.Control(func(fd uintptr) {
+				asked, polls = append(asked, s), append(polls, unix.PollFd{Fd: int32(fd), Events: unix.POLLIN})
+			})
+		}
+	}
+	for _, err := unix.Poll(polls, 0); errors.Is(err, unix.EINTR); {
+		_, err = unix.Poll(polls, 0)
+	}
+	for i, s := range asked {
+		if polls[i].Revents&(unix.POLLIN|unix.POLLHUP) != 0 || s.direct.isHolding() {
+			found = append(found, s)
+		}
+	}
+	return found
 }

@@ -15,18 +15,20 @@ type Driver struct {
 	wake  chan struct{}
 	timer *time.Timer
 
-	sockets    []*socket // by number
-	vacant     []driver.Socket
-	goroutines sync.WaitGroup
-	roused     bool // one of them was given work since the last Wait
+	lastWait time.Duration // when it ended, if there were sockets then
+
+	sockets     []*socket // by number
+	freeNumbers []driver.Socket
+	goroutines  sync.WaitGroup
+	gaveWork    bool // one of them was given work since the last Wait
 
 	mu      sync.Mutex
 	inbox   []event
 	arrival chan struct{} // the inbox may have filled
 
-	ready  []event // the completions of this turn
-	cursor int
-	lender *socket // of the last completion's Data
+	ready        []event // the completions of this turn
+	cursor       int
+	lastReceiver *socket // of the last completion's Data
 }
 
 // event is a completion on its way to the loop.
@@ -86,17 +88,18 @@ func (d *Driver) collect() bool {
 
 // Wait implements driver.Driver.
 func (d *Driver) Wait(deadline time.Duration) error {
-	d.giveBack()
+	defer d.catchUpIfLate(deadline)
+	d.returnBuffer()
 	untaken := copy(d.ready, d.ready[d.cursor:])
 	clear(d.ready[untaken:])
 	d.ready, d.cursor = d.ready[:untaken], 0
 
 	if !d.collect() && deadline != driver.Poll && d.block(deadline) {
-		d.roused = false
+		d.gaveWork = false
 		return nil
 	}
-	if d.roused { // A loop that never blocks would keep them from its P.
-		d.roused = false
+	if d.gaveWork { // A loop that never blocks would keep them from its P.
+		d.gaveWork = false
 		runtime.Gosched()
 		d.collect()
 	}
@@ -134,7 +137,7 @@ func (d *Driver) block(deadline time.Duration) bool {
 
 // Next implements driver.Driver.
 func (d *Driver) Next(c *driver.Completion) bool {
-	d.giveBack()
+	d.returnBuffer()
 	for d.cursor < len(d.ready) {
 		e := &d.ready[d.cursor]
 		d.cursor++
@@ -155,25 +158,23 @@ func (d *Driver) take(e *event) {
 	case driver.Connected:
 		d.connected(s)
 	case driver.Accepted, driver.Received:
-		d.lender = s
+		d.lastReceiver = s
 		switch {
 		case e.Err != nil:
 			s.intake.stopAfterError()
 		case e.child != nil:
-			child := d.add(s.network)
-			child.attach(e.child)
-			e.Child = child.id
+			e.Child = d.addConn(s.network, e.child).id
 		default:
 			s.direct.taken()
 		}
 	}
 }
 
-// giveBack lets the socket of the last completion use that one's room again.
-func (d *Driver) giveBack() {
-	if d.lender != nil {
-		d.lender.intake.finish()
-		d.lender, d.roused = nil, true
+// returnBuffer lets the socket of the last completion use that one's room again.
+func (d *Driver) returnBuffer() {
+	if d.lastReceiver != nil {
+		d.lastReceiver.intake.finish()
+		d.lastReceiver, d.gaveWork = nil, true
 	}
 }
 
@@ -191,6 +192,6 @@ func (d *Driver) Close() error {
 		}
 	}
 	d.goroutines.Wait()
-	d.inbox, d.ready, d.cursor, d.lender = nil, nil, 0, nil
+	d.inbox, d.ready, d.cursor, d.lastReceiver = nil, nil, 0, nil
 	return nil
 }

@@ -2,4 +2,6 @@
 
 package portable
 
-func queuesAreEmpty(int) bool { return false }
+import "github.com/axle/axle/internal/driver"
+
+func queuesAreEmpty(int, driver.Network) bool { return false }

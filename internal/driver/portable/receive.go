@@ -33,6 +33,13 @@ func (in *intake) isOn() bool {
 	return in.on
 }
 
+// isListening reports that input would be taken, and none is on its way to the loop.
+func (in *intake) isListening() bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.on && !in.failed && in.held == 0
+}
+
 func (in *intake) update(change func()) {
 	in.mu.Lock()
 	change()
@@ -62,7 +69,7 @@ func (d *Driver) Receive(id driver.Socket, on bool) {
 	if s.intake.turn(on); !on {
 		return
 	}
-	d.roused = true
+	d.gaveWork = true
 	if s.intake.started || s.listener == nil && s.conn == nil {
 		return
 	}
@@ -71,7 +78,7 @@ func (d *Driver) Receive(id driver.Socket, on bool) {
 		switch {
 		case s.listener != nil:
 			d.accept(s)
-		case s.network == driver.UDP:
+		case s.network.Traits().Datagram:
 			d.receiveDatagrams(s)
 		default:
 			d.receiveStream(s)
@@ -85,9 +92,9 @@ func (d *Driver) deliver(s *socket, c driver.Completion, child net.Conn) {
 		c.Data, c.Err = nil, bare(c.Err)
 	}
 	s.intake.mu.Lock()
+	defer s.intake.mu.Unlock() // after the post, so that what is counted has been posted
 	s.intake.held++
 	s.intake.failed = c.Err != nil
-	s.intake.mu.Unlock()
 	d.post(event{Completion: c, from: s, child: child})
 }
 
@@ -119,29 +126,5 @@ func (d *Driver) receiveStream(s *socket) {
 		if n == len(buf) && n < driver.MaxReceive {
 			buf = make([]byte, min(4*n, driver.MaxReceive))
 		}
-	}
-}
-
-// receiveDatagrams packs datagrams into one buffer, for as long as the largest
-// would fit, and starts over when the loop has finished with them all.
-func (d *Driver) receiveDatagrams(s *socket) {
-	conn, buf := s.conn.(*net.UDPConn), make([]byte, driver.Overrun)
-	for used := 0; ; {
-		limit := messagesAhead
-		if len(buf)-used < driver.MaxReceive {
-			limit = 1
-		}
-		if held, open := s.intake.await(limit); !open {
-			return
-		} else if held == 0 {
-			used = 0
-		}
-		n, from, err := conn.ReadFromUDPAddrPort(buf[used:])
-		c := driver.Completion{Op: driver.Received, Err: err}
-		if err == nil {
-			c.Data, c.Peer = buf[used:][:n:n], unmap(from)
-			used += n
-		}
-		d.deliver(s, c, nil)
 	}
 }

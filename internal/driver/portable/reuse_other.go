@@ -9,6 +9,6 @@ import (
 	"syscall"
 )
 
-func reusePort(string, string, syscall.RawConn) error {
+func reusePort(syscall.RawConn) error {
 	return fmt.Errorf("ReusePort on %s: %w", runtime.GOOS, errors.ErrUnsupported)
 }

@@ -1,7 +1,6 @@
 package portable
 
 import (
-	"net"
 	"net/netip"
 	"os"
 	"syscall"
@@ -9,12 +8,12 @@ import (
 	"github.com/axle/axle/internal/driver"
 )
 
-// maxParcel is the most of a stream that one blocking write takes, so that the
+// maxWrite is the most of a stream that one blocking write takes, so that the
 // loop hears of a slow peer's progress.
-const maxParcel = 64 << 10
+const maxWrite = 64 << 10
 
-// parcel is a pending send.
-type parcel struct {
+// pendingSend is what the loop hands to the goroutine that sends.
+type pendingSend struct {
 	data []byte
 	to   netip.AddrPort
 }
@@ -25,7 +24,7 @@ func (d *Driver) Send(id driver.Socket, b []byte, to netip.AddrPort) (int, error
 	if s.conn == nil {
 		return 0, os.NewSyscallError("write", syscall.ENOTCONN)
 	}
-	if s.network != driver.UDP || s.conn.RemoteAddr() != nil {
+	if !s.network.Traits().Datagram || s.conn.RemoteAddr() != nil {
 		to = netip.AddrPort{}
 	}
 	n, done, err := s.direct.send(b, to)
@@ -33,23 +32,23 @@ func (d *Driver) Send(id driver.Socket, b []byte, to netip.AddrPort) (int, error
 		return n, bare(err)
 	}
 	rest := b[n:]
-	if s.network != driver.UDP {
-		rest = rest[:min(len(rest), maxParcel)]
+	if !s.network.Traits().Datagram {
+		rest = rest[:min(len(rest), maxWrite)]
 	}
 	if s.outbox == nil {
-		s.outbox = make(chan parcel, 1)
-		d.goroutines.Go(func() { d.sendParcels(s) })
+		s.outbox = make(chan pendingSend, 1)
+		d.goroutines.Go(func() { d.runSender(s) })
 	}
-	s.outbox <- parcel{rest, to}
-	d.roused = true
+	s.outbox <- pendingSend{rest, to}
+	d.gaveWork = true
 	return n, driver.ErrPending
 }
 
-func (d *Driver) sendParcels(s *socket) {
+func (d *Driver) runSender(s *socket) {
 	for p := range s.outbox {
 		c := driver.Completion{Op: driver.Sent}
 		if p.to.IsValid() {
-			c.N, c.Err = s.conn.(*net.UDPConn).WriteToUDPAddrPort(p.data, p.to)
+			c.N, c.Err = s.writeDatagram(p.data, p.to)
 		} else {
 			c.N, c.Err = s.conn.Write(p.data)
 		}

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"os"
+	"syscall"
 
 	"github.com/axle/axle/internal/driver"
 )
@@ -18,21 +20,44 @@ type socket struct {
 	dialling *dialling
 	conn     net.Conn
 
+	path string // of a file that Release removes
+
 	direct direct
 	intake intake
-	outbox chan parcel // to the goroutine that sends, once there is one
+	outbox chan pendingSend // to the goroutine that sends, once there is one
 }
 
 func (d *Driver) add(network driver.Network) *socket {
 	s := &socket{id: driver.Socket(len(d.sockets)), network: network}
 	s.intake.changed.L = &s.intake.mu
-	if last := len(d.vacant) - 1; last >= 0 {
-		s.id, d.vacant = d.vacant[last], d.vacant[:last]
+	if last := len(d.freeNumbers) - 1; last >= 0 {
+		s.id, d.freeNumbers = d.freeNumbers[last], d.freeNumbers[:last]
 		d.sockets[s.id] = s
 	} else {
 		d.sockets = append(d.sockets, s)
 	}
 	return s
+}
+
+func (d *Driver) addConn(network driver.Network, conn net.Conn) *socket {
+	s := d.add(network)
+	s.attach(conn)
+	return s
+}
+
+// file is a descriptor that package net does not know, as a connection.
+type file struct{ *os.File }
+
+func (file) LocalAddr() net.Addr  { return nil }
+func (file) RemoteAddr() net.Addr { return nil }
+
+// withDescriptor calls fn if the socket is connected, or is for datagrams.
+func (s *socket) withDescriptor(fn func(fd uintptr)) {
+	if conn, ok := s.conn.(syscall.Conn); ok {
+		if raw, err := conn.SyscallConn(); err == nil {
+			_ = raw.Control(fn) // It fails only after Release.
+		}
+	}
 }
 
 func (s *socket) attach(conn net.Conn) {
@@ -55,13 +80,19 @@ func addrPort(a net.Addr) netip.AddrPort {
 	if ip, ok := a.(interface{ AddrPort() netip.AddrPort }); ok {
 		return unmap(ip.AddrPort())
 	}
+	if raw, ok := a.(*net.IPAddr); ok {
+		return addrPort(&net.UDPAddr{IP: raw.IP, Zone: raw.Zone})
+	}
 	return netip.AddrPort{}
 }
 
 func unmap(a netip.AddrPort) netip.AddrPort { return netip.AddrPortFrom(a.Addr().Unmap(), a.Port()) }
 
-// bare strips the addresses that package net puts in its errors.
+// bare strips the addresses that packages net and os put in their errors.
 func bare(err error) error {
+	if e, ok := errors.AsType[*os.PathError](err); ok {
+		return os.NewSyscallError(e.Op, e.Err)
+	}
 	for {
 		op, ok := errors.AsType[*net.OpError](err)
 		if !ok {
@@ -88,8 +119,8 @@ func (d *Driver) Settled(id driver.Socket) bool {
 // Release implements driver.Driver.
 func (d *Driver) Release(id driver.Socket, reset bool) {
 	s := d.sockets[id]
-	d.sockets[id], d.vacant = nil, append(d.vacant, id)
-	d.silence(s)
+	d.sockets[id], d.freeNumbers = nil, append(d.freeNumbers, id)
+	d.stopEvents(s)
 	s.intake.close()
 	if s.outbox != nil {
 		close(s.outbox)
@@ -100,6 +131,12 @@ func (d *Driver) Release(id driver.Socket, reset bool) {
 	if tcp, ok := s.conn.(*net.TCPConn); ok && reset {
 		_ = tcp.SetLinger(0) // It fails only on a connection that is gone already.
 	}
+	if s.network == driver.Serial {
+		s.withDescriptor(func(fd uintptr) { dropOutput(fd, s.network) })
+	}
+	if s.path != "" {
+		_ = os.Remove(s.path) // Someone else may have removed it already.
+	}
 	// Close interrupts the socket's goroutines, and returns once the
 	// descriptor is closed.
 	if s.conn != nil {
@@ -109,8 +146,8 @@ func (d *Driver) Release(id driver.Socket, reset bool) {
 	}
 }
 
-// silence stops a socket's completions, and closes what it accepted in vain.
-func (d *Driver) silence(s *socket) {
+// stopEvents stops a socket's completions, and closes what it accepted and nobody took.
+func (d *Driver) stopEvents(s *socket) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if s.released = true; s.listener == nil {

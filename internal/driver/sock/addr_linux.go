@@ -8,6 +8,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/axle/axle/internal/driver"
 )
 
 // Addr is a socket address as the kernel lays it out. Its views as one
@@ -47,7 +49,8 @@ func (a *Addr) SetIP(ap netip.AddrPort, v6 bool) error {
 
 func (a *Addr) setPath(path string) error {
 	raw := (*unix.RawSockaddrUnix)(unsafe.Pointer(&a.Raw))
-	if path == "" || len(path) >= len(raw.Path) {
+	// A file's name needs room for a zero after it, and an abstract name does not.
+	if path == "" || len(path) > len(raw.Path) || len(path) == len(raw.Path) && path[0] != '@' {
 		return unix.EINVAL
 	}
 	*raw = unix.RawSockaddrUnix{Family: unix.AF_UNIX}
@@ -59,6 +62,28 @@ func (a *Addr) setPath(path string) error {
 		raw.Path[0] = 0
 	}
 	return nil
+}
+
+// setPeer stores where a socket of the given kind is to send a datagram.
+func (a *Addr) setPeer(to netip.AddrPort, k Kind) error {
+	if k.Traits().IP {
+		return a.SetIP(to, k.Inet6)
+	}
+	return a.setPath(driver.PeerPath(to))
+}
+
+// peer returns the address as the sender of a datagram.
+func (a *Addr) peer() netip.AddrPort {
+	if a.Raw.Addr.Family != unix.AF_UNIX {
+		return a.IP()
+	}
+	raw := (*unix.RawSockaddrUnix)(unsafe.Pointer(&a.Raw))
+	size := min(max(int(a.Len)-int(unsafe.Offsetof(raw.Path)), 0), len(raw.Path))
+	name := unsafe.Slice((*byte)(unsafe.Pointer(&raw.Path)), size)
+	if size > 0 && name[0] == 0 {
+		return driver.PathPeer("@" + string(name[1:]))
+	}
+	return driver.PathPeer(unix.ByteSliceToString(name))
 }
 
 // IP returns the address, or the zero one if it is of another family.

@@ -1,18 +1,21 @@
 package sock
 
 import (
+	"math"
 	"net/netip"
 	"os"
 	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/axle/axle/internal/driver"
 )
 
 // Each pointer in this file becomes a number inside the argument list of the
 // system call, so the compiler keeps its target alive and in place, and the
 // kernel is done with it when the call returns. The calls go through package
-// syscall, since package unix adds a frame, and returns are dear after the kernel
+// syscall, since package unix adds a frame, and returns are costly after the kernel
 // has run.
 
 type setting struct {
@@ -53,16 +56,23 @@ func accept(fd int, peer *Addr) (int, unix.Errno) {
 	return int(child), errno
 }
 
-// receive reads into b, and stores the sender's address unless from is nil.
-func receive(fd int, b []byte, from *Addr) (int, unix.Errno) {
-	var raw *unix.RawSockaddrAny
-	var size *uint32
-	if from != nil {
-		from.Clear()
-		raw, size = &from.Raw, &from.Len
-	}
+// receive reads from a stream socket.
+func receive(fd int, b []byte) (int, unix.Errno) {
 	n, _, errno := syscall.RawSyscall6(unix.SYS_RECVFROM, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(b))),
-		uintptr(len(b)), 0, uintptr(unsafe.Pointer(raw)), uintptr(unsafe.Pointer(size)))
+		uintptr(len(b)), 0, 0, 0)
+	return int(n), errno
+}
+
+// receiveMessage reads one datagram, to where h points.
+func receiveMessage(fd int, h *unix.Msghdr) (int, unix.Errno) {
+	n, _, errno := syscall.RawSyscall(unix.SYS_RECVMSG, uintptr(fd), uintptr(unsafe.Pointer(h)), 0)
+	return int(n), errno
+}
+
+// transfer reads or writes what is no socket. The call is not raw, since a
+// device's driver may sleep for a moment whatever the descriptor's mode.
+func transfer(call uintptr, fd int, b []byte) (int, unix.Errno) {
+	n, _, errno := syscall.Syscall(call, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(b))), uintptr(len(b)))
 	return int(n), errno
 }
 
@@ -90,9 +100,19 @@ func Local(fd int) netip.AddrPort {
 	return a.IP()
 }
 
-// Settled reports that a stream has nothing unacknowledged and nothing unread.
-func Settled(fd int) bool {
-	return isEmpty(fd, unix.SIOCOUTQ) && isEmpty(fd, unix.SIOCINQ)
+// Dropped counts the datagrams that a socket has had no room for.
+func Dropped(fd int) int {
+	var info [unix.SK_MEMINFO_VARS]uint32
+	size := uint32(unsafe.Sizeof(info))
+	_, _, _ = syscall.RawSyscall6(unix.SYS_GETSOCKOPT, uintptr(fd), unix.SOL_SOCKET, unix.SO_MEMINFO,
+		uintptr(unsafe.Pointer(&info)), uintptr(unsafe.Pointer(&size)), 0) // A failure leaves the count 0.
+	return int(info[unix.SK_MEMINFO_DROPS] & math.MaxInt32)
+}
+
+// Settled reports that a stream has nothing unacknowledged and, if it is a
+// socket, nothing unread. Terminals answer to the sockets' request.
+func Settled(fd int, n driver.Network) bool {
+	return isEmpty(fd, unix.SIOCOUTQ) && (!n.Traits().Socket || isEmpty(fd, unix.SIOCINQ))
 }
 
 func isEmpty(fd int, queue uintptr) bool {

@@ -1,7 +1,6 @@
 package sock
 
 import (
-	"io"
 	"net/netip"
 	"os"
 
@@ -10,46 +9,56 @@ import (
 	"github.com/axle/axle/internal/driver"
 )
 
-// How often one socket is read in a turn, so that a busy one starves nobody.
-// Two reads let a stream's end arrive in the turn of its last bytes.
-const (
-	StreamReads  = 2
-	MessageReads = 64
-)
-
-// Outcome is how an attempt to take something from a socket went.
-type Outcome uint8
-
-// The outcomes.
-const (
-	Completed Outcome = iota // with something, or with an error
-	Empty                    // nothing is waiting
-	Retry                    // nothing came of it, but something may be waiting
-)
-
 // Direct does the seam's operations as system calls that do not block. All of
 // one driver's sockets share it, and its buffer, so that received bytes are
 // still in the cache when their handler runs.
 type Direct struct {
-	buf  [driver.MaxReceive]byte
-	addr Addr
+	buf     [driver.MaxReceive]byte
+	addr    Addr
+	message message
+	reads   int            // of the socket being served
+	paths   map[int]string // of unix listeners
 }
 
-// Connect returns a socket that has begun to connect.
-func (x *Direct) Connect(to driver.Endpoint, o driver.Options) (int, error) {
-	fd, err := prepare(to, o, &x.addr)
+// Listen returns a bound socket, which listens unless it is for datagrams.
+func (x *Direct) Listen(at driver.Endpoint, o driver.Options) (int, Kind, error) {
+	fd, k, err := Listen(at, o)
+	if err == nil && at.Path != "" && at.Path[0] != '@' {
+		if x.paths == nil {
+			x.paths = map[int]string{}
+		}
+		x.paths[fd] = at.Path
+	}
+	return fd, k, err
+}
+
+// Connect returns a socket that has begun to connect, or an open serial line.
+func (x *Direct) Connect(to driver.Endpoint, o driver.Options) (int, Kind, error) {
+	if to.Network == driver.Serial {
+		fd, err := OpenSerial(to.Path, o)
+		return fd, Kind{Network: driver.Serial, Shared: true}, err
+	}
+	fd, k, err := open(to, &x.addr)
 	if err != nil {
-		return -1, err
+		return -1, k, err
 	}
-	if errno := connect(fd, &x.addr); errno != 0 && errno != unix.EINPROGRESS {
+	if err = prepare(fd, k, to, o); err == nil {
+		if errno := connect(fd, &x.addr); errno != 0 && errno != unix.EINPROGRESS {
+			err = os.NewSyscallError("connect", errno)
+		}
+	}
+	if err != nil {
 		Close(fd, false)
-		return -1, os.NewSyscallError("connect", errno)
+		return -1, k, err
 	}
-	return fd, nil
+	return fd, k, nil
 }
 
 // ConnectError returns why a socket failed to connect, if it did.
-func ConnectError(fd int) error {
+func ConnectError(fd int, k Kind) error {
+	if !k.Traits().Socket {
+		return driver.ErrUnplugged
+	}
 	code, err := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_ERROR)
 	if err == nil && code != 0 {
 		err = unix.Errno(code)
@@ -57,71 +66,50 @@ func ConnectError(fd int) error {
 	return os.NewSyscallError("connect", err)
 }
 
-// Accept takes one connection. Child is then its descriptor.
-func (x *Direct) Accept(fd int, c *driver.Completion) Outcome {
-	child, errno := accept(fd, &x.addr)
-	switch errno {
-	case 0:
-		*c = driver.Completion{Op: driver.Accepted, Socket: driver.Socket(fd), Child: driver.Socket(child), Peer: x.addr.IP()}
-	case unix.EAGAIN:
-		return Empty
-	case unix.EINTR, unix.ECONNABORTED, unix.EPROTO, unix.ENETDOWN, unix.ENETUNREACH,
-		unix.EHOSTDOWN, unix.EHOSTUNREACH, unix.ENONET, unix.ENOPROTOOPT:
-		return Retry // These concern only the connection that would have been returned.
-	default:
-		*c = driver.Completion{Op: driver.Accepted, Socket: driver.Socket(fd), Err: os.NewSyscallError("accept4", errno)}
-	}
-	return Completed
-}
-
-// Receive reads once. The data is valid until the next call.
-func (x *Direct) Receive(fd int, datagram bool, c *driver.Completion) Outcome {
-	var from *Addr
-	if datagram {
-		from = &x.addr
-	}
-	n, errno := receive(fd, x.buf[:], from)
-	switch errno {
-	case unix.EAGAIN:
-		return Empty
-	case unix.EINTR:
-		return Retry
-	}
-	*c = driver.Completion{Op: driver.Received, Socket: driver.Socket(fd)}
-	switch {
-	case errno != 0:
-		c.Err = os.NewSyscallError("read", errno)
-	case datagram:
-		c.Data, c.Peer = x.buf[:n], from.IP()
-	case n == 0:
-		c.Err = io.EOF
-	default:
-		c.Data = x.buf[:n]
-	}
-	return Completed
-}
-
 // Send writes all of b, to the given address if that is valid. It reports full
 // if the kernel ran out of room first.
-func (x *Direct) Send(fd int, b []byte, to netip.AddrPort, v6 bool) (sent int, full bool, err error) {
+func (x *Direct) Send(fd int, k Kind, b []byte, to netip.AddrPort) (sent int, full bool, err error) {
 	var addr *Addr
 	if to.IsValid() {
 		addr = &x.addr
-		if err := addr.SetIP(to, v6); err != nil {
+		if err := addr.setPeer(to, k); err != nil {
 			return 0, false, os.NewSyscallError("write", err)
 		}
 	}
 	for {
-		switch n, errno := send(fd, b[sent:], addr); errno {
-		case 0:
+		var n int
+		var errno unix.Errno
+		if k.Traits().Socket {
+			n, errno = send(fd, b[sent:], addr)
+		} else {
+			n, errno = transfer(unix.SYS_WRITE, fd, b[sent:])
+		}
+		switch {
+		case errno == 0:
 			if sent += n; sent == len(b) {
 				return sent, false, nil
 			}
-		case unix.EINTR:
-		case unix.EAGAIN:
+		case errno == unix.EINTR:
+		case errno == unix.EAGAIN && (addr == nil || k.Traits().IP):
+			// Room at a unix socket that is not the peer is never reported.
 			return sent, true, nil
 		default:
 			return sent, false, os.NewSyscallError("write", errno)
 		}
 	}
+}
+
+// Release closes a descriptor, with a reset if asked, and removes the file that
+// Listen made for it.
+func (x *Direct) Release(fd int, k Kind, reset bool) {
+	if !k.Traits().Socket {
+		DropOutput(fd, k.Network)
+		_ = unix.Close(fd) // It is not a raw call, since a device's driver may sleep in it.
+		return
+	}
+	if k.Listens && x.paths[fd] != "" {
+		_ = unix.Unlink(x.paths[fd]) // Someone else may have removed it already.
+		delete(x.paths, fd)
+	}
+	Close(fd, reset)
 }

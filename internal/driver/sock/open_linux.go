@@ -2,6 +2,7 @@ package sock
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"net/netip"
 	"os"
@@ -15,69 +16,83 @@ import (
 // maxKeepAlive is the longest keep-alive time that Linux takes, in seconds.
 const maxKeepAlive = math.MaxInt16
 
-// Listen returns a bound socket, listening unless it is UDP, and whether its
-// family is IPv6.
-func Listen(at driver.Endpoint, o driver.Options) (fd int, v6 bool, err error) {
-	if at.Network != driver.Unix && !at.Addr.Addr().IsValid() {
+// Listen returns a bound socket, which listens unless it is for datagrams.
+func Listen(at driver.Endpoint, o driver.Options) (int, Kind, error) {
+	if at.Network.Traits().IP && !at.Addr.Addr().IsValid() {
 		at.Addr = netip.AddrPortFrom(netip.IPv6Unspecified(), at.Addr.Port())
-		if fd, v6, err = Listen(at, o); !errors.Is(err, unix.EAFNOSUPPORT) {
-			return fd, v6, err
+		if at.Network != driver.ICMP4 {
+			if fd, k, err := Listen(at, o); !errors.Is(err, unix.EAFNOSUPPORT) {
+				return fd, k, err
+			}
 		}
 		at.Addr = netip.AddrPortFrom(netip.IPv4Unspecified(), at.Addr.Port())
 	}
+	group := Group(at)
+	if group.IsValid() {
+		at.Addr, o.V6Only = netip.AddrPortFrom(wildcard(group), at.Addr.Port()), true
+	}
 	var addr Addr
-	if fd, err = open(at, o, &addr); err != nil {
-		return -1, false, err
+	fd, k, err := open(at, &addr)
+	if err != nil {
+		return -1, k, err
 	}
-	v6 = at.Addr.Addr().Is6()
-	if err = listen(fd, at.Network, v6, o, &addr); err != nil {
+	k.Listens, k.Accepts = true, !k.Traits().Datagram
+	if err = set(fd, listenSettings(k, group, o)...); err == nil {
+		err = configure(fd, k, at, group, o)
+	}
+	if err == nil {
+		err = bind(fd, &addr)
+	}
+	if err == nil && k.Accepts {
+		// The kernel cuts the backlog down to net.core.somaxconn.
+		err = os.NewSyscallError("listen", unix.Listen(fd, math.MaxUint16))
+	}
+	if err != nil {
 		Close(fd, false)
-		return -1, false, err
+		return -1, k, err
 	}
-	return fd, v6, nil
+	return fd, k, nil
 }
 
-func listen(fd int, network driver.Network, v6 bool, o driver.Options, addr *Addr) error {
-	var settings []setting
-	if network == driver.TCP {
+func wildcard(like netip.Addr) netip.Addr {
+	if like.Is4() {
+		return netip.IPv4Unspecified()
+	}
+	return netip.IPv6Unspecified()
+}
+
+func listenSettings(k Kind, group netip.Addr, o driver.Options) (settings []setting) {
+	if !k.Traits().Ports {
+		return nil
+	}
+	if k.Accepts || group.IsValid() {
 		settings = append(settings, setting{unix.SOL_SOCKET, unix.SO_REUSEADDR, 1})
 	}
-	if o.ReusePort && network != driver.Unix {
+	if o.ReusePort {
 		settings = append(settings, setting{unix.SOL_SOCKET, unix.SO_REUSEPORT, 1})
 	}
-	if v6 {
+	if k.Inet6 {
 		only := setting{unix.IPPROTO_IPV6, unix.IPV6_V6ONLY, 0}
 		if o.V6Only {
 			only.value = 1
 		}
 		settings = append(settings, only)
 	}
-	if err := set(fd, settings...); err != nil {
-		return err
-	}
-	if err := bind(fd, addr); err != nil || network == driver.UDP {
-		return err
-	}
-	// The kernel cuts the backlog down to net.core.somaxconn.
-	return os.NewSyscallError("listen", unix.Listen(fd, math.MaxUint16))
+	return settings
 }
 
-// prepare returns a socket that is ready to connect, and stores in addr where to.
-func prepare(to driver.Endpoint, o driver.Options, addr *Addr) (int, error) {
-	fd, err := open(to, o, addr)
-	if err != nil || !o.Source.IsValid() || to.Network == driver.Unix {
-		return fd, err
+// prepare makes a socket ready to connect.
+func prepare(fd int, k Kind, to driver.Endpoint, o driver.Options) error {
+	switch err := configure(fd, k, to, netip.Addr{}, o); {
+	case err != nil:
+		return err
+	case k.Network == driver.Unixgram:
+		return Autobind(uintptr(fd))
+	case !o.Source.IsValid() || !k.Traits().IP:
+		return nil
 	}
-	if err := bindSource(fd, o.Source, to.Addr.Addr().Is6()); err != nil {
-		Close(fd, false)
-		return -1, err
-	}
-	return fd, nil
-}
-
-func bindSource(fd int, source netip.Addr, v6 bool) error {
 	var addr Addr
-	if err := addr.SetIP(netip.AddrPortFrom(source, 0), v6); err != nil {
+	if err := addr.SetIP(netip.AddrPortFrom(o.Source, 0), k.Inet6); err != nil {
 		return os.NewSyscallError("bind", err)
 	}
 	// Leaving the port to connect lets one port serve many destinations.
@@ -86,39 +101,83 @@ func bindSource(fd int, source netip.Addr, v6 bool) error {
 	return bind(fd, &addr)
 }
 
-func open(e driver.Endpoint, o driver.Options, addr *Addr) (int, error) {
-	var err error
-	if e.Network == driver.Unix {
-		err = addr.setPath(e.Path)
-	} else {
-		err = addr.SetIP(e.Addr, e.Addr.Addr().Is6())
-	}
-	if err != nil {
-		return -1, os.NewSyscallError("address", err)
-	}
-	kind := unix.SOCK_STREAM
-	if e.Network == driver.UDP {
-		kind = unix.SOCK_DGRAM
-	}
-	fd, err := unix.Socket(int(addr.Raw.Addr.Family), kind|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return -1, os.NewSyscallError("socket", err)
-	}
-	if err := configure(fd, e.Network, o); err != nil {
-		Close(fd, false)
-		return -1, err
-	}
-	return fd, nil
+// Autobind gives a unix socket an abstract name, so that it can be answered.
+func Autobind(fd uintptr) error {
+	a := Addr{Len: 2} // The family alone asks the kernel to choose.
+	a.Raw.Addr.Family = unix.AF_UNIX
+	return bind(int(fd), &a)
 }
 
-// configure applies the settings that accepted sockets inherit from a listener.
-func configure(fd int, network driver.Network, o driver.Options) error {
-	switch network {
-	case driver.Unix:
-		return nil
-	case driver.UDP:
-		return set(fd, setting{unix.SOL_SOCKET, unix.SO_BROADCAST, 1})
+// open makes a socket for an endpoint, and stores that in addr.
+func open(e driver.Endpoint, addr *Addr) (fd int, k Kind, err error) {
+	k = Kind{Network: e.Network, Inet6: e.Addr.Addr().Is6()}
+	if k.Traits().IP {
+		err = addr.SetIP(e.Addr, k.Inet6)
+	} else {
+		err = addr.setPath(e.Path)
 	}
+	if err != nil {
+		return -1, k, os.NewSyscallError("address", err)
+	}
+	switch family := int(addr.Raw.Addr.Family); {
+	case e.Network == driver.ICMP4:
+		fd, k.Raw, err = openICMP(family, unix.IPPROTO_ICMP)
+	case e.Network == driver.ICMP6:
+		fd, k.Raw, err = openICMP(family, unix.IPPROTO_ICMPV6)
+	case k.Traits().Datagram:
+		fd, err = socket(family, unix.SOCK_DGRAM, 0)
+	default:
+		fd, err = socket(family, unix.SOCK_STREAM, 0)
+	}
+	return fd, k, err
+}
+
+func socket(family, style, protocol int) (int, error) {
+	fd, err := unix.Socket(family, style|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, protocol)
+	return fd, os.NewSyscallError("socket", err)
+}
+
+// openICMP makes a ping socket if that is allowed, or else a raw one.
+func openICMP(family, protocol int) (fd int, raw bool, err error) {
+	fd, err = socket(family, unix.SOCK_DGRAM, protocol)
+	if !errors.Is(err, os.ErrPermission) && !errors.Is(err, unix.EPROTONOSUPPORT) {
+		return fd, false, err
+	}
+	if fd, err = socket(family, unix.SOCK_RAW, protocol); errors.Is(err, os.ErrPermission) {
+		err = fmt.Errorf("no permission to ping: add group %d to the sysctl net.ipv4.ping_group_range, "+
+			"or grant the capability CAP_NET_RAW: %w", os.Getegid(), err)
+	}
+	return fd, true, err
+}
+
+// configure applies the settings that accepted sockets inherit from a listener,
+// and then the user's own.
+func configure(fd int, k Kind, e driver.Endpoint, group netip.Addr, o driver.Options) (err error) {
+	switch k.Network {
+	case driver.TCP:
+		err = configureTCP(fd, o)
+	case driver.UDP, driver.ICMP4:
+		err = set(fd, setting{unix.SOL_SOCKET, unix.SO_BROADCAST, 1})
+	}
+	if err == nil {
+		err = Tune(uintptr(fd), k.Network, k.Inet6, group, o)
+	}
+	if err != nil || o.Control == nil {
+		return err
+	}
+	name, address := k.Traits().Name, e.Path
+	switch {
+	case k.Traits().Ports && k.Inet6:
+		name, address = name+"6", e.Addr.String()
+	case k.Traits().Ports:
+		name, address = name+"4", e.Addr.String()
+	case k.Traits().IP:
+		address = e.Addr.Addr().String()
+	}
+	return control(fd, name, address, o)
+}
+
+func configureTCP(fd int, o driver.Options) error {
 	if err := set(fd, setting{unix.IPPROTO_TCP, unix.TCP_NODELAY, 1}); err != nil || o.KeepAlive <= 0 {
 		return err
 	}
@@ -129,9 +188,11 @@ func configure(fd int, network driver.Network, o driver.Options) error {
 		setting{unix.IPPROTO_TCP, unix.TCP_KEEPINTVL, seconds})
 }
 
-// Unlink removes the file of a unix listener, if it has one.
-func Unlink(path string) {
-	if path != "" && path[0] != '@' {
-		_ = unix.Unlink(path) // Someone else may have removed it already.
+// configureAdopted gives a descriptor the settings that opening it would have.
+func configureAdopted(fd int, d driver.Description, o driver.Options) error {
+	e := driver.Endpoint{Network: d.Network, Addr: d.Peer, Path: d.Path}
+	if d.Listens {
+		e.Addr = d.Local
 	}
+	return configure(fd, Adopted(d), e, netip.Addr{}, o)
 }

@@ -23,7 +23,7 @@ func (d *Driver) Next(c *driver.Completion) bool {
 		if d.sockets[fd].wanted() && d.read(fd, c) {
 			return true
 		}
-		d.reads = 0
+		d.direct.NextSocket()
 		d.sockets[fd].state &^= inReady
 		d.enlist(fd)
 	}
@@ -48,8 +48,8 @@ func (d *Driver) complete(r result, c *driver.Completion) bool {
 		s.unsent, c.Op, c.N, c.Err = nil, driver.Sent, int(max(r.value, 0)), r.err("write")
 	case s.is(connecting):
 		s.state &^= connecting
-		if c.Op = driver.Connected; r.value&faults != 0 {
-			c.Err = sock.ConnectError(int(fd))
+		if c.Op = driver.Connected; r.value&errorEvents != 0 {
+			c.Err = sock.ConnectError(int(fd), s.kind)
 		}
 		d.enlist(fd)
 	case s.is(blocked):
@@ -73,7 +73,7 @@ func (d *Driver) received(fd int32, r result, c *driver.Completion) bool {
 	case r.value <= 0:
 		c.Data, c.Err = nil, cmp.Or(r.err("read"), io.EOF)
 		s.state = s.state&^receiving | readable
-	case s.has(ending | local): // Nor does a unix socket always say that it has more.
+	case s.is(ending) || !s.kind.Traits().Drains: // A unix socket does not always say that it has more.
 		s.state |= readable
 	}
 	d.enlist(fd)
@@ -82,22 +82,16 @@ func (d *Driver) received(fd int32, r result, c *driver.Completion) bool {
 
 // read accepts or receives once, unless the socket has had its share of the turn.
 func (d *Driver) read(fd int32, c *driver.Completion) bool {
-	kind, limit := d.sockets[fd].state, sock.StreamReads
-	if kind&(listener|datagram) != 0 {
-		limit = sock.MessageReads
-	}
-	outcome := sock.Retry
-	for ; outcome == sock.Retry && d.reads < limit; d.reads++ {
-		if kind&listener == 0 {
-			outcome = d.direct.Receive(int(fd), kind&datagram != 0, c)
-		} else if outcome = d.direct.Accept(int(fd), c); outcome == sock.Completed && c.Err == nil {
-			d.adopt(int(c.Child), kind&local)
-		}
-	}
-	if outcome == sock.Empty {
-		d.sockets[fd].state &^= readable
-	} else if outcome == sock.Completed && c.Err != nil {
-		d.sockets[fd].state &^= receiving
+	s := &d.sockets[fd]
+	outcome := d.direct.Read(int(fd), s.kind, c)
+	switch {
+	case outcome == sock.Retry:
+	case outcome == sock.Empty:
+		s.state &^= readable
+	case c.Err != nil:
+		s.state &^= receiving
+	case c.Op == driver.Accepted:
+		d.add(int(c.Child), s.kind.Child(), 0)
 	}
 	return outcome == sock.Completed
 }

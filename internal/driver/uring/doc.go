@@ -6,7 +6,7 @@
 // sockets in that backlog, into buffers that the kernel picks from a shared set.
 // The same call sleeps, with the deadline as its timeout, if there is nothing to
 // do. What gains nothing from a batch the driver does itself: accepting,
-// datagrams, bulk transfers, and the first sends of a turn.
+// datagrams, devices, bulk transfers, and the first sends of a turn.
 //
 // Only polls wait in the kernel. A send or a receive ends inside the call that
 // submits it, so the kernel holds no memory between calls, and nothing is read

@@ -45,7 +45,7 @@ func (c config) setUp() (*Driver, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Driver{Host: driver.NewHost(), config: c, ring: r, paths: map[int32]string{}, direct: new(sock.Direct)}
+	d := &Driver{Host: driver.NewHost(), config: c, ring: r, direct: new(sock.Direct)}
 	if err = d.buffers.open(r, c.batch); err == nil {
 		err = d.bell.open(r)
 	}

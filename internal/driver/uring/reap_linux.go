@@ -6,11 +6,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const faults = unix.POLLERR | unix.POLLHUP
+const errorEvents = unix.POLLERR | unix.POLLHUP
 
-// settledStay is how often in a row the loop must be found on one thread before
+// stableAfter is how often in a row the loop must be found on one thread before
 // polls are moved there. One that hops about would move them for nothing.
-const settledStay = 16
+const stableAfter = 16
 
 func (r result) errno() unix.Errno { return unix.Errno(max(-r.value, 0)) }
 
@@ -34,7 +34,7 @@ func (d *Driver) locate() {
 	if thread := int32(unix.Gettid()); thread != d.thread {
 		d.thread, d.stay = thread, 0
 	}
-	d.stay = min(d.stay+1, settledStay)
+	d.stay = min(d.stay+1, stableAfter)
 }
 
 // reap notes what the kernel has reported, in its order, and adds to d.results
@@ -92,19 +92,19 @@ func (d *Driver) notePoll(r result) bool {
 	case r.flags&hasMore == 0:
 		// It was cancelled, its thread has exited or the ring overflowed. A new
 		// poll reports what this one missed.
-		s.state &^= polled | strayed
+		s.state &^= polled | misplaced
 		d.touch(fd)
 		return false
-	case s.thread != d.thread && d.stay == settledStay:
-		s.state, s.thread = s.state|strayed, d.thread
+	case s.thread != d.thread && d.stay == stableAfter:
+		s.state, s.thread = s.state|misplaced, d.thread
 		d.touch(fd)
 	}
-	if r.value&(faults|unix.POLLRDHUP) != 0 {
+	if r.value&(errorEvents|unix.POLLRDHUP) != 0 {
 		s.state |= ending
 	}
-	if r.value&(faults|unix.POLLRDHUP|unix.POLLIN) != 0 {
+	if r.value&(errorEvents|unix.POLLRDHUP|unix.POLLIN) != 0 {
 		s.state |= readable
 		d.enlist(fd)
 	}
-	return r.value&(faults|unix.POLLOUT) != 0 && s.has(connecting|blocked)
+	return r.value&(errorEvents|unix.POLLOUT) != 0 && s.has(connecting|blocked)
 }

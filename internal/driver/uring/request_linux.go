@@ -45,8 +45,8 @@ func (d *Driver) queueChanges() {
 				located = true
 			}
 			d.queuePoll(fd)
-		case s.is(strayed):
-			s.state &^= strayed
+		case s.is(misplaced):
+			s.state &^= misplaced
 			d.queueCancel(fd)
 		}
 	}
@@ -62,7 +62,7 @@ func (d *Driver) admit() bool {
 		s := &d.sockets[fd]
 		switch s.state &^= inBacklog; {
 		case !s.wanted():
-		case s.has(listener | datagram):
+		case !s.batches():
 			d.serve(fd)
 		default:
 			d.queueReceive(fd)
@@ -89,7 +89,10 @@ func (d *Driver) queueCancel(fd int32) {
 func (d *Driver) queueReceive(fd int32) {
 	s := &d.sockets[fd]
 	s.state = s.state&^readable | reading
-	*d.request() = request{opcode: opReceive, fd: fd, tag: s.tag(fd, receiveCall), flags: selectBuffer, opFlags: unix.MSG_DONTWAIT}
+	*d.request() = request{
+		opcode: opReceive, fd: fd, tag: s.tag(fd, receiveCall), flags: selectBuffer, opFlags: unix.MSG_DONTWAIT,
+		length: bufferSize, // Only since Linux 6.0 does 0 stand for the whole buffer.
+	}
 	d.receives++
 	d.prompt = true
 }

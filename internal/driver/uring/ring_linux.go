@@ -113,7 +113,7 @@ func (r *ring) enter(timeout time.Duration) error {
 		return nil
 	}
 	r.requestTail.Store(r.queued)
-	for patience := 100; ; timeout = driver.Poll {
+	for retries := 100; ; timeout = driver.Poll {
 		n, errno := r.call(timeout)
 		if errno == 0 {
 			r.submitted += uint32(n) // A call that submits anything returns no error.
@@ -123,8 +123,8 @@ func (r *ring) enter(timeout time.Duration) error {
 			if r.submitted == r.queued {
 				return nil
 			}
-		case errno == unix.EAGAIN && patience > 0: // The kernel is short of memory.
-			patience--
+		case errno == unix.EAGAIN && retries > 0: // The kernel is short of memory.
+			retries--
 			time.Sleep(time.Millisecond)
 		default:
 			r.queued = r.submitted

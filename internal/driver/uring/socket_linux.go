@@ -2,6 +2,7 @@ package uring
 
 import (
 	"net/netip"
+	"os"
 	"time"
 
 	"github.com/axle/axle/internal/driver"
@@ -17,17 +18,13 @@ type socket struct {
 	generation uint32 // tells a descriptor from its earlier uses
 	thread     int32  // that submitted its poll
 	state      state
+	kind       sock.Kind
 }
 
 type state uint32
 
 const (
-	open     state = 1 << iota
-	bound          // by Listen, to an address that Release must free
-	listener       // of streams
-	datagram
-	local // a unix socket
-	inet6
+	open state = 1 << iota
 
 	// What the loop waits for.
 	connecting
@@ -39,9 +36,9 @@ const (
 	readable
 	ending // so an error or the end of the stream follows the data
 
-	polled  // its poll has not ended
-	strayed // and is tied to a thread that the loop has left
-	reading // a receive's result has not been taken
+	polled    // its poll has not ended
+	misplaced // and is tied to a thread that the loop has left
+	reading   // a receive's result has not been taken
 
 	// Which of the driver's lists it is in. Entries outlast Release.
 	inChanged
@@ -51,6 +48,12 @@ const (
 
 func (s *socket) is(all state) bool   { return s.state&all == all }
 func (s *socket) has(some state) bool { return s.state&some != 0 }
+
+// batches reports that the socket's sends and receives can go through the ring.
+func (s *socket) batches() bool {
+	t := s.kind.Traits()
+	return t.Socket && !t.Datagram && !s.kind.Accepts
+}
 
 func (s *socket) wanted() bool { return s.is(receiving|readable) && !s.is(connecting) }
 
@@ -77,47 +80,45 @@ func (d *Driver) serve(fd int32) {
 	d.ready = append(d.ready, fd)
 }
 
-func (d *Driver) adopt(fd int, initial state) driver.Socket {
+func (d *Driver) add(fd int, k sock.Kind, initial state) driver.Socket {
 	if missing := fd + 1 - len(d.sockets); missing > 0 {
 		d.sockets = append(d.sockets, make([]socket, missing)...)
 	}
-	d.sockets[fd].state |= open | initial
+	s := &d.sockets[fd]
+	s.state, s.kind = s.state|open|initial, k
 	d.touch(int32(fd))
 	return driver.Socket(fd)
 }
 
-var kinds = [...]state{driver.TCP: 0, driver.UDP: datagram, driver.Unix: local}
-
 // Listen implements driver.Driver.
 func (d *Driver) Listen(at driver.Endpoint, o driver.Options) (driver.Socket, error) {
-	fd, v6, err := sock.Listen(at, o)
+	fd, k, err := d.direct.Listen(at, o)
 	if err != nil {
 		return -1, err
 	}
-	initial := bound | kinds[at.Network]
-	if at.Network != driver.UDP {
-		initial |= listener
-	} else if v6 {
-		initial |= inet6
-	}
-	if at.Network == driver.Unix {
-		d.paths[int32(fd)] = at.Path
-	}
-	return d.adopt(fd, initial), nil
+	return d.add(fd, k, 0), nil
 }
 
 // Connect implements driver.Driver.
 func (d *Driver) Connect(to driver.Endpoint, o driver.Options) (driver.Socket, error) {
-	fd, err := d.direct.Connect(to, o)
+	fd, k, err := d.direct.Connect(to, o)
 	if err != nil {
 		return -1, err
 	}
-	initial := connecting | kinds[to.Network]
-	if to.Addr.Addr().Is6() {
-		initial |= inet6
-	}
-	return d.adopt(fd, initial), nil
+	return d.add(fd, k, connecting), nil
 }
+
+// Adopt implements driver.Driver.
+func (d *Driver) Adopt(f *os.File, as driver.Description, o driver.Options) (driver.Socket, error) {
+	fd, err := sock.Adopt(f, as, o)
+	if err != nil {
+		return -1, err
+	}
+	return d.add(fd, sock.Adopted(as), 0), nil
+}
+
+// Dropped implements driver.Driver.
+func (*Driver) Dropped(s driver.Socket) int { return sock.Dropped(int(s)) }
 
 // Local implements driver.Driver.
 func (*Driver) Local(s driver.Socket) netip.AddrPort { return sock.Local(int(s)) }
@@ -136,13 +137,13 @@ func (d *Driver) Receive(fd driver.Socket, on bool) {
 // the first few of a turn: a batch costs a system call and a turn of its own.
 func (d *Driver) Send(fd driver.Socket, b []byte, to netip.AddrPort) (int, error) {
 	s := &d.sockets[fd]
-	if d.sends++; d.sends > d.config.directSends && !s.is(datagram) && len(b) > 0 && len(b) < largeSend {
+	if d.sends++; d.sends > d.config.directSends && s.batches() && len(b) > 0 && len(b) < largeSend {
 		s.unsent = b
 		s.state |= held
 		d.touch(int32(fd))
 		return 0, driver.ErrPending
 	}
-	n, full, err := d.direct.Send(int(fd), b, to, s.is(inet6))
+	n, full, err := d.direct.Send(int(fd), s.kind, b, to)
 	if full {
 		s.state |= blocked
 		return n, driver.ErrPending
@@ -155,7 +156,8 @@ func (*Driver) Shutdown(s driver.Socket) { sock.Shutdown(int(s)) }
 
 // Settled implements driver.Driver.
 func (d *Driver) Settled(fd driver.Socket) bool {
-	return d.sockets[fd].unsent == nil && !d.sockets[fd].is(reading) && sock.Settled(int(fd))
+	s := &d.sockets[fd]
+	return s.unsent == nil && !s.is(reading) && sock.Settled(int(fd), s.kind.Network)
 }
 
 // Release implements driver.Driver.
@@ -163,35 +165,31 @@ func (d *Driver) Release(id driver.Socket, reset bool) {
 	fd := int32(id)
 	s := &d.sockets[fd]
 	if s.is(held) && !reset { // These bytes would have left by now, had they not been batched.
-		_, _, _ = d.direct.Send(int(fd), s.unsent, netip.AddrPort{}, false)
+		_, _, _ = d.direct.Send(int(fd), s.kind, s.unsent, netip.AddrPort{})
 	}
 	if s.is(polled) {
 		d.endPoll(fd, reset)
 	}
-	if s.is(listener | local) {
-		sock.Unlink(d.paths[fd])
-		delete(d.paths, fd)
-	}
-	sock.Close(int(fd), reset)
+	d.direct.Release(int(fd), s.kind, reset)
 	*s = socket{generation: s.generation + 1, state: s.state & (inChanged | inBacklog | inReady)}
 }
 
 // endPoll makes closing take effect at once, although a poll keeps its socket
 // open. The poll ends inside the call that cancels it, unless it is tied to
-// another thread, which may be busy. Then a connection is ended by hand, and
-// only a socket that holds an address is worth waiting for.
+// another thread, which may be busy. Then a connection of our own is ended by
+// hand, and for anything else, which may hold an address or a device, we wait.
 func (d *Driver) endPoll(fd int32, reset bool) {
 	s := &d.sockets[fd]
 	d.queueCancel(fd)
 	d.enter(driver.Poll)
-	if !s.is(bound) {
+	if !s.kind.Listens && !s.kind.Shared {
 		if s.is(polled) {
-			sock.Disconnect(int(fd), reset && !s.has(datagram|local))
+			sock.Disconnect(int(fd), reset && s.kind.Network == driver.TCP)
 		}
 		return
 	}
-	const patience = time.Second // for a thread that is stuck in the kernel
-	for deadline := d.Elapsed() + patience; s.is(polled) && d.err == nil && d.Elapsed() < deadline; {
+	const longest = time.Second // for a thread that is stuck in the kernel
+	for deadline := d.Elapsed() + longest; s.is(polled) && d.err == nil && d.Elapsed() < deadline; {
 		d.enter(max(deadline-d.Elapsed(), driver.Poll))
 	}
 	// That thread posts the result and then lets go of the socket, both under

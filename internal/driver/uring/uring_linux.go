@@ -17,10 +17,9 @@ type Driver struct {
 	bell    bell
 	direct  *sock.Direct
 
-	sockets []socket         // by descriptor
-	paths   map[int32]string // of unix listeners
-	changed []int32          // sockets that may need requests
-	backlog []int32          // sockets with input that is asked for, oldest first
+	sockets []socket // by descriptor
+	changed []int32  // sockets that may need requests
+	backlog []int32  // sockets with input that is asked for, oldest first
 
 	sends    int   // since the last Wait
 	receives int   // whose results have not been taken
@@ -29,14 +28,13 @@ type Driver struct {
 	err      error // the ring failed, for good
 
 	thread int32 // that the loop was last seen on
-	stay   int   // for how many looks, up to settledStay
+	stay   int   // for how many looks, up to stableAfter
 
 	// The completions of this turn come from results, and then from reading
 	// the sockets in ready.
 	results       []result
 	ready         []int32
 	taken, served int // how many of each are done with
-	reads         int // how often the socket being served has been read
 }
 
 // Wait implements driver.Driver. On a busy loop it makes one system call, which
@@ -45,18 +43,19 @@ type Driver struct {
 func (d *Driver) Wait(deadline time.Duration) error {
 	d.results = d.results[:copy(d.results, d.results[d.taken:])]
 	d.ready = d.ready[:copy(d.ready, d.ready[d.served:])]
-	d.taken, d.served, d.reads, d.sends = 0, 0, 0, 0
+	d.taken, d.served, d.sends = 0, 0, 0
+	d.direct.NextSocket()
 	d.buffers.publish()
 	for {
 		d.queueChanges()
 		admitted := d.admit()
-		patience := d.patience(deadline)
+		timeout := d.timeLeft(deadline)
 		if d.prompt || len(d.changed)+len(d.backlog) > 0 {
 			d.enter(driver.Poll)
 		} else {
-			d.enter(patience)
+			d.enter(timeout)
 		}
-		if (admitted || len(d.backlog) == 0) && (patience == driver.Poll || d.due()) {
+		if (admitted || len(d.backlog) == 0) && (timeout == driver.Poll || d.due()) {
 			break
 		}
 	}
@@ -82,7 +81,8 @@ func (d *Driver) catchUp() {
 // due reports that a Wait has a reason to end, other than its deadline.
 func (d *Driver) due() bool { return len(d.results) > 0 || len(d.ready) > 0 || d.woken || d.err != nil }
 
-func (d *Driver) patience(deadline time.Duration) time.Duration {
+// timeLeft returns how long the next call may sleep.
+func (d *Driver) timeLeft(deadline time.Duration) time.Duration {
 	switch {
 	case deadline == driver.Poll || d.due():
 		return driver.Poll

@@ -334,15 +334,15 @@ func TestPollsFollowTheLoopToItsThread(t *testing.T) {
 	mover.Go(func() {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		for range 4 * settledStay {
+		for range 4 * stableAfter {
 			send(t, d, ends[0], []byte("hello"))
 			until(t, d, func(c *driver.Completion) bool { return c.Op == driver.Received })
 		}
 		if got, want := int(d.sockets[ends[1]].thread), unix.Gettid(); got != want {
 			t.Errorf("the poll is on thread %d, and the loop on %d", got, want)
 		}
-		if polls := d.ring.submitted; polls > 8*settledStay {
-			t.Errorf("%d requests were made for %d messages", polls, 4*settledStay)
+		if polls := d.ring.submitted; polls > 8*stableAfter {
+			t.Errorf("%d requests were made for %d messages", polls, 4*stableAfter)
 		}
 	})
 	mover.Wait()

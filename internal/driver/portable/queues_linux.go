@@ -1,5 +1,0 @@
-package portable
-
-import "github.com/axle/axle/internal/driver/sock"
-
-func queuesAreEmpty(fd int) bool { return sock.Settled(fd) }

@@ -1,0 +1,5 @@
+package sock
+
+import "syscall"
+
+type handle = syscall.Handle
