@@ -55,6 +55,22 @@ checks: [{module: m, targets: ['a:1'], target_files: ['*.json', more.yml], label
 	wantProblems(t, r.Errors(), `2: did you mean "targets"?`)
 }
 
+func TestJSONTargetFileIsReadAsPrometheusReadsIt(t *testing.T) {
+	const text = `[{"Targets": ["a:1"], "Labels": {"Rack": "1", "site": "old", "site": "new"}}]`
+	load := func(name, text string) (*Config, error) {
+		return Load(folder(t, "axle.yml", "modules: {m: {prober: tcp}}\nchecks: [{module: m, target_files: ["+name+"]}]", name, text), probers.Table)
+	}
+	c, err := load("t.json", text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := describe(c.Checks[0].Targets); got != "a:1 Rack=1 site=new" {
+		t.Errorf("got %s", got)
+	}
+	_, err = load("t.yml", "# YAML\n"+text)
+	wantProblems(t, err, `2: did you mean "labels"?`, `2: did you mean "targets"?`)
+}
+
 func TestProblemsAreBounded(t *testing.T) {
 	c := parse(t, "modules: {m: {prober: unix}}\nchecks:\n- module: m\n  targets:\n"+strings.Repeat("  - a\n", 1001))
 	if last := c.Warnings[len(c.Warnings)-1]; len(c.Warnings) != 500+1 || last.Message != "and 500 more" {

@@ -143,6 +143,11 @@ func (s *targetSet) add(file string, list setting.Addresses, labels []probe.Labe
 	}
 }
 
+// targetFile is read as leniently as Prometheus reads it.
+type targetFile []targetGroup
+
+func (targetFile) LooseJSON() {}
+
 // targetGroup is an item of a file in Prometheus's file_sd format.
 type targetGroup struct {
 	Targets setting.Addresses `yaml:"targets"`
@@ -154,7 +159,7 @@ type targetGroup struct {
 func (g *targetGroup) Verify(b setting.Block) { g.labels = b.Child("labels") }
 
 func (s *targetSet) addFile(path string, text []byte) {
-	var groups []targetGroup
+	var groups targetFile
 	if empty := setting.Decode(s.report, path, text, &groups, "a target file"); empty {
 		s.report.Warnf(path, 0, "the file is empty, so it gives no targets")
 	}

@@ -32,6 +32,9 @@ const maxMergeDepth = 32
 func (d *decoder) block(n *yaml.Node) Block {
 	b := Block{d: d, line: n.Line, errorsBefore: d.mistakes}
 	b.merge(n, 0)
+	if d.loose {
+		slices.Reverse(b.entries)
+	}
 	// The sort is stable, so of equal keys the one that takes precedence stays.
 	slices.SortStableFunc(b.entries, func(x, y entry) int { return strings.Compare(x.key, y.key) })
 	b.entries = slices.CompactFunc(b.entries, func(x, y entry) bool { return x.key == y.key })
@@ -57,7 +60,7 @@ func (b *Block) merge(n *yaml.Node, depth int) {
 			merged = append(merged, value.Content...)
 		case key.Tag == "!!merge":
 			merged = append(merged, value)
-		case repeated:
+		case repeated && !b.d.loose:
 			b.d.errorf(key.Line, "%q is already set on line %d", ShownKey(key.Value), first)
 		default:
 			lines[key.Value] = key.Line

@@ -26,6 +26,10 @@ type Open interface{ OtherKeys() []string }
 // Short is a struct that may also be written as a single text.
 type Short interface{ SetText(string) }
 
+// LooseJSON is a file that, if it is JSON, is read as encoding/json would: the keys
+// of a struct may have capitals, and of a repeated key the last counts.
+type LooseJSON interface{ LooseJSON() }
+
 // decoder walks mappings and lists, and leaves single values to the library.
 // The library's own walk would stop at some mistakes, quote values, and keep no line for Verify.
 type decoder struct {
@@ -34,7 +38,8 @@ type decoder struct {
 	budget   int         // work left, which bounds what aliases can multiply
 	computed map[any]any // for Once
 	digest   hash.Hash
-	mistakes int // errors so far, also those that lenient has made warnings
+	loose    bool // see LooseJSON
+	mistakes int  // errors so far, also those that lenient has made warnings
 
 	// Of the section that is being read.
 	lenient  bool
@@ -45,7 +50,9 @@ type decoder struct {
 // name. It reports whether the text is valid but holds nothing.
 func Decode(r *Report, file string, text []byte, into any, name string) (empty bool) {
 	d := &decoder{report: r, file: file, budget: 2_000_000 + 16*len(text), computed: map[any]any{}, digest: sha256.New()}
-	root := d.parse(text)
+	root, isJSON := d.parse(text)
+	_, d.loose = into.(LooseJSON)
+	d.loose = d.loose && isJSON
 	if root != nil {
 		d.value(root, withDefaults(reflect.ValueOf(into).Elem()), name)
 	}
@@ -127,6 +134,9 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, name string) {
 	case v.Kind() == reflect.Map:
 		d.table(d.block(n), v, name)
 	default:
+		for i := 0; d.loose && i < len(n.Content); i += 2 {
+			n.Content[i].Value = strings.ToLower(n.Content[i].Value)
+		}
 		d.structure(d.block(n), v, name)
 	}
 }

@@ -18,25 +18,25 @@ import (
 )
 
 // parse turns YAML or JSON into a tree, which is nil if the text holds nothing or is not valid.
-func (d *decoder) parse(raw []byte) *yaml.Node {
+func (d *decoder) parse(raw []byte) (root *yaml.Node, isJSON bool) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	if len(raw) > MaxFileSize {
 		err = errTooLarge
 	}
 	if err != nil {
 		d.errorf(0, "%v", err)
-		return nil
+		return nil, false
 	}
 	if utf8.Valid(text) && json.Valid(text) {
-		return jsonTree(text)
+		return jsonTree(text), true
 	}
 	if strings.EqualFold(filepath.Ext(d.file), ".json") {
 		if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
 			d.errorf(lineAt(text, int(syntax.Offset)-1), "not valid JSON: %v", syntax)
-			return nil
+			return nil, false
 		}
 	}
-	return d.yamlTree(text)
+	return d.yamlTree(text), false
 }
 
 func (d *decoder) yamlTree(text []byte) (root *yaml.Node) {
