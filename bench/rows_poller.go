@@ -46,7 +46,7 @@ func init() {
 func axleSchedulesPings(b *bench) func() sample {
 	redis := startPingedRedis(b)
 	p := startAxle(b, pollerModules+"checks:\n"+checksOn("ping", pingChecks, pingPeriod, redis.addrs))
-	measure := scheduledPings(b, redis, p.pid)
+	measure := scheduledWork(b, redis.pings, p.pid)
 	return func() sample {
 		s := measure()
 		if failures := sumOf(p.get("/metrics"), "axle_check_runs_total", `result="failure"`); failures > 0 {
@@ -58,20 +58,20 @@ func axleSchedulesPings(b *bench) func() sample {
 
 func goroutinesSchedulePings(b *bench) func() sample {
 	redis := startPingedRedis(b)
-	return scheduledPings(b, redis, b.spawn("ping-on-tickers", redis.addrs...).pid)
+	return scheduledWork(b, redis.pings, b.spawn("ping-on-tickers", redis.addrs...).pid)
 }
 
-// scheduledPings has Redis count the work, so both sides are counted alike.
-func scheduledPings(b *bench, redis *pingedRedis, pid int) func() sample {
+// scheduledWork has the targets count the probes that reach them, so all sides are counted alike.
+func scheduledWork(b *bench, reached func() int, pid int) func() sample {
 	return func() sample {
 		time.Sleep(pingPeriod * 3 / 4) // for the runs that came due while the side was stopped
 		return b.cpuOf(pid, func() int {
-			before := redis.pings()
+			before := reached()
 			time.Sleep(pingPeriod / 2)
-			for redis.pings() == before {
+			for reached() == before {
 				time.Sleep(pingPeriod)
 			}
-			return redis.pings() - before
+			return reached() - before
 		})
 	}
 }
@@ -114,28 +114,33 @@ func ping(addr string) error {
 	return err
 }
 
-// pingsThroughProbe asks as eight scrapers would, each on a connection that it keeps.
 func pingsThroughProbe(start func(*bench, string) *poller) side {
-	const scrapers = 8
 	return func(b *bench) func() sample {
-		redis, p, each := startPingedRedis(b), start(b, pollerModules), b.size(30, 2)
-		return func() sample {
-			return b.cpuOf(p.pid, func() int {
-				before := redis.pings()
-				var wg sync.WaitGroup
-				for range scrapers {
-					wg.Go(func() {
-						for i := range each {
-							if answer := p.get("/probe?module=ping&target=" + redis.addrs[i%len(redis.addrs)]); sumOf(answer, "probe_success", "") != 1 {
-								b.Fatalf("the probe failed:\n%s", answer)
-							}
+		redis := startPingedRedis(b)
+		return throughProbe(b, start(b, pollerModules), "ping", redis.addrs, redis.pings)
+	}
+}
+
+// throughProbe asks as eight scrapers would, each on a connection that it keeps.
+func throughProbe(b *bench, p *poller, module string, targets []string, reached func() int) func() sample {
+	const scrapers = 8
+	each := b.size(30, 2)
+	return func() sample {
+		return b.cpuOf(p.pid, func() int {
+			before := reached()
+			var wg sync.WaitGroup
+			for range scrapers {
+				wg.Go(func() {
+					for i := range each {
+						if answer := p.get("/probe?module=" + module + "&target=" + targets[i%len(targets)]); sumOf(answer, "probe_success", "") != 1 {
+							b.Fatalf("the probe failed:\n%s", answer)
 						}
-					})
-				}
-				wg.Wait()
-				return redis.pings() - before
-			})
-		}
+					}
+				})
+			}
+			wg.Wait()
+			return reached() - before
+		})
 	}
 }
 

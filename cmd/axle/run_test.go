@@ -21,7 +21,7 @@ func TestDemoServesLiveResultsAndStopsCleanly(t *testing.T) {
 	t.Parallel()
 	p := start(t)
 	has(t, p.stdout.String(), "This is a demo")
-	for _, check := range []string{"healthy", "slow", "flapping", "web", "queues", "bmc"} {
+	for _, check := range []string{"healthy", "slow", "flapping", "web", "dns", "queues", "bmc"} {
 		p.prints(`up +demo-` + check)
 	}
 	p.shows("/metrics", `probe_success{check="demo-healthy"`, `sensor_fan_rpm{check="demo-bmc"`, `queue_depth{check="demo-queues"`)

@@ -57,6 +57,7 @@ func Start(logger *slog.Logger) (*Demo, error) {
 		d.serveLines("cache", cache),
 		d.serveLines("relay", slowRelay),
 		d.serveLines("mailbox", flappingMailbox(time.Now())),
+		d.serveNames("names"),
 		d.serveHTTP("shop", http.HandlerFunc(shop)),
 		d.serveBMC("bmc", fakebmc.Healthy),
 		d.serveBMC("failing", fakebmc.Failing),

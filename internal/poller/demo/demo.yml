@@ -33,6 +33,12 @@ modules:
     prober: redfish
     timeout: 5s
     redfish: {username: monitor, password: '{{.password}}'}
+  shop_address:
+    prober: dns
+    dns:
+      query_name: shop.example
+      query_type: A
+      validate_answer_rrs: {fail_if_none_matches_regexp: ['127\.0\.0\.1$']}
   hwmon: {prober: hwmon}
 
 checks:
@@ -40,6 +46,7 @@ checks:
   - {name: demo-slow, module: smtp_hello, every: 2s, targets: ['{{.relay}}']}
   - {name: demo-flapping, module: pop3_login, every: 1s, fall: 2, rise: 2, targets: ['{{.mailbox}}']}
   - {name: demo-web, module: http_2xx, every: 2s, targets: ['{{.shop}}/']}
+  - {name: demo-dns, module: shop_address, every: 2s, targets: ['{{.names}}']}
   - {name: demo-queues, module: queue_depths, every: 2s, targets: ['{{.shop}}/queues']}
   - {name: demo-bmc, module: redfish, every: 2s, targets: ['{{.bmc}}']}
   - {name: demo-bmc-failing, module: redfish, every: 2s, targets: ['{{.failing}}']}
