@@ -32,9 +32,8 @@ func TestKeysAreKeptForGood(t *testing.T) {
 	keys := map[string]bool{}
 	addKeys(keys, "", reflect.TypeFor[Config]())
 	for name, newKind := range probers.Table {
-		if keys[".modules."+name] = true; newKind != nil {
-			addKeys(keys, name, reflect.TypeOf(newKind()))
-		}
+		keys[".modules."+name] = true
+		addKeys(keys, name, reflect.TypeOf(newKind()))
 	}
 	listing, err := os.ReadFile("testdata/keys.txt")
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 
 // Module says how to probe, whatever the target.
 type Module struct {
-	probe.Module `yaml:"-"` // its Kind is nil if axle lacks the prober
+	probe.Module `yaml:"-"`
 
 	Prober       string        `yaml:"prober"`
 	Timeout      time.Duration `yaml:"timeout,omitempty"` // 0: not set
@@ -39,8 +39,6 @@ func (m *Module) Verify(b setting.Block) {
 	case !known && b.Has("prober"):
 		b.Errorf("prober", "unknown prober %q%s", m.Prober, setting.Suggest(m.Prober, m.OtherKeys()))
 	case !known:
-	case newKind == nil:
-		m.Disabled = "needs the " + m.Prober + " prober, which axle lacks"
 	default:
 		m.Kind = newKind()
 		_, lenient := m.Kind.(probe.Lenient)
@@ -52,11 +50,9 @@ func (m *Module) Verify(b setting.Block) {
 			continue
 		}
 		b.Warnf(other, "the %s settings have no effect, because the prober is %s", other, m.Prober)
-		if m.probers[other] != nil {
-			unused := m.probers[other]()
-			if _, lenient := unused.(probe.Lenient); !lenient {
-				b.Section(other, unused, false)
-			}
+		unused := m.probers[other]()
+		if _, lenient := unused.(probe.Lenient); !lenient {
+			b.Section(other, unused, false)
 		}
 	}
 }

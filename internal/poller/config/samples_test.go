@@ -29,9 +29,9 @@ func sample(t *testing.T, name string) string {
 
 func TestBlackboxExporterFilesLoad(t *testing.T) {
 	for name, unsupported := range map[string][]string{
-		"blackbox-default.yml": {"http_3xx", "icmp", "icmp_ttl5"},
+		"blackbox-default.yml": {"http_3xx"},
 		"blackbox-example.yml": {
-			"http_json_cel_match", "icmp_example",
+			"http_json_cel_match",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -20,6 +20,7 @@ import (
 	"github.com/axle/axle/internal/poller/config"
 	"github.com/axle/axle/internal/poller/fakebmc"
 	"github.com/axle/axle/internal/poller/probers"
+	"github.com/axle/axle/internal/poller/probers/icmp"
 	"github.com/axle/axle/port"
 	"github.com/axle/axle/stream"
 )
@@ -49,7 +50,10 @@ func Start(logger *slog.Logger) (*Demo, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Demo{loop: loop, values: map[string]string{"password": rand.Text(), "hwmon": ""}}
+	d := &Demo{loop: loop, values: map[string]string{"password": rand.Text(), "hwmon": "", "ping": ""}}
+	if icmp.Permitted() == nil {
+		d.values["ping"] = "127.0.0.1"
+	}
 	if inputs, _ := filepath.Glob(hwmonFolder + "/*/*_input"); len(inputs) > 0 {
 		d.values["hwmon"] = hwmonFolder
 	}

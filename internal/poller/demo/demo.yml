@@ -39,6 +39,9 @@ modules:
       query_name: shop.example
       query_type: A
       validate_answer_rrs: {fail_if_none_matches_regexp: ['127\.0\.0\.1$']}
+  # {{if .ping}}
+  ping: {prober: icmp, icmp: {count: 5}}
+  # {{end}}
   hwmon: {prober: hwmon}
 
 checks:
@@ -50,6 +53,9 @@ checks:
   - {name: demo-queues, module: queue_depths, every: 2s, targets: ['{{.shop}}/queues']}
   - {name: demo-bmc, module: redfish, every: 2s, targets: ['{{.bmc}}']}
   - {name: demo-bmc-failing, module: redfish, every: 2s, targets: ['{{.failing}}']}
+  # {{if .ping}}
+  - {name: demo-ping, module: ping, every: 2s, targets: ['{{.ping}}']}
+  # {{end}}
   # {{if .hwmon}}
   - {name: this-machine, module: hwmon, every: 10s, targets: ['{{.hwmon}}']}
   # {{end}}

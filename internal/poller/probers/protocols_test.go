@@ -22,6 +22,11 @@ func loadModule(t *testing.T, module string) (*config.Module, string) {
 
 func TestMistakeInALenientBlockDisablesItsModule(t *testing.T) {
 	for module, want := range map[string]string{
+		`{prober: icmp, icmp: {ttl: 256}}`:                "from 0 to 255",
+		`{prober: icmp, icmp: {count: 0}}`:                "from 1 to 1000",
+		`{prober: icmp, icmp: {payload_size: -1}}`:        "from 0 to 65507",
+		`{prober: icmp, icmp: {count: 2, interval: 0s}}`:  "at least 1ms",
+		`{prober: icmp, icmp: {source_ip_address: eth0}}`: "source_ip_address",
 		`{prober: dns}`:                                                                             "needs query_name",
 		`{prober: dns, dns: {query_name: a..b}}`:                                                    "not a domain name",
 		`{prober: dns, dns: {query_name: a, query_class: XX}}`:                                      "unknown query_class",
@@ -45,6 +50,7 @@ func TestMistakeInALenientBlockDisablesItsModule(t *testing.T) {
 
 func TestAllowTargetsJudgesWhatIsDialled(t *testing.T) {
 	for _, tc := range []struct{ module, allowed, refused string }{
+		{"prober: icmp", "10.0.0.1 ::ffff:10.0.0.1 ::1 [::1]", "a.test 10.0.0.1:53 11.0.0.1 10.0.0.1.b.test"},
 		{"prober: dns, dns: {query_name: a}", "a.test:53 A.TEST 10.0.0.1 10.0.0.1:99 ::1 [::1]:5", "a.test:54 b.test a.test@b.test 11.0.0.1"},
 		{"prober: dns, dns: {query_name: a, transport_protocol: tcp, dns_over_tls: true}", "a.test:53", "a.test"},
 		{"prober: grpc", "a.test:53 http://a.test:53/x 10.0.0.1", "a.test a.test:53@b.test dns:///a.test:53 unix:/a.test"},

@@ -9,6 +9,7 @@ import (
 	"github.com/axle/axle/internal/poller/probers/grpc"
 	"github.com/axle/axle/internal/poller/probers/http"
 	"github.com/axle/axle/internal/poller/probers/hwmon"
+	"github.com/axle/axle/internal/poller/probers/icmp"
 	"github.com/axle/axle/internal/poller/probers/json"
 	"github.com/axle/axle/internal/poller/probers/redfish"
 	"github.com/axle/axle/internal/poller/probers/tcp"
@@ -23,7 +24,7 @@ var Table = probe.Table{
 	"grpc":      grpc.New,
 	"http":      http.New,
 	"hwmon":     hwmon.New,
-	"icmp":      nil,
+	"icmp":      icmp.New,
 	"json":      json.New,
 	"redfish":   redfish.New,
 	"tcp":       tcp.New,
