@@ -47,13 +47,27 @@ type Faults struct {
 // callback.
 func (w *World) SetFaults(f Faults) {
 	w.t.Helper()
+	w.net.SetFaults(w.checked(f))
+}
+
+// SetLinkFaults gives the packets that go from one host to another faults of
+// their own, in place of those of [World.SetFaults]. Fields that are not about
+// packets, such as Sockets, have no effect here. Call it from the test or a
+// loop's callback.
+func (w *World) SetLinkFaults(from, to string, f Faults) {
+	w.t.Helper()
+	w.net.SetLinkFaults(w.machine(from), w.machine(to), w.checked(f))
+}
+
+func (w *World) checked(f Faults) simulated.Faults {
+	w.t.Helper()
 	if err := f.check(); err != nil {
 		w.t.Fatal(err)
 	}
-	w.net.SetFaults(simulated.Faults{
+	return simulated.Faults{
 		Latency: f.Latency, Jitter: f.Jitter, Split: f.Split, Buffer: f.Buffer, Sockets: f.Sockets,
 		Refuse: f.Refuse, Reset: f.Reset, Loss: f.Loss, Reorder: f.Reorder, OffloadDelay: f.OffloadDelay,
-	})
+	}
 }
 
 func (f Faults) check() error {
@@ -87,8 +101,16 @@ func (w *World) Partition(a, b string) {
 	w.net.Partition(w.machine(a), w.machine(b))
 }
 
-// Heal undoes [World.Partition]. What TCP was holding leaves at once. Call it
-// from the test or a loop's callback.
+// Block is [World.Partition] in one direction. No TCP connection can be made
+// either way, but one that exists still carries bytes the other way until its
+// keep-alive gives up. Call it from the test or a loop's callback.
+func (w *World) Block(from, to string) {
+	w.t.Helper()
+	w.net.Block(w.machine(from), w.machine(to))
+}
+
+// Heal undoes [World.Partition], and [World.Block] in both directions. What TCP
+// was holding leaves at once. Call it from the test or a loop's callback.
 func (w *World) Heal(a, b string) {
 	w.t.Helper()
 	w.net.Heal(w.machine(a), w.machine(b))
@@ -107,6 +129,14 @@ func (w *World) Reset(a, b string) {
 func (w *World) Stall(name string, d time.Duration) {
 	w.t.Helper()
 	w.machine(name).Stall(d)
+}
+
+// StepClock moves a host's wall clock forwards or back, for good. Loop.Now and
+// calendars follow it; timers do not, nor does time.Now, which all hosts share.
+// Call it from the test or a loop's callback.
+func (w *World) StepClock(host string, d time.Duration) {
+	w.t.Helper()
+	w.machine(host).StepClock(d)
 }
 
 // Crash cuts a host's power. Its peers are told nothing, and it answers nothing

@@ -97,6 +97,7 @@ func (r *run) live(t *testing.T, fn func(*testing.T, *World)) {
 	}
 	r.world = &World{t: t, net: simulated.NewWorld(r.seed)}
 	r.world.net.RememberUntil(t.Failed)
+	t.Cleanup(r.world.linger) // It runs last, after the clean-ups that fn adds.
 	defer func() {
 		if v := recover(); v != nil {
 			r.report(os.Stderr, t.Name()) // The process ends without showing t's output.

@@ -18,9 +18,10 @@ import (
 // the test's goroutine and for the callbacks of its loops. Misuse, such as
 // naming a host that does not exist, fails the test.
 type World struct {
-	t     *testing.T
-	net   *simulated.World
-	loops []*loop
+	t            *testing.T
+	net          *simulated.World
+	loops        []*loop
+	hasProcesses bool
 }
 
 // Host returns a new loop on the host of that name, which it adds, or starts
@@ -35,11 +36,7 @@ type World struct {
 // callback.
 func (w *World) Host(name string, o axle.Options) *axle.Loop {
 	w.t.Helper()
-	m, err := w.net.Machine(name)
-	if err != nil {
-		w.t.Fatalf("sim: %v", err)
-	}
-	d := m.Open()
+	d := w.add(name).Open()
 	engine, err := core.New(d, "sim", w.net.Seed(), core.Config{
 		Tick: o.Tick, PostLimit: o.PostLimit, Workers: o.Workers,
 		SlowTurn: o.SlowTurn, OnPanic: o.OnPanic, Logger: o.Logger, Debug: o.Debug,
@@ -52,6 +49,16 @@ func (w *World) Host(name string, o axle.Options) *axle.Loop {
 	w.loops = append(slices.DeleteFunc(w.loops, (*loop).Closed), l)
 	d.Serve(l)
 	return (*axle.Loop)(engine)
+}
+
+// add returns the host of that name, which it adds if need be.
+func (w *World) add(name string) *simulated.Machine {
+	w.t.Helper()
+	m, err := w.net.Machine(name)
+	if err != nil {
+		w.t.Fatalf("sim: %v", err)
+	}
+	return m
 }
 
 // Run advances virtual time by d, and runs all that happens until then, the
@@ -85,6 +92,7 @@ func (w *World) close() {
 		}
 	}
 	w.net.Freeze()
+	w.net.EndProcesses()
 	for len(w.loops) > 0 {
 		last := len(w.loops) - 1
 		l := w.loops[last]

@@ -97,8 +97,9 @@ func (u *udp) send(b []byte, to netip.AddrPort) (int, error) {
 	w.note(wrote, u.binding, len(b))
 	w.history.mixBytes(b)
 	g.data = slices.Clone(b)
-	delay := w.delay()
-	if w.chance(w.faults.Reorder) {
+	f := m.toward(m.route(g.to.Addr()))
+	delay := w.delay(f)
+	if w.chance(f.Reorder) {
 		delay = later(delay, w.upTo(later(delay, 10*time.Millisecond)))
 	}
 	w.alarms.set(&alarm{ring: func() { u.deliver(g) }}, later(w.now(), delay))
@@ -125,7 +126,7 @@ func (u *udp) refusal(g datagram, size int) syscall.Errno {
 // deliver ends the journey of a datagram that u sent.
 func (u *udp) deliver(g datagram) {
 	w, remote := u.machine.world, u.machine.route(g.to.Addr())
-	if remote == nil || !u.machine.reaches(remote) || w.chance(w.faults.Loss) {
+	if remote == nil || !u.machine.reaches(remote) || w.chance(u.machine.toward(remote).Loss) {
 		w.note(lost, u.binding, len(g.data))
 		return
 	}
@@ -135,9 +136,9 @@ func (u *udp) deliver(g datagram) {
 	case r == nil || r.far.IsValid() && r.far != g.from:
 		w.note(refused, u.binding, 0)
 		if u.far == g.to {
-			w.alarms.set(&alarm{ring: u.hearRefusal}, later(w.now(), w.delay()))
+			w.alarms.set(&alarm{ring: u.hearRefusal}, later(w.now(), w.delay(remote.toward(u.machine))))
 		}
-	case r.filled > 0 && r.filled+size > w.bufferSize():
+	case r.filled > 0 && r.filled+size > u.machine.toward(remote).bufferSize():
 		w.note(lost, r.binding, len(g.data))
 	default:
 		r.inbox, r.filled = append(r.inbox, g), r.filled+size

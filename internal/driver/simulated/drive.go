@@ -43,7 +43,9 @@ func (w *World) drive(waiter *Driver, until time.Duration) error {
 		d.plan() // The caller may have given any loop work.
 	}
 	for w.settle(); ; {
-		w.alarms.ringDue(w.now())
+		if w.alarms.ringDue(w.now()); len(w.releases) > 0 {
+			w.settle()
+		}
 		if err := w.round(); err != nil {
 			return err
 		}
@@ -121,7 +123,7 @@ func (w *World) sleep(now, until time.Duration) bool {
 	case <-w.bell: // It rang for what has been dealt with.
 	default:
 	}
-	if w.stirred.Load() || w.returned.Load() {
+	if w.stirred.Load() || w.returned.Load() || w.errands.waiting.Load() {
 		return true
 	}
 	length := until - now

@@ -47,13 +47,15 @@ type Driver struct {
 var _ driver.Driver = (*Driver)(nil)
 
 // Open returns a new driver on the machine, which starts again if it crashed.
-func (m *Machine) Open() *Driver {
+func (m *Machine) Open() *Driver { return m.open(started) }
+
+func (m *Machine) open(as kind) *Driver {
 	w := m.world
 	m.boot()
 	d := &Driver{world: w, machine: m, born: w.now()}
 	d.alarm.ring = d.enlist
 	w.drivers = append(w.drivers, d)
-	w.note(started, m, 0)
+	w.note(as, m, 0)
 	return d
 }
 
@@ -197,6 +199,8 @@ func (d *Driver) Close() error {
 	d.due, d.batch, d.cursor = nil, nil, 0
 	w.alarms.clear(&d.alarm)
 	w.drivers = slices.DeleteFunc(w.drivers, func(other *Driver) bool { return other == d })
-	w.note(ended, d.machine, 0)
+	if !d.crashed {
+		w.note(ended, d.machine, 0)
+	}
 	return nil
 }

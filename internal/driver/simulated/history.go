@@ -31,65 +31,6 @@ type event struct {
 	size    int
 }
 
-type kind uint8
-
-const (
-	faultsSet kind = iota
-	started
-	ended
-	turned
-	offloadEnded
-	crashed
-	stalled
-	partitioned
-	healed
-	bound
-	dialled
-	connected
-	accepted
-	refused
-	wrote
-	delivered
-	read
-	shutDown
-	sawEnd
-	wasReset
-	timedOut
-	closed
-	aborted
-	held
-	lost
-)
-
-// phrases take an event's size, if they have a verb.
-var phrases = [...]string{
-	faultsSet:    "the faults change",
-	started:      "starts a loop",
-	ended:        "closes a loop",
-	turned:       "runs timers or queued functions",
-	offloadEnded: "ends an offload",
-	crashed:      "crashes",
-	stalled:      "stalls",
-	partitioned:  "is partitioned",
-	healed:       "is healed",
-	bound:        "listens",
-	dialled:      "dials",
-	connected:    "is connected",
-	accepted:     "is accepted",
-	refused:      "is refused",
-	wrote:        "writes %d bytes",
-	delivered:    "is reached by %d bytes",
-	read:         "reads %d bytes",
-	shutDown:     "ends its output",
-	sawEnd:       "is reached by the end of the stream",
-	wasReset:     "is reset",
-	timedOut:     "gives its peer up",
-	closed:       "closes",
-	aborted:      "closes with a reset",
-	held:         "cannot reach its peer",
-	lost:         "loses a datagram of %d bytes",
-}
-
 func (e event) String() string {
 	text := phrases[e.kind]
 	if strings.Contains(text, "%d") {

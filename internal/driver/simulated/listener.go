@@ -74,7 +74,7 @@ func (s *stream) answer() {
 	peer := s.remote.newStream(s.far, s.local, s.machine)
 	s.peer, peer.peer = peer, s
 	l, _ := s.remote.lookUp(place{network: driver.TCP, port: s.far.Port()}, s.far.Addr(), s.local).(*listener)
-	if l == nil || len(l.waiting) >= backlog || w.chance(w.faults.Refuse) {
+	if l == nil || len(l.waiting) >= backlog || w.chance(s.outward().Refuse) {
 		peer.die()
 		peer.emit(rst, 0)
 		return

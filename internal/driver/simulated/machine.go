@@ -3,6 +3,7 @@ package simulated
 import (
 	"net/netip"
 	"slices"
+	"sync/atomic"
 	"time"
 )
 
@@ -15,6 +16,7 @@ type Machine struct {
 
 	down         bool
 	stalledUntil time.Duration
+	clockStep    atomic.Int64 // what its wall clock is ahead by
 
 	streams  []*stream // those that the kernel knows, released or not
 	bindings map[place][]*binding
@@ -59,17 +61,21 @@ func (m *Machine) source(to netip.Addr) netip.Addr {
 	}
 }
 
-// reaches reports whether a packet from m gets to other now.
-func (m *Machine) reaches(other *Machine) bool {
-	cuts := m.world.cuts
-	return !other.down && (len(cuts) == 0 || !cuts[between(m, other)])
-}
-
 // Stall keeps the machine's loops from running for d. Its kernel goes on.
 func (m *Machine) Stall(d time.Duration) {
 	m.world.note(stalled, m, 0)
 	m.stalledUntil = max(m.stalledUntil, later(m.world.now(), max(d, 0)))
 }
+
+// StepClock moves the machine's wall clock, which keeps the step through a crash.
+func (m *Machine) StepClock(d time.Duration) {
+	m.world.note(clockStepped, m, 0)
+	m.world.history.mix(uint64(d))
+	m.clockStep.Add(int64(d))
+}
+
+// Now reads the wall clock of the driver's machine. Any goroutine may call it.
+func (d *Driver) Now() time.Time { return time.Now().Add(time.Duration(d.machine.clockStep.Load())) }
 
 // Crash cuts the machine's power: it forgets its connections without a word,
 // and answers nothing until it is given a new driver. Its loops are ended as
@@ -109,43 +115,3 @@ func (m *Machine) eachStreamTo(other *Machine, do func(*stream)) {
 		}
 	}
 }
-
-// link is the path between two machines.
-type link struct{ a, b *Machine }
-
-func between(a, b *Machine) link {
-	if a.id > b.id {
-		a, b = b, a
-	}
-	return link{a, b}
-}
-
-func (l link) String() string { return l.a.name + " <-> " + l.b.name }
-
-func (l link) identity() uint64 { return l.a.id<<32 ^ l.b.id }
-
-func (l link) eachStream(do func(*stream)) {
-	l.a.eachStreamTo(l.b, do)
-	if l.a != l.b {
-		l.b.eachStreamTo(l.a, do)
-	}
-}
-
-// Partition stops all packets between a and b, those on their way too.
-func (w *World) Partition(a, b *Machine) {
-	l := between(a, b)
-	w.note(partitioned, l, 0)
-	w.cuts[l] = true
-	l.eachStream((*stream).suspect)
-}
-
-// Heal undoes Partition.
-func (w *World) Heal(a, b *Machine) {
-	l := between(a, b)
-	w.note(healed, l, 0)
-	delete(w.cuts, l)
-	l.eachStream((*stream).resume)
-}
-
-// Reset resets both ends of every TCP connection between a and b.
-func (w *World) Reset(a, b *Machine) { between(a, b).eachStream((*stream).reset) }

@@ -3,7 +3,6 @@ package simulated
 import (
 	"slices"
 	"sync/atomic"
-	"testing/synctest"
 )
 
 type offload struct {
@@ -52,12 +51,13 @@ func (w *World) Drain() error {
 // settle lets other goroutines run until they block, and then takes in what
 // they did, in an order that does not depend on which of them ran first.
 func (w *World) settle() {
-	synctest.Wait()
+	w.quiesce()
 	w.history.sealIfFailed()
-	for i, release := range w.releases {
+	for i := 0; i < len(w.releases); i++ { // A release may add others.
+		release := w.releases[i]
 		w.releases[i] = nil
 		release()
-		synctest.Wait()
+		w.quiesce()
 	}
 	w.releases = w.releases[:0]
 	if w.returned.Load() {

@@ -78,6 +78,9 @@ func (s *stream) String() string {
 	return fmt.Sprintf("%s:%d -> %s:%d", s.machine, s.local.Port(), s.remote, s.far.Port())
 }
 
+// outward returns the faults of what the stream sends.
+func (s *stream) outward() *Faults { return s.machine.toward(s.remote) }
+
 func (s *stream) unread() int {
 	if s.peer == nil {
 		return 0
@@ -88,7 +91,7 @@ func (s *stream) unread() int {
 // unacknowledged counts the bytes that have not reached the peer's kernel.
 func (s *stream) unacknowledged() int { return s.out.len() - s.out.arrived }
 
-func (s *stream) room() int { return max(s.machine.world.bufferSize()-s.unacknowledged(), 0) }
+func (s *stream) room() int { return max(s.outward().bufferSize()-s.unacknowledged(), 0) }
 
 func (s *stream) hasInput() bool { return s.established && (s.unread() > 0 || s.inEnded || s.dead) }
 
@@ -129,7 +132,7 @@ func (s *stream) completeReceive(c *driver.Completion) {
 	c.Op = driver.Received
 	switch {
 	case s.unread() > 0:
-		c.Data = w.lend(s.peer.out.take(w.piece(min(s.unread(), driver.MaxReceive))))
+		c.Data = w.lend(s.peer.out.take(w.piece(s.peer.outward(), min(s.unread(), driver.MaxReceive))))
 		w.note(read, s, len(c.Data))
 		s.peer.transmit()
 	case s.pending != 0 && !s.inEnded:
@@ -170,7 +173,7 @@ func (s *stream) send(b []byte) (int, error) {
 // put takes some of b into the send buffer.
 func (s *stream) put(b []byte) int {
 	w := s.machine.world
-	n := w.piece(min(len(b), s.room()))
+	n := w.piece(s.outward(), min(len(b), s.room()))
 	if n > 0 {
 		s.out.write(b[:n])
 		w.note(wrote, s, n)

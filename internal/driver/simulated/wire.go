@@ -46,7 +46,7 @@ func (s *stream) travel() time.Duration {
 	if s.unix {
 		return w.now()
 	}
-	return later(w.now(), w.delay())
+	return later(w.now(), w.delay(s.outward()))
 }
 
 func (s *stream) emit(f flag, size int) {
@@ -65,8 +65,8 @@ func (s *stream) transmit() {
 		return
 	}
 	w, p := s.machine.world, &s.out
-	for limit := min(p.len(), w.bufferSize()); p.sent < limit; {
-		n := w.piece(limit - p.sent)
+	for limit := min(p.len(), s.outward().bufferSize()); p.sent < limit; {
+		n := w.piece(s.outward(), limit-p.sent)
 		p.sent += n
 		s.emit(data, n)
 	}
@@ -145,7 +145,7 @@ func (s *stream) receive(g segment) {
 		}
 	case s.orphaned:
 		s.abort() // Nobody will read it.
-	case !s.unix && w.chance(w.faults.Reset):
+	case !s.unix && w.chance(s.peer.outward().Reset):
 		s.reset()
 		s.peer.reset()
 	default:
@@ -248,10 +248,11 @@ func (s *stream) suspect() {
 
 func (s *stream) probe() {
 	w, v := s.machine.world, &s.wire
+	answered := s.machine.reaches(s.remote) && s.remote.reaches(s.machine)
 	switch {
-	case !s.machine.reaches(s.remote) && v.probes == keepAliveProbes:
+	case !answered && v.probes == keepAliveProbes:
 		s.giveUp()
-	case !s.machine.reaches(s.remote):
+	case !answered:
 		v.probes++
 		w.alarms.set(v.prober, later(w.now(), s.keepAlive))
 	case s.peer != nil && s.peer.dead && !s.inEnded && len(s.peer.wire.segments) == 0:

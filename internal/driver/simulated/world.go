@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"sync/atomic"
 	"time"
+
+	"github.com/axle/axle/internal/goroutine"
 )
 
 // Faults mirrors sim.Faults, where the fields are explained.
@@ -20,11 +22,15 @@ type Faults struct {
 // World is a set of machines and the network between them. It must be made and
 // used inside one synctest bubble.
 type World struct {
+	// Exact says that goroutines run one at a time, in an order that the seed
+	// decides, and that the clock moves while one waits for a mutex.
+	Exact bool
+
 	epoch    time.Time
 	rand     *rand.Rand
 	faults   Faults
 	names    names
-	cuts     map[link]bool
+	paths    map[path]*pathState // those that were ever cut or given faults
 	machines []*Machine
 
 	alarms       alarms
@@ -35,6 +41,8 @@ type World struct {
 
 	releases []func() // each lets one goroutine run
 	offloads []*offload
+	errands  errands
+	owner    goroutine.ID // made the world, and may drive it while it waits
 	driving  atomic.Bool
 	stirred  atomic.Bool   // a driver was woken
 	returned atomic.Bool   // an offload's work has ended
@@ -52,7 +60,8 @@ func NewWorld(seed uint64) *World {
 	return &World{
 		epoch: time.Now(),
 		rand:  rand.New(rand.NewPCG(seed, stream)),
-		cuts:  map[link]bool{},
+		paths: map[path]*pathState{},
+		owner: goroutine.Self(),
 		bell:  make(chan struct{}, 1),
 	}
 }
@@ -96,12 +105,12 @@ func (w *World) upTo(most time.Duration) time.Duration {
 }
 
 // delay returns how long one packet travels.
-func (w *World) delay() time.Duration { return later(w.faults.Latency, w.upTo(w.faults.Jitter)) }
+func (w *World) delay(f *Faults) time.Duration { return later(f.Latency, w.upTo(f.Jitter)) }
 
 // piece returns how many of n bytes to move in one go. Tiny pieces are favoured
 // because they fall inside headers and delimiters.
-func (w *World) piece(n int) int {
-	if !w.faults.Split || n < 2 {
+func (w *World) piece(f *Faults, n int) int {
+	if !f.Split || n < 2 {
 		return n
 	}
 	switch w.rand.IntN(4) {
@@ -115,9 +124,9 @@ func (w *World) piece(n int) int {
 }
 
 // bufferSize is what a socket holds in each direction.
-func (w *World) bufferSize() int {
-	if w.faults.Buffer > 0 {
-		return w.faults.Buffer
+func (f *Faults) bufferSize() int {
+	if f.Buffer > 0 {
+		return f.Buffer
 	}
 	return 256 << 10
 }
