@@ -65,6 +65,7 @@ func TestSensorsAreReadInTheirUnits(t *testing.T) {
 		`"Reading": 0, "ReadingUnits": "V", "Status": {"State": "Absent", "Health": "Critical"}`: nil,
 		`"Reading": 0, "ReadingUnits": "V", "Status": {"State": "Disabled", "Health": "OK"}`:     nil,
 		`"Reading": 0, "Status": {"State": "Disabled", "Health": "Critical"}`:                    {"healthy": 0},
+		`"Reading": -2147483648, "ReadingUnits": "RPM"`:                                          nil,
 		`"Status": {"Health": "Degraded"}`:                                                       {"healthy": 0},
 		`"Status": {"Health": "Unknown"}`:                                                        nil,
 
@@ -91,18 +92,19 @@ func TestSensorsAreReadInTheirUnits(t *testing.T) {
 func TestPartIsFaultyForAnyHealthButOK(t *testing.T) {
 	const none = -1
 	for fields, want := range map[string]float64{
-		`"Status": {"Health": "OK", "HealthRollup": "OK"}`:       1,
-		`"Status": {"Health": "ok", "HealthRollup": null}`:       1,
-		`"Status": {"HealthRollup": "OK"}`:                       1,
-		`"Status": {"Health": "OK", "HealthRollup": "Warning"}`:  0,
-		`"Status": {"Health": "Failed"}`:                         0,
-		`"Status": {"Health": "OK"}, "FailurePredicted": true`:   0,
-		`"Status": {"Health": "OK"}, "DetectorState": "Warning"`: 0,
-		`"Status": {"State": "Disabled", "Health": "Critical"}`:  0,
-		`"Status": {"State": "Disabled", "Health": "OK"}`:        none,
-		`"Status": {"State": "Absent", "Health": "Critical"}`:    none,
-		`"Status": {"State": "Enabled", "Health": "N/A"}`:        none,
-		`"Status": "OK", "DetectorState": "Unavailable"`:         none,
+		`"Status": {"Health": "OK", "HealthRollup": "OK"}`:           1,
+		`"Status": {"Health": "ok", "HealthRollup": null}`:           1,
+		`"Status": {"HealthRollup": "OK"}`:                           1,
+		`"Status": {"Health": "OK", "HealthRollup": "Warning"}`:      0,
+		`"Status": {"Health": "Failed"}`:                             0,
+		`"Status": {"Health": "OK"}, "FailurePredicted": true`:       0,
+		`"Status": {"Health": "OK"}, "DetectorState": "Warning"`:     0,
+		`"Status": {"State": "Disabled", "Health": "Critical"}`:      0,
+		`"Status": {"State": "Disabled", "Health": "OK"}`:            none,
+		`"Status": {"State": "Absent", "Health": "Critical"}`:        none,
+		`"Status": {"State": "Enabled", "Health": "N/A"}`:            none,
+		`"Status": {"Health": "Unknown", "HealthRollup": "Unknown"}`: none,
+		`"Status": "OK", "DetectorState": "Unavailable"`:             none,
 	} {
 		r := newRig(t, withText(map[string]string{
 			"LeakDetectors": `{"Members": [{"@odata.id": "~/LeakDetectors/1"}]}`, "LeakDetectors/1": `{"Name": "Tray", ` + fields + `}`,
@@ -254,6 +256,15 @@ func TestOddFieldCostsOnlyItself(t *testing.T) {
 	o := withText(map[string]string{"Thermal": `{"Temperatures": [{"Name": "A", "ReadingCelsius": NaN}, {"Name": "B", "ReadingCelsius": 7}]}`})
 	o.Resources[chassisPath] = strings.Replace(o.Resources[chassisPath], "{", "{\"SerialNumber\": \"12\r34\", ", 1)
 	wantEqual(t, newRig(t, o).readings(0), map[string]float64{reading("temperature_celsius", "1U", "B"): 7})
+}
+
+func TestExcerptThatCitesWhatIsNoSensorDoesNoHarm(t *testing.T) {
+	for _, uri := range []string{"~", "~%23", "~/EnvironmentMetrics", "::", "https://other/x"} {
+		r := newRig(t, withText(map[string]string{"EnvironmentMetrics": `{"Voltage": {"Reading": 12, "DataSourceUri": "` + uri + `"}}`}))
+		if got := r.readings(0); len(got) != 1 {
+			t.Errorf("%s: got %v", uri, got)
+		}
+	}
 }
 
 func TestLostPageIsCountedAndTheRestKept(t *testing.T) {

@@ -100,7 +100,7 @@ func (s *knownSensor) readSpeed(fields gjson.Result) {
 
 // open adds a sensor with its name and health, and makes it known under the address that it gives itself.
 func (v *surveyor) open(n *node, fields gjson.Result, source sensor.Source) *knownSensor {
-	source.Name, source.Device, source.Health = text(fields, "Name", "FanName"), n.device, sensorHealthOf(fields)
+	source.Name, source.Device, source.Health = text(fields, "Name", "FanName"), n.device, healthOf(fields)
 	s := &knownSensor{Source: v.Survey.Add(source), closed: !inUse(fields)}
 	if address := cited(n, linkOf(fields)); address != "" && v.sensors[address] == nil {
 		v.sensors[address] = s

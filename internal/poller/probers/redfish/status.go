@@ -37,17 +37,10 @@ func healthOf(fields gjson.Result) sensor.Health {
 	return h
 }
 
-// sensorHealthOf differs from healthOf in that a sensor which cannot tell its health has no fault.
-func sensorHealthOf(fields gjson.Result) sensor.Health {
-	if strings.EqualFold(text(fields, "Status.Health"), "Unknown") {
-		return sensor.Unstated
-	}
-	return healthOf(fields)
-}
-
+// verdict leaves out the words by which firmware says that it cannot tell, as some does for a healthy server.
 func verdict(health string) sensor.Health {
 	switch strings.ToLower(health) {
-	case "", "na", "n/a", "null":
+	case "", "na", "n/a", "null", "unknown":
 		return sensor.Unstated
 	case "ok":
 		return sensor.OK

@@ -1,6 +1,7 @@
 package sensor
 
 import (
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -70,12 +71,9 @@ func newNamer(v *Survey, before []storedClaim) *namer {
 // label sets the label of s, and returns that of each of its values. They
 // differ only where a name is contested for some of its metrics.
 func (n *namer) label(s *Source) []string {
-	device := ""
-	if s.Device != nil {
-		device = s.Device.label
-	}
+	device := s.deviceLabel() // still empty if s is a device
 	if s.label = s.Name; s.List != "" {
-		s.label = n.take(s, scope{device, s.listKey()})
+		s.label = n.take(s, scope{device, s.List})
 	}
 	labels := make([]string, len(s.values))
 	for i, v := range slices.Backward(s.values) {
@@ -93,17 +91,21 @@ func (n *namer) label(s *Source) []string {
 			n.twins[key] = append(n.twins[key], &twin{labels[i], s.Name, []string{s.Place}})
 		}
 	}
-	if len(labels) > 0 && !slices.Contains(labels, s.label) {
-		s.label = labels[0]
-	}
+	s.standByReadings(labels)
 	return labels
 }
 
-func (s *Source) listKey() string {
-	if s.Device == nil {
-		return s.List
+// standByReadings makes sure that the health of s is under the label of one of its readings.
+func (s *Source) standByReadings(labels []string) {
+	var own []string
+	for i, v := range s.values {
+		if v.metric != ComponentHealthy && !math.IsNaN(v.number) {
+			own = append(own, labels[i])
+		}
 	}
-	return s.Device.Address + "#" + s.List
+	if len(own) > 0 && !slices.Contains(own, s.label) {
+		s.label = own[0]
+	}
 }
 
 var separators = strings.NewReplacer(" ", "", "_", "")

@@ -60,6 +60,9 @@ var NoLimits = Limits{math.NaN(), math.NaN()}
 
 // AddReading keeps the first value of each metric. NaN gives no sample, but holds the series for when there is one.
 func (s *Source) AddReading(metric string, number float64, critical Limits) {
+	if number < 0 && (metric == FanSpeed || metric == FanRatio) { // some firmware's way to say that it has none
+		number = math.NaN()
+	}
 	if v := s.value(metric, ""); math.IsNaN(v.number) {
 		v.number, v.critical = number, critical
 	}
@@ -71,6 +74,8 @@ func (s *Source) AddPart(kind string, h Health) {
 		v.number = probe.OneIf(h == OK)
 	}
 }
+
+func (s *Source) deviceLabel() string { return cmp.Or(s.Device, s).label }
 
 func (s *Source) value(metric, kind string) *value {
 	for i := range s.values {
@@ -161,10 +166,10 @@ func (v *Survey) settle(memory *Memory) (*Set, error) {
 	for _, s := range v.sources {
 		labels := n.label(s)
 		if s.Health != Unstated {
-			set.add(Healthy, sensorLabels(s.Device.label, s.label), probe.OneIf(s.Health == OK))
+			set.add(Healthy, sensorLabels(s.deviceLabel(), s.label), probe.OneIf(s.Health == OK))
 		}
 		for i, value := range s.values {
-			set.addValue(s.Device.label, labels[i], value)
+			set.addValue(s.deviceLabel(), labels[i], value)
 		}
 	}
 	memory.store(n.claims())
