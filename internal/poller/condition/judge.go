@@ -17,6 +17,9 @@ import (
 type Verdict struct {
 	Held    string   // the first condition that holds, with the value that failed; or empty
 	Missing []string // what conditions look at and the probe did not give
+
+	// Unfair is set when nothing holds but a time that is too long, and axle itself stalled during that time.
+	Unfair bool
 }
 
 // A Judge applies conditions. It keeps a buffer, so it is for one goroutine.
@@ -34,8 +37,13 @@ func (j *Judge) Verdict(conditions []Condition, r *probe.Result, now time.Time) 
 		if !found {
 			v.Missing = append(v.Missing, c.subject())
 		}
-		v.Held = cmp.Or(v.Held, expo.Visible(held))
+		if held != "" && r.Stalled() && c.isTiming() {
+			v.Unfair = true
+		} else {
+			v.Held = cmp.Or(v.Held, expo.Visible(held))
+		}
 	}
+	v.Unfair = v.Unfair && v.Held == ""
 	return v
 }
 
@@ -59,6 +67,12 @@ func (c *Condition) apply(r *probe.Result, samples []probe.Sample, now time.Time
 		}
 	}
 	return "", found
+}
+
+// isTiming reports whether the metric is a time that the probe measures.
+func (c *Condition) isTiming() bool {
+	return strings.HasPrefix(c.Metric, "probe_") && strings.HasSuffix(c.Metric, "_seconds") &&
+		!strings.Contains(c.Metric, "_timestamp_") && c.Metric != "probe_timeout_seconds"
 }
 
 func (c *Condition) selects(s probe.Sample) bool {

@@ -12,7 +12,7 @@ import (
 	"github.com/axle/axle/stream"
 )
 
-// The mailbox is locked for the last lockedFor of every flapCycle.
+// The mailbox is locked for the first lockedFor of every flapCycle.
 const (
 	flapCycle = 20 * time.Second
 	lockedFor = 8 * time.Second
@@ -75,7 +75,7 @@ func flappingMailbox(start time.Time) script {
 			return "+OK Mailbox ready", 0
 		case command != "PASS":
 			return "+OK", 0
-		case time.Since(start)%flapCycle >= flapCycle-lockedFor:
+		case time.Since(start)%flapCycle < lockedFor:
 			return "-ERR [IN-USE] The mailbox is locked", 0
 		}
 		return "+OK Logged in", 10*time.Millisecond + rand.N(20*time.Millisecond)

@@ -29,6 +29,10 @@ func newOutcome(result probe.Result, at time.Time, conditions []condition.Condit
 	if o.Success() {
 		verdict = judge.Verdict(conditions, &o.Result, at)
 	}
+	if verdict.Unfair {
+		o.Result = probe.Skipped("axle stalled during the probe, so the time that it took says nothing about the target")
+		return o
+	}
 	if len(faults) > 0 || failed > 0 || verdict.Held != "" || len(verdict.Missing) > 0 {
 		o.findings = &Findings{verdict, faults, failed}
 	}

@@ -36,7 +36,7 @@ func (e *Engine) awaitFirstRuns(targets []*target) error {
 func (w *worker) awaitFirstRuns(targets []*target) (err error) {
 	n, longest, period, total := 0, time.Duration(0), time.Duration(0), 0.0
 	for _, t := range targets {
-		if t.worker == w && t.State().Last == nil {
+		if t.worker == w && t.State().Last == nil && (t.Plan.Calendar == nil || w.engine.options.Once) {
 			t.awaited = true
 			n, longest, period, total = n+1, max(longest, t.Plan.Timeout), max(period, t.Plan.Every), total+float64(t.Plan.Timeout)
 		}

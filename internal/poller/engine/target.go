@@ -32,7 +32,7 @@ func (t *target) record(result probe.Result) {
 	e := t.worker.engine
 	check := t.Plan.settings.Load()
 	outcome := newOutcome(result, t.worker.loop.Now(), check.FailIf, &t.worker.judge)
-	if t.setShort(result.Reason == probe.Local); t.short {
+	if t.setShort(outcome.Reason == probe.Local); t.short {
 		e.noteShortage(outcome)
 	} else {
 		t.Plan.durations.Observe(result.Duration.Seconds())

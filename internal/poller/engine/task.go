@@ -129,7 +129,7 @@ func (k *task) finish(result probe.Result) {
 		return
 	}
 	k.releaseSlot()
-	if k.target.record(result); result.Reason == probe.Local {
+	if k.target.record(result); k.target.short {
 		k.retrySoon()
 	} else {
 		k.retries = 0

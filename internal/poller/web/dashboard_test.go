@@ -93,11 +93,11 @@ func TestReadingsOfOneSensorShareALineAndFaultsComeFirst(t *testing.T) {
 	got := ""
 	for _, r := range readingsOf([]probe.Sample{
 		sample(sensor.Power, "PSU1", 270), sample(sensor.Voltage, "PSU1", 230), sample(sensor.Healthy, "PSU1", 1),
-		sample(sensor.Healthy, "PSU2", 0), sample("depth", "x", 1500000),
+		sample(sensor.Healthy, "PSU2", 0), sample("depth", "x", 1500000), sample("sensor_power_upper_critical_watts", "PSU1", 300),
 	}) {
 		got += fmt.Sprint(*r)
 	}
-	if want := "{PSU2  [] false true}{PSU1  [270 W 230 V] true false}{depth sensor=x [1500000] false false}"; got != want {
+	if want := "{PSU2   [] [] false true}{PSU1   [270 W 230 V] [above 300 W] true false}{depth sensor=x  [1,500,000] [] false false}"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
@@ -111,4 +111,21 @@ func TestFiguresReadWell(t *testing.T) {
 	if text, want := strings.Join(got, "|"), "0|999|1,234,567|0.12 ms|1.3 ms|10 ms|1.0 s|0s|1h 30m|2d 1h"; text != want {
 		t.Errorf("got %s, want %s", text, want)
 	}
+}
+
+func TestNumbersAreWrittenForPeople(t *testing.T) {
+	for value, want := range map[float64]string{
+		0: "0", 2.5e12: "2,500,000,000,000", -1234.56789: "-1,234.57", 0.1 + 0.2: "0.3", 999999.7: "1,000,000", 4e-5: "0.00004", 1e30: "1e+30",
+	} {
+		if got := numberText(value); got != want {
+			t.Errorf("%v is written %s, want %s", value, got, want)
+		}
+	}
+}
+
+func TestRequestsForADisabledModuleShowOnTheDashboard(t *testing.T) {
+	r := newRig(t, "modules: {lookup: {prober: dns, dns: {query_nam: a.test}}}")
+	lacks(t, r.get("/", http.StatusOK), "is disabled")
+	r.get("/probe?module=lookup&target=127.0.0.1", http.StatusBadRequest)
+	has(t, r.get("/", http.StatusOK), "The module lookup is disabled", "has a mistake on line 1", "refused 1 request for it")
 }

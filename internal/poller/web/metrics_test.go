@@ -58,7 +58,7 @@ func TestEachMetricIsWrittenInOnePiece(t *testing.T) {
 				t.Errorf("%s has two headers", current)
 			}
 			seen[current] = true
-		case fields[0] != "#" && fields[0] != current && fields[0] != current+"_sum" && fields[0] != current+"_count":
+		case fields[0] != "#" && !slices.Contains([]string{current, current + "_bucket", current + "_sum", current + "_count"}, fields[0]):
 			t.Errorf("under %s stands %s", current, line)
 		}
 	}
@@ -83,6 +83,7 @@ func TestOwnMetricNamesAreKeptForGood(t *testing.T) {
 	}
 	slices.Sort(got)
 	const want = `axle_build_info gauge
+axle_check_duration_seconds histogram
 axle_check_last_run_timestamp_seconds gauge
 axle_check_runs_total counter
 axle_check_targets gauge

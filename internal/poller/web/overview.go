@@ -1,34 +1,24 @@
 package web
 
 import (
-	"cmp"
-	"fmt"
-	"iter"
 	"net/http"
 	"net/url"
-	"slices"
-	"strconv"
-	"strings"
+	"time"
 
 	"github.com/axle/axle/internal/poller/engine"
-	"github.com/axle/axle/internal/poller/probe"
 )
 
 const pageSize = 50
 
-// listOrder is the order of the list: what needs attention comes first.
-var listOrder = [...]engine.Health{engine.Down, engine.Unknown, engine.Up}
-
 // An overview is one page of the list of targets.
 type overview struct {
-	Query, Show       string
-	Down, Up, Unknown int // of all targets, whatever the search
-	Total             int
-	Tabs              []tab
-	Rows              []row
-	From, To, Of      int // the page's place in the list, from 1
-	Previous, Next    string
-	AskedLimit        int // set when the list has as many targets of /probe as are remembered
+	Query, Show                      string
+	Total, Down, Faulty, Unknown, Up int // of all targets, whatever the search
+	Tabs                             []tab
+	Rows                             []row
+	From, To, Of                     int // the page's place in the list, from 1
+	Previous, Next                   string
+	AskedLimit                       int // set when the list has as many targets of /probe as are remembered
 }
 
 type tab struct {
@@ -39,134 +29,95 @@ type tab struct {
 
 // A row is a target as the pages show it.
 type row struct {
-	*engine.Record
-	engine.State
-	Link           string
-	Tone           string // a CSS class
-	Reason, Detail string // of the latest run, unless it passed
-	Readings       int
-	Spark          sparkline
+	status
+	Key             string // the query that names the target
+	Link            string // to its page, which leads back to this place in the list
+	Tone            string // a CSS class
+	Pill, PillTone  string
+	Notes           []note
+	Readings        int
+	Spark           sparkline
+	LastRun, Period string // how long ago the last run was, and how long the health has lasted
 }
 
-func newRow(r *engine.Record) row {
-	v := row{Record: r, State: r.State(), Spark: newSparkline(r.History())}
-	link := url.Values{"target": {r.Name}}
-	if r.Plan.Check != "" {
-		link.Set("check", r.Plan.Check)
+func newRow(s status, from place, now time.Time) row {
+	r := row{status: s, Notes: s.notes(), Spark: newSparkline(s.History()), Period: spanText(now.Sub(s.Since))}
+	key := url.Values{"target": {s.Name}}
+	if s.Plan.Check != "" {
+		key.Set("check", s.Plan.Check)
 	} else {
-		link.Set("module", r.Plan.Module.Name)
+		key.Set("module", s.Plan.Module.Name)
 	}
-	v.Link, v.Tone = "target?"+link.Encode(), v.Health.String()
-	latest := cmp.Or(v.Shortage, v.Last)
-	if latest == nil {
-		return v
+	r.Key, r.Link = key.Encode(), "target?"+key.Encode()
+	if back := from.values(); len(back) > 0 {
+		r.Link += "&" + back.Encode()
 	}
-	v.Readings = len(latest.Readings())
-	if !latest.Success() {
-		v.Reason, v.Detail = reasonText(latest.Reason, latest.Step), latest.Why()
+	if o := s.latest(); o != nil {
+		r.Readings, r.LastRun = countReadings(o.Readings()), spanText(now.Sub(o.At))
 	}
-	if v.Shortage != nil || latest.Success() != (v.Health == engine.Up) {
-		v.Tone = "warn" // falling, rising or skipped
-	}
-	return v
+	r.colour()
+	return r
 }
 
-// listed yields the targets of the checks, and then those of /probe.
-func listed(table *engine.Table, asked []*engine.Record) iter.Seq2[*engine.Record, []probe.Label] {
-	slices.SortFunc(asked, func(a, b *engine.Record) int {
-		return cmp.Or(cmp.Compare(a.Plan.Module.Name, b.Plan.Module.Name), cmp.Compare(a.Name, b.Name))
-	})
-	return func(yield func(*engine.Record, []probe.Label) bool) {
-		for entry := range table.All() {
-			if !yield(entry.Record, entry.Labels) {
-				return
-			}
-		}
-		for _, record := range asked {
-			if !yield(record, nil) {
-				return
-			}
-		}
+// colour shows a target in green only if nothing is known to be wrong with it.
+func (r *row) colour() {
+	r.Pill, r.PillTone, r.Tone = r.Health.String(), r.Health.String(), r.Health.String()
+	switch o := r.latest(); {
+	case r.Stale || o == nil:
+	case r.Health == engine.Up && len(r.Faults) > 0:
+		r.Pill, r.PillTone, r.Tone = pluralText(len(r.Faults), "fault"), "down", "down"
+	case r.Health == engine.Up && r.ResourcesFailed > 0:
+		r.Pill, r.PillTone, r.Tone = "partial", "warn", "warn"
+	case r.Shortage != nil || o.Passed() != (r.Health == engine.Up):
+		r.Tone = "warn" // skipped, falling or rising
 	}
 }
 
-// overview makes one pass over the targets and sorts none, so it stays quick
-// however many there are.
 func (s *server) overview(w http.ResponseWriter, r *http.Request) {
-	query, table, asked := r.URL.Query(), s.Engine.Table(), s.Engine.Asked()
-	page := overview{Query: query.Get("q")}
-	if len(asked) == engine.AskedLimit {
-		page.AskedLimit = len(asked)
+	at := placeOf(r.URL.Query())
+	l := s.list(at, pageSize)
+	if last := l.pages(at.show, pageSize); at.page > last {
+		at.page = last
+		l = s.list(at, pageSize)
 	}
-	var all [len(listOrder)]int
-	var found [len(listOrder)][]*engine.Record
-	search := newSearch(page.Query)
-	for record, labels := range listed(table, asked) {
-		state := record.State()
-		all[state.Health]++
-		if search.matches(record, &state, labels) {
-			found[state.Health] = append(found[state.Health], record)
-		}
+	page := overview{
+		Query: at.query, Show: at.values().Get("show"), Tabs: tabsOf(&l, at), Of: l.found[at.show],
+		Total: l.all[showAll], Down: l.all[showDown], Faulty: l.all[showFaults], Unknown: l.all[showUnknown], Up: l.all[showUp],
 	}
-	page.Down, page.Up, page.Unknown = all[engine.Down], all[engine.Up], all[engine.Unknown]
-	page.Total = page.Down + page.Up + page.Unknown
+	if l.asked == engine.AskedLimit {
+		page.AskedLimit = l.asked
+	}
+	for _, target := range l.targets {
+		page.Rows = append(page.Rows, newRow(target, at, s.Now()))
+	}
+	before := (at.page - 1) * pageSize
+	page.From, page.To = before+1, before+len(page.Rows)
+	if at.page > 1 {
+		page.Previous = place{at.query, at.show, at.page - 1}.link()
+	}
+	if page.To < page.Of {
+		page.Next = place{at.query, at.show, at.page + 1}.link()
+	}
+	s.render(w, http.StatusOK, "overview.html", page.title(), page)
+}
 
-	list := page.choose(found[:], query.Get("show"))
-	number, _ := strconv.Atoi(query.Get("page")) // nonsense means the first
-	page.turnTo(list, number)
+func (o *overview) title() string {
 	title := "axle"
-	if page.Down > 0 {
-		title = fmt.Sprintf("%s down · axle", countText(page.Down))
+	if o.Faulty > 0 {
+		title = countText(o.Faulty) + " with faults · " + title
 	}
-	s.render(w, http.StatusOK, "overview.html", title, page)
+	if o.Down > 0 {
+		title = countText(o.Down) + " down · " + title
+	}
+	return title
 }
 
-// choose sets the tabs, and returns the list of the one called show.
-func (o *overview) choose(found [][]*engine.Record, show string) []*engine.Record {
-	var lists [][]*engine.Record
-	o.Tabs = []tab{{Name: "all", Link: o.link("", 1), Current: true}}
-	for _, health := range listOrder {
-		t := tab{Name: health.String(), Link: o.link(health.String(), 1), Count: len(found[health])}
-		if t.Name == show {
-			t.Current, o.Tabs[0].Current, o.Show = true, false, show
-			lists = [][]*engine.Record{found[health]}
-		} else if o.Show == "" {
-			lists = append(lists, found[health])
-		}
-		o.Tabs[0].Count += t.Count
-		if t.Count > 0 || t.Current || health != engine.Unknown {
-			o.Tabs = append(o.Tabs, t)
+// tabsOf leaves out the tabs for faults and for unknown targets while there are none.
+func tabsOf(l *listing, at place) (tabs []tab) {
+	for f := range filterCount {
+		if l.all[f] > 0 || f == at.show || f != showFaults && f != showUnknown {
+			tabs = append(tabs, tab{filterNames[f], place{at.query, f, 1}.link(), l.found[f], f == at.show})
 		}
 	}
-	return slices.Concat(lists...)
-}
-
-// turnTo fills in the page of that number, or the nearest that exists.
-func (o *overview) turnTo(list []*engine.Record, number int) {
-	last := (len(list) + pageSize - 1) / pageSize
-	number = max(min(number, last), 1)
-	o.From, o.To, o.Of = (number-1)*pageSize+1, min(number*pageSize, len(list)), len(list)
-	for _, record := range list[o.From-1 : o.To] {
-		o.Rows = append(o.Rows, newRow(record))
-	}
-	if number > 1 {
-		o.Previous = o.link(o.Show, number-1)
-	}
-	if number < last {
-		o.Next = o.link(o.Show, number+1)
-	}
-}
-
-func (o *overview) link(show string, number int) string {
-	var parts []string
-	if o.Query != "" {
-		parts = append(parts, "q="+url.QueryEscape(o.Query))
-	}
-	if show != "" {
-		parts = append(parts, "show="+show)
-	}
-	if number > 1 {
-		parts = append(parts, "page="+strconv.Itoa(number))
-	}
-	return strings.TrimSuffix("./?"+strings.Join(parts, "&"), "?")
+	return tabs
 }

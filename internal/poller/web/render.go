@@ -28,6 +28,7 @@ var (
 	pages = template.Must(template.New("").Funcs(template.FuncMap{
 		"count": countText, "duration": durationText, "period": periodText,
 		"age": ageText, "moment": momentText, "visible": expo.Visible,
+		"plural": pluralText, "search": searchLink,
 	}).ParseFS(files, "pages/*.html"))
 )
 
@@ -52,6 +53,14 @@ func (s *server) render(w http.ResponseWriter, status int, page, title string, b
 	for _, c := range s.Engine.Table().Checks {
 		if c.Problem != "" {
 			f.Problems = append(f.Problems, problem{"The check " + c.Config.Name + " keeps its old targets.", firstLines(c.Problem)})
+		}
+	}
+	for _, m := range s.disabled.list(s.Engine.Table().Config) {
+		if m.Requests > 0 {
+			f.Problems = append(f.Problems, problem{
+				"The module " + m.Name + " is disabled, so its targets are not probed.",
+				"It " + m.Why + ". /probe has refused " + pluralText(m.Requests, "request") + " for it.",
+			})
 		}
 	}
 	if o := f.Stats.Shortage; o != nil && time.Since(o.At) < shortageNotice {

@@ -19,11 +19,12 @@ import (
 type Options struct {
 	Engine        *engine.Engine
 	Reload        func() error
-	TimeoutOffset time.Duration  // taken off a scraper's timeout
-	Prefix        string         // the path that every route starts with
-	ExternalURL   string         // where "/" leads when there is a prefix; empty: to the prefix
-	LostLines     *atomic.Uint64 // of the log and the output; may be nil
-	Demo          bool           // label every page as a demo
+	TimeoutOffset time.Duration    // taken off a scraper's timeout
+	Prefix        string           // the path that every route starts with
+	ExternalURL   string           // where "/" leads when there is a prefix; empty: to the prefix
+	LostLines     *atomic.Uint64   // of the log and the output; may be nil
+	Now           func() time.Time // the dashboard's clock; nil: time.Now
+	Demo          bool             // label every page as a demo
 }
 
 type server struct {
@@ -37,6 +38,9 @@ type server struct {
 // New returns the handler of all routes. Any goroutine may use it.
 func New(o Options) http.Handler {
 	s := &server{Options: o, scrapes: scrapeTurns{taken: make(chan struct{}, maxScrapes)}}
+	if s.Now == nil {
+		s.Now = time.Now
+	}
 	s.register()
 	mux := http.NewServeMux()
 	for pattern, handler := range s.routes() {
@@ -50,17 +54,23 @@ func New(o Options) http.Handler {
 
 func (s *server) routes() map[string]http.HandlerFunc {
 	return map[string]http.HandlerFunc{
-		"GET /{$}":           s.overview,
-		"GET /target":        s.target,
-		"GET /assets/{name}": serveAsset,
-		"GET /metrics":       s.metrics,
-		"GET /probe":         s.probe,
-		"GET /config":        s.config,
-		"GET /-/healthy":     s.healthy,
-		"GET /-/ready":       s.ready,
-		// Without the protection, any page that the operator opens could post here.
-		"POST /-/reload": http.NewCrossOriginProtection().Handler(http.HandlerFunc(s.reload)).ServeHTTP,
+		"GET /{$}":            s.overview,
+		"GET /target":         s.target,
+		"GET /assets/{name}":  serveAsset,
+		"GET /metrics":        s.metrics,
+		"GET /probe":          s.probe,
+		"GET /config":         s.config,
+		"GET /-/healthy":      s.healthy,
+		"GET /-/ready":        s.ready,
+		"GET /api/v1/targets": s.apiTargets,
+		"POST /-/reload":      sameOrigin(s.reload),
+		"POST /-/run":         sameOrigin(s.runNow),
 	}
+}
+
+// sameOrigin guards a control. Without it, any page that the operator opens could post there.
+func sameOrigin(control http.HandlerFunc) http.HandlerFunc {
+	return http.NewCrossOriginProtection().Handler(control).ServeHTTP
 }
 
 // below moves the routes under a prefix. Pages link to each other by relative
@@ -77,7 +87,7 @@ func (s *server) below(prefix string, routes http.Handler) http.Handler {
 		case strings.HasPrefix(path, prefix+"/"):
 			routes.ServeHTTP(w, r)
 		case path == "/" || path == prefix:
-			http.Redirect(w, r, home, http.StatusFound)
+			http.Redirect(w, r, strings.TrimSuffix(home+"?"+r.URL.RawQuery, "?"), http.StatusFound)
 		default:
 			http.NotFound(w, r)
 		}

@@ -10,13 +10,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/axle/axle/internal/poller/engine"
 )
 
 func TestRoutesAreKeptForGood(t *testing.T) {
 	got := strings.Join(slices.Sorted(maps.Keys(new(server).routes())), ", ")
-	const want = "GET /-/healthy, GET /-/ready, GET /assets/{name}, GET /config, GET /metrics, GET /probe, GET /target, GET /{$}, POST /-/reload"
+	const want = "GET /-/healthy, GET /-/ready, GET /api/v1/targets, GET /assets/{name}, GET /config, GET /metrics, GET /probe, GET /target, GET /{$}, POST /-/reload, POST /-/run"
 	if got != want {
 		t.Errorf("the routes are %s\nwant           %s", got, want)
 	}
@@ -104,10 +105,10 @@ checks:
 `, writeFile(t, "secret", "hunter2\n"), echo, web)).polled()
 	paths := []string{
 		"/probe?debug=true&module=login&target=" + echo, "/probe?debug=true&module=inline&target=" + echo,
-		"/probe?debug=true&target=" + web, "/", "/metrics", "/config",
+		"/probe?debug=true&target=" + web, "/", "/metrics", "/config", "/api/v1/targets",
 	}
-	for record := range listed(r.engine.Table(), nil) {
-		paths = append(paths, "/"+newRow(record).Link)
+	for entry := range r.engine.Table().All() {
+		paths = append(paths, "/"+newRow(newStatus(entry.Record, nil), place{}, time.Now()).Link)
 	}
 	for _, path := range paths {
 		lacks(t, r.get(path, http.StatusOK), "hunter2")

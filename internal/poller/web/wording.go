@@ -2,6 +2,7 @@ package web
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -35,10 +36,38 @@ func durationText(d time.Duration) string {
 	}
 }
 
-// ageText writes how long ago t was, in its two largest units.
-func ageText(t time.Time) string {
+// numberText writes a reading to six figures, or a larger one whole. Only the very large and small get an exponent.
+func numberText(v float64) string {
+	size := math.Abs(v)
+	if math.IsNaN(v) || size >= 1e18 || size < 1e-9 && v != 0 {
+		return strconv.FormatFloat(v, 'g', 6, 64)
+	}
+	decimals := 0
+	if size > 0 {
+		decimals = max(5-int(math.Floor(math.Log10(size))), 0)
+	}
+	whole, fraction, _ := strings.Cut(strconv.FormatFloat(size, 'f', decimals, 64), ".")
+	text := strings.TrimSuffix(countText(whole)+"."+strings.TrimRight(fraction, "0"), ".")
+	if v < 0 {
+		return "-" + text
+	}
+	return text
+}
+
+func pluralText(n int, thing string) string {
+	if n == 1 {
+		return "1 " + thing
+	}
+	return countText(n) + " " + thing + "s"
+}
+
+// ageText writes how long ago t was.
+func ageText(t time.Time) string { return spanText(time.Since(t)) }
+
+// spanText writes a time in its two largest units.
+func spanText(d time.Duration) string {
 	const minute, hour, day = 60, 60 * 60, 24 * 60 * 60
-	switch s := max(int64(time.Since(t).Seconds()), 0); {
+	switch s := max(int64(d.Seconds()), 0); {
 	case s < minute:
 		return fmt.Sprintf("%ds", s)
 	case s < hour:

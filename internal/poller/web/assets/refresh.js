@@ -3,6 +3,7 @@
 
 const root = document.documentElement;
 const byID = (id) => document.getElementById(id);
+const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
 
 // Storage may be forbidden; the theme then lasts for one page.
 function storedTheme(theme) {
@@ -20,8 +21,70 @@ function switchTheme() {
   storedTheme(root.dataset.theme);
 }
 
-// Replaces each part marked data-live by the server's present one. Of
-// overlapping requests only the latest counts.
+// Makes a node like the fresh one by changing as little as it can, since a
+// selection, the focus and a click all belong to the nodes that are there.
+function patch(node, fresh) {
+  if (node.isEqualNode(fresh)) return;
+  if (node.nodeType !== Node.ELEMENT_NODE) {
+    node.data = fresh.data;
+    return;
+  }
+  for (const name of node.getAttributeNames()) {
+    if (!fresh.hasAttribute(name)) node.removeAttribute(name);
+  }
+  for (const { name, value } of fresh.attributes) {
+    if (node.getAttribute(name) !== value) node.setAttribute(name, value);
+  }
+
+  // Children pair up by their kind and key, and those alike by their order.
+  const kind = (child) => `${child.nodeName} ${child.id || child.dataset?.key || ""}`;
+  const spare = new Map();
+  for (const child of node.childNodes) {
+    spare.set(kind(child), [...(spare.get(kind(child)) ?? []), child]);
+  }
+  const wanted = [...fresh.childNodes].map((child) => {
+    const kept = spare.get(kind(child))?.shift();
+    if (kept) patch(kept, child);
+    return kept ?? child;
+  });
+  for (const child of [...spare.values()].flat()) child.remove();
+  wanted.forEach((child, i) => {
+    if (node.childNodes[i] !== child) node.insertBefore(child, node.childNodes[i] ?? null);
+  });
+}
+
+// A row that moves loses the focus and the selection, so they are put back.
+function keepingPlace(change) {
+  const focused = document.activeElement;
+  const { anchorNode, anchorOffset, focusNode, focusOffset, isCollapsed } = getSelection();
+  change();
+  if (focused !== document.activeElement) focused.focus({ preventScroll: true });
+  if (!isCollapsed && anchorNode.isConnected && focusNode.isConnected) {
+    const within = (node, offset) => Math.min(offset, node.length ?? node.childNodes.length);
+    getSelection().setBaseAndExtent(anchorNode, within(anchorNode, anchorOffset), focusNode, within(focusNode, focusOffset));
+  }
+}
+
+// Nothing moves between a press and its click. The wait is bounded, because a
+// menu or a drag can swallow the release.
+let pressEnded = null;
+addEventListener("pointerdown", () => {
+  const released = new Promise((wake) => addEventListener("pointerup", wake, { once: true }));
+  pressEnded = Promise.race([released, sleep(3000)]).then(() => sleep(50));
+});
+
+let paused = false;
+let offline = false;
+let shownAt = new Date();
+
+function tellIfStale() {
+  byID("offline").hidden = !offline;
+  byID("paused").hidden = !paused || offline;
+  for (const time of document.querySelectorAll(".stale time")) time.textContent = shownAt.toLocaleTimeString();
+}
+
+// Brings each part marked data-live up to date. Of overlapping requests only
+// the latest counts.
 let latest = 0;
 async function refresh() {
   const mine = ++latest;
@@ -32,28 +95,28 @@ async function refresh() {
   } catch {
     // Reported below.
   }
+  await pressEnded;
   if (mine !== latest) return;
-  byID("offline").hidden = Boolean(fresh?.getElementById("notices"));
-  if (!byID("offline").hidden) return;
-
-  document.title = fresh.title;
-  const focused = document.activeElement?.getAttribute("href");
-  for (const part of document.querySelectorAll("[data-live]")) {
-    const next = fresh.getElementById(part.id);
-    if (!next || next.isEqualNode(part)) continue;
-    const hadFocus = part.contains(document.activeElement);
-    part.replaceWith(next);
-    if (hadFocus) {
-      [...next.querySelectorAll("a")].find((a) => a.getAttribute("href") === focused)?.focus({ preventScroll: true });
-    }
+  offline = !fresh?.getElementById("notices");
+  if (!offline) {
+    shownAt = new Date();
+    document.title = fresh.title;
+    keepingPlace(() => {
+      for (const part of document.querySelectorAll("[data-live]")) patch(part, fresh.getElementById(part.id) ?? part);
+    });
   }
+  tellIfStale();
 }
 
-let paused = false;
+async function refreshIfWatched() {
+  if (!paused && !document.hidden) await refresh();
+}
+
 async function keepFresh() {
-  // Replacing the page would take away text that the reader has selected.
-  if (!paused && !document.hidden && getSelection().type !== "Range") await refresh();
-  setTimeout(keepFresh, 2000);
+  for (;;) {
+    await sleep(2000);
+    await refreshIfWatched();
+  }
 }
 
 function searchAsTyped(input) {
@@ -76,7 +139,10 @@ addEventListener("DOMContentLoaded", () => {
   byID("pause").addEventListener("click", () => {
     paused = !paused;
     byID("pause").textContent = paused ? "Resume" : "Pause";
+    tellIfStale();
+    refreshIfWatched();
   });
+  document.addEventListener("visibilitychange", refreshIfWatched);
   if (byID("search")) searchAsTyped(byID("search"));
-  setTimeout(keepFresh, 2000);
+  keepFresh();
 });

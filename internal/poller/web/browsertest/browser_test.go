@@ -93,6 +93,49 @@ func (b *tab) expect(expression, want string) {
 	}
 }
 
+// refresh has the page refresh itself now, and waits for that.
+func (b *tab) refresh() {
+	b.t.Helper()
+	b.text("window.refreshed = false, refresh().then(() => { window.refreshed = true })")
+	b.until("window.refreshed")
+}
+
+// follow clicks a link as a mouse does, and waits for the next page.
+func (b *tab) follow(selector string) {
+	b.t.Helper()
+	b.text("window.left = true")
+	x, y := b.middle(selector)
+	b.do(chromedp.MouseClickXY(x, y))
+	b.until("!window.left")
+}
+
+func (b *tab) middle(selector string) (x, y float64) {
+	b.t.Helper()
+	point := b.text(fmt.Sprintf(`(e => { e.scrollIntoView({block: 'center'}); const r = e.getClientRects()[0];
+		return (r.x + r.width/2) + ' ' + (r.y + r.height/2) })(document.querySelector(%q))`, selector))
+	if _, err := fmt.Sscan(point, &x, &y); err != nil {
+		b.t.Fatal(err)
+	}
+	return x, y
+}
+
+func (b *tab) shows(texts ...string) {
+	b.t.Helper()
+	for _, text := range texts {
+		b.until(fmt.Sprintf("document.body.innerText.includes(%q)", text))
+	}
+}
+
+// fits checks the page at a desktop's width and a phone's.
+func (b *tab) fits(name string) {
+	b.t.Helper()
+	for _, width := range []int64{360, 1200} {
+		b.do(chromedp.EmulateViewport(width, 900))
+		b.expect(sideways, "false")
+		b.screenshot(fmt.Sprint(name, "-", width))
+	}
+}
+
 func (b *tab) prefer(scheme string) {
 	b.t.Helper()
 	features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
@@ -106,7 +149,7 @@ func (b *tab) screenshot(name string) {
 	if *screenshots == "" {
 		return
 	}
-	png, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+	png, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
 	if err == nil {
 		err = os.WriteFile(filepath.Join(*screenshots, name+".png"), png, 0o600)
 	}
@@ -115,10 +158,21 @@ func (b *tab) screenshot(name string) {
 	}
 }
 
+const modules = `
+modules:
+  greeting: {prober: tcp, timeout: 30s, tcp: {query_response: [{expect: '^[+]OK', reject: '^-ERR'}]}}
+  https: {prober: http, timeout: 30s, http: {tls_config: {insecure_skip_verify: true}}}
+  board: {prober: hwmon, timeout: 30s}
+  bmc: {prober: redfish, timeout: 30s}
+  total: {prober: file, timeout: 30s, file: {metric: bytes_total}}
+`
+
+// ahead is how far the dashboard's clock runs ahead of the machine's.
+var ahead atomic.Int64
+
 // dashboard polls the checks, and serves the routes under a prefix.
 func dashboard(t *testing.T, checks string) (server *httptest.Server, url string) {
 	t.Helper()
-	const modules = "modules: {greeting: {prober: tcp, timeout: 30s, tcp: {query_response: [{expect: '^[+]OK', reject: '^-ERR'}]}}}\n"
 	c, err := config.Parse("test.yml", []byte(modules+"checks:\n"+checks), probers.Table)
 	if err != nil {
 		t.Fatal(err)
@@ -132,9 +186,11 @@ func serve(t *testing.T, c *config.Config, demo bool) (server *httptest.Server, 
 	if err != nil {
 		t.Fatal(err)
 	}
-	server = httptest.NewServer(web.New(web.Options{Engine: e, Prefix: "/axle", Demo: demo}))
+	now := func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) }
+	server = httptest.NewServer(web.New(web.Options{Engine: e, Prefix: "/axle", Demo: demo, Now: now}))
 	t.Cleanup(func() {
 		server.Close()
+		ahead.Store(0)
 		if err := e.Close(context.Background()); err != nil {
 			t.Error(err)
 		}

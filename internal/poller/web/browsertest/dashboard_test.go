@@ -67,17 +67,12 @@ func TestHostileTextStaysText(t *testing.T) {
 	_, url := dashboard(t, check(markup, address))
 	harmless := func(name string) {
 		t.Helper()
-		b.text("refresh().then(() => { window.refreshed = true })")
-		b.until("window.refreshed")
+		b.refresh()
 		b.expect("document.body.innerText.includes('<script>window.ran=1</script>')", "true")
 		b.expect("document.querySelectorAll('main img, main script, h6').length", "0")
 		b.expect("window.ran", "undefined")
 		b.expect(`/[\x00\x1b\u202e]/.test(document.body.textContent)`, "false")
-		for _, width := range []int64{1200, 360} {
-			b.do(chromedp.EmulateViewport(width, 720))
-			b.expect(sideways, "false")
-			b.screenshot(fmt.Sprint("hostile-", name, "-", width))
-		}
+		b.fits("hostile-" + name)
 	}
 	b.do(chromedp.Navigate(url))
 	harmless("list")
@@ -116,17 +111,19 @@ func TestDemoFitsDesktopAndPhone(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, url := serve(t, c, true)
+	b.do(chromedp.Navigate(url + "target?check=demo-flapping&target=" + c.Checks[2].Targets[0].Address))
+	b.expect("document.querySelector('#runs tr:last-child .outcome').innerText", "rejected at step 3") // from its first run
 	if *screenshots != "" {
-		time.Sleep(53 * time.Second) // for full sparklines, and the flapping server's third fall
+		time.Sleep(62 * time.Second) // for full sparklines, and the flapping server's fourth fall
 	}
 	for _, page := range []string{"list", "flapping", "bmc"} {
 		b.do(chromedp.Navigate(url))
 		if page != "list" {
-			b.do(chromedp.Navigate(b.text(`document.querySelector('a[href*="demo-` + page + `"]').href`)))
+			b.do(chromedp.Navigate(b.text(`document.querySelector('a.name[href*="demo-` + page + `"]').href`)))
 		}
 		b.expect("document.body.innerText.includes('This is a demo')", "true")
 		for _, width := range []int64{1200, 900, 360} {
-			b.do(chromedp.EmulateViewport(width, 720))
+			b.do(chromedp.EmulateViewport(width, 900))
 			b.expect(sideways, "false")
 			for _, scheme := range []string{"light", "dark"} {
 				b.prefer(scheme)
