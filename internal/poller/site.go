@@ -20,11 +20,12 @@ import (
 // WebOptions say where and how the routes are served.
 type WebOptions struct {
 	Flags       *toolkit.FlagConfig
+	Listeners   []net.Listener // in place of the addresses of Flags; Run closes them
 	ExternalURL string
 	RoutePrefix string // empty: the path of ExternalURL
 }
 
-// A site is the web server's place in the world.
+// site holds the listeners and the URL prefix.
 type site struct {
 	flags     *toolkit.FlagConfig
 	listeners []net.Listener // none if the toolkit has to open them
@@ -60,11 +61,11 @@ func listen(o WebOptions) (*site, error) {
 		return nil, err
 	}
 	external, _ := url.Parse(o.ExternalURL) // validated
-	s := &site{flags: o.Flags, prefix: cmp.Or(o.RoutePrefix, external.Path)}
+	s := &site{flags: o.Flags, listeners: o.Listeners, prefix: cmp.Or(o.RoutePrefix, external.Path)}
 	if external.Host != "" {
 		s.url = strings.TrimRight(external.Redacted(), "/") + "/"
 	}
-	if *o.Flags.WebSystemdSocket || slices.ContainsFunc(*o.Flags.WebListenAddresses, isVsock) {
+	if s.listeners != nil || *o.Flags.WebSystemdSocket || slices.ContainsFunc(*o.Flags.WebListenAddresses, isVsock) {
 		return s, nil
 	}
 	for _, address := range *o.Flags.WebListenAddresses {

@@ -2,6 +2,7 @@ package probe
 
 import (
 	"context"
+	"errors"
 	"io"
 	"testing"
 	"testing/synctest"
@@ -84,5 +85,23 @@ func TestOnlyWhatAStallCouldExplainIsSkipped(t *testing.T) {
 		if got := reasonsUnder(t, tc.trouble, 4, tc.prober); got != tc.want {
 			t.Errorf("%s: got %s, want %s", name, got, tc.want)
 		}
+	}
+}
+
+func TestWaitForALaneIsNotTakenFromTheDeadline(t *testing.T) {
+	lane := &Lane{Name: "waits", Limit: 1}
+	takes := func(r *Run, d time.Duration) error {
+		return r.OffLoop(lane, func(ctx context.Context, _ *Report) error {
+			time.Sleep(d)
+			return ctx.Err()
+		})
+	}
+	got := reasonsUnder(t, func(*axle.Loop) {}, 1, func(r *Run) error {
+		other := &Module{Digest: "other", Kind: only{Func: func(r *Run) error { return takes(r, 1500*time.Millisecond) }}}
+		r.Start(Request{Module: other, Timeout: time.Minute}, func(Result) {})
+		return errors.Join(r.Co.Sleep(time.Millisecond), takes(r, 1900*time.Millisecond))
+	})
+	if got != "[]" {
+		t.Errorf("got %s", got)
 	}
 }
