@@ -47,6 +47,9 @@ func (w *Wheel[T]) expire(now time.Duration, yield func(ID, T) bool) {
 	if w.expiring {
 		panic("wheel: Expire inside the body of Expire")
 	}
+	if w.isQuiet(now) {
+		return
+	}
 	w.expiring = true
 	defer w.endPass()
 
@@ -58,6 +61,12 @@ func (w *Wheel[T]) expire(now time.Duration, yield func(ID, T) bool) {
 			w.thin()
 		}
 	}
+}
+
+// isQuiet reports that nothing is overdue and no tick has passed. A busy loop asks
+// many times in one tick.
+func (w *Wheel[T]) isQuiet(now time.Duration) bool {
+	return uint64(now-w.reached) < w.tick && now != math.MaxInt64 && len(w.batch) == 0 && w.buckets[overdue].last == vacant
 }
 
 // roundDown returns the last deadline that is due at now.
