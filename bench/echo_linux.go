@@ -20,12 +20,17 @@ const (
 	gnetServer    echoServer = "gnet"
 	nbioServer    echoServer = "nbio"
 	cServer       echoServer = "c"
+	libuvServer   echoServer = "libuv"
+	asioServer    echoServer = "asio"
+	tokioServer   echoServer = "tokio"
 
 	oneLoop    echoServer = "one-loop"
 	twoLoops   echoServer = "two-loops"
 	oneHashing echoServer = "one-hashing"
 	twoHashing echoServer = "two-hashing"
 )
+
+var nativeServers = map[echoServer]native{cServer: cFloor, libuvServer: libuv, asioServer: asio, tokioServer: tokio}
 
 func init() {
 	programs["echo"] = func(args []string) error { return echoServer(args[0]).serve(args[1]) }
@@ -90,8 +95,8 @@ func (s echoServer) loaded(b *bench, connections int) (*process, *load) {
 	}
 	addr := testserver.ClosedAddr(b)
 	var p *process
-	if s == cServer {
-		p = startFloor(b, addr)
+	if n, ok := nativeServers[s]; ok {
+		p = n.startEcho(b, addr)
 	} else {
 		p = b.spawn("echo", string(s), addr)
 	}

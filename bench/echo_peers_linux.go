@@ -1,17 +1,14 @@
 package main
 
 import (
-	_ "embed"
 	"io"
 	"net"
-	"os"
 	"os/exec"
-	"path/filepath"
-	"strings"
 
 	"github.com/lesismal/nbio"
 	"github.com/panjf2000/gnet/v2"
 	"github.com/panjf2000/gnet/v2/pkg/logging"
+	"golang.org/x/sys/unix"
 
 	"github.com/axle/axle/internal/testserver"
 )
@@ -85,19 +82,11 @@ func serveNbio(addr string) error {
 	return nil
 }
 
-//go:embed floor/echo.c
-var floorSource string
-
-// startFloor builds the C server and starts it.
-func startFloor(b *bench, addr string) *process {
-	dir, err := os.MkdirTemp("", "axle-bench-")
-	b.check(err)
-	b.Cleanup(func() { _ = os.RemoveAll(dir) })
-	binary := filepath.Join(dir, "echo")
-	cc := exec.Command(testserver.Program(b, "cc"), "-O2", "-Wall", "-o", binary, "-x", "c", "-")
-	cc.Stdin = strings.NewReader(floorSource)
-	if output, err := cc.CombinedOutput(); err != nil {
-		b.Fatalf("cc: %v\n%s", err, output)
-	}
-	return b.start(exec.Command(binary, testserver.Port(addr)))
+// startEcho lets the server have as many descriptors as a Go program would take.
+func (n native) startEcho(b *bench, addr string) *process {
+	p := b.start(exec.Command(n.program(b), "echo", testserver.Port(addr)))
+	var files unix.Rlimit
+	b.check(unix.Getrlimit(unix.RLIMIT_NOFILE, &files))
+	b.check(unix.Prlimit(p.pid, unix.RLIMIT_NOFILE, &files, nil))
+	return p
 }

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 )
 
-// release is the commit that the rows at scale are compared with.
+// release is the commit that the rows at scale, and all rows with -release, are compared with.
 const release = "39fef00"
 
 // buildRelease returns the command of that release: the one that

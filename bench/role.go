@@ -40,8 +40,11 @@ func (r role) command() (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	encoded, err := json.Marshal(r)
 	cmd := exec.Command(self)
+	if r.ReleaseDir != "" && r.Side == releasePeer.name {
+		cmd, r.Side, r.ProfileDir = releaseCommand(r.ReleaseDir), ourName, ""
+	}
+	encoded, err := json.Marshal(r)
 	cmd.Env = append(os.Environ(), roleVariable+"="+string(encoded))
 	return cmd, err
 }

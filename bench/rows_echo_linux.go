@@ -9,12 +9,12 @@ import (
 )
 
 func init() {
-	register(echoRow(1, 1.4, 0), echoRow(100, 1.2, 0.87), echoRow(5000, 1.2, 0.87))
+	register(echoRow(1, 1.4, 0, 0), echoRow(100, 1.2, 1, 0.95), echoRow(5000, 1.2, 1, 0.95))
 	register(uringRow(100, 0), uringRow(5000, 1.1), streamRow(100, 1.1), streamRow(5000, 1), dialRow())
 	register(row{
 		id: "net/idle", work: "Memory for an idle connection", unit: asBytes, limit: 500, slices: 1,
 		ours:  idleMemory(handlerServer),
-		peers: []peer{{netPeer, 0, idleMemory(netServer)}, {"gnet", 0, idleMemory(gnetServer)}},
+		peers: []peer{{netPeer, 0, idleMemory(netServer)}, {"gnet", 1, idleMemory(gnetServer)}},
 	})
 	for _, n := range []int{1, 10, 100, 1000, 9000} {
 		register(row{
@@ -36,8 +36,8 @@ func init() {
 
 const netPeer = "`net`"
 
-// echoRow takes its targets against net and C. Within 15% of C is 0.87.
-func echoRow(connections int, netTarget, floorTarget float64) row {
+// echoRow takes its targets against net, against libuv and Asio, and against C.
+func echoRow(connections int, netTarget, nativeTarget, floorTarget float64) row {
 	return row{
 		id: fmt.Sprint("net/echo/", connections), work: "Echo of 512 B, handlers, " + connectionCount(connections),
 		pinned: true,
@@ -46,7 +46,10 @@ func echoRow(connections int, netTarget, floorTarget float64) row {
 			{netPeer, netTarget, echo(netServer, connections)},
 			{"gnet", 1.05, echo(gnetServer, connections)},
 			{"nbio", 1.05, echo(nbioServer, connections)},
-			{"C, the floor", floorTarget, echo(cServer, connections)},
+			{libuv.name, nativeTarget, echo(libuvServer, connections)},
+			{asio.name, nativeTarget, echo(asioServer, connections)},
+			{tokio.name, 0, echo(tokioServer, connections)},
+			{cFloor.name, floorTarget, echo(cServer, connections)},
 		},
 	}
 }

@@ -34,7 +34,7 @@ func init() {
 	}, row{
 		id: "sched/spread/5k", work: "A run, 5,000 tasks spread over 200ms (25 to a wake-up)", slices: 10,
 		ours:  runsSpread(axleTasks, 5_000, taskPeriod),
-		peers: []peer{{gocronPeer, 0, runsSpread(gocronTasks, 5_000, taskPeriod)}},
+		peers: []peer{{gocronPeer, 20, runsSpread(gocronTasks, 5_000, taskPeriod)}},
 	}, row{
 		id: "sched/memory", work: "Memory for a task", unit: asBytes, limit: 400, slices: 3,
 		ours: taskMemory(axleTasks, 50_000),

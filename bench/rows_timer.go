@@ -14,11 +14,11 @@ func init() {
 	register(
 		row{
 			id: "timer/rearm/10k", work: "Cancel and arm anew, 10,000 live",
-			ours: loopTimers(10_000, loopRearm), peers: []peer{{afterFunc, 4, stdTimers(10_000, 1, stdRearm)}},
+			ours: loopTimers(10_000, loopRearm), peers: rearmPeers(10_000, 4, 1.5, 3),
 		},
 		row{
 			id: "timer/rearm/1m", work: "Cancel and arm anew, a million live",
-			ours: loopTimers(1_000_000, loopRearm), peers: []peer{{afterFunc, 1.5, stdTimers(1_000_000, 1, stdRearm)}},
+			ours: loopTimers(1_000_000, loopRearm), peers: rearmPeers(1_000_000, 3.5, 2, 2.5),
 		},
 		row{
 			id: "timer/postpone/10k", work: "Postpone to a later time, 10,000 live",
@@ -60,6 +60,15 @@ func init() {
 			id: "timer/growth/fire/" + grouped(n), work: grouped(n), series: "Loop timers: arm and fire, ten a microsecond",
 			ours: loopFire(n, time.Duration(n)*100), slices: 3,
 		})
+	}
+}
+
+func rearmPeers(live int, stdTarget, libuvTarget, asioTarget float64) []peer {
+	return []peer{
+		{afterFunc, stdTarget, stdTimers(live, 1, stdRearm)},
+		{libuv.name, libuvTarget, libuv.rearm(live)},
+		{asio.name, asioTarget, asio.rearm(live)},
+		{tokio.name, 0, tokio.rearm(live)},
 	}
 }
 

@@ -2,7 +2,7 @@
  *
  * It has no timers, buffers or back-pressure. A reply that the socket cannot
  * take at once ends the connection, which one small message in flight never
- * causes. Usage: echo PORT */
+ * causes. Usage: floor echo PORT */
 #define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <errno.h>
@@ -10,7 +10,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -50,16 +49,11 @@ static void echo(int fd) {
 }
 
 int main(int argc, char **argv) {
-	if (argc != 2) {
-		fputs("usage: echo PORT\n", stderr);
+	if (argc != 3) {
+		fputs("usage: floor echo PORT\n", stderr);
 		return 2;
 	}
-	struct rlimit files;
-	must(getrlimit(RLIMIT_NOFILE, &files), "getrlimit");
-	files.rlim_cur = files.rlim_max;
-	must(setrlimit(RLIMIT_NOFILE, &files), "setrlimit");
-
-	int listener = listen_on(atoi(argv[1])), epoll = must(epoll_create1(0), "epoll_create1");
+	int listener = listen_on(atoi(argv[2])), epoll = must(epoll_create1(0), "epoll_create1");
 	watch(epoll, listener);
 	for (;;) {
 		struct epoll_event events[BATCH];
