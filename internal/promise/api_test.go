@@ -18,7 +18,8 @@ const (
 		"# After adding to the API, run: " + updateCommand + "\n"
 )
 
-func TestAPIIsAsListed(t *testing.T) {
+func exportedAPI(t *testing.T) []string {
+	t.Helper()
 	paths := library(t)
 	packages := compiled(t, paths)
 	var exported []string
@@ -29,6 +30,11 @@ func TestAPIIsAsListed(t *testing.T) {
 		}
 		exported = append(exported, list(pkg)...)
 	}
+	return exported
+}
+
+func TestAPIIsAsListed(t *testing.T) {
+	exported := exportedAPI(t)
 	if *update {
 		text := apiHeader + strings.Join(exported, "\n") + "\n"
 		if err := os.WriteFile(filepath.Join(root, apiFile), []byte(text), 0o644); err != nil {
