@@ -164,3 +164,31 @@ func ExampleGroup() {
 	// on the second loop
 	// <nil>
 }
+
+// One worker keeps the lines in order, and Shutdown waits until they are written.
+func ExampleOffloadIn() {
+	loop, err := axle.New(axle.Options{})
+	if err != nil {
+		panic(err)
+	}
+	journal, err := axle.NewLane(loop, axle.LaneOptions{Limit: 100})
+	if err != nil {
+		panic(err)
+	}
+	for _, line := range []string{"first", "second"} {
+		write := func(context.Context) (int, error) { return fmt.Println(line) }
+		_, err := axle.OffloadIn(journal, write, func(_ int, err error) {
+			if err != nil {
+				fmt.Println("not written:", err)
+			}
+		})
+		if err != nil {
+			fmt.Println("not accepted:", err)
+		}
+	}
+	fmt.Println(loop.Shutdown(context.Background()))
+	// Output:
+	// first
+	// second
+	// <nil>
+}

@@ -43,13 +43,7 @@ func Example_scheduled() {
 		}
 		return err
 	}
-	_, err = scheduler.NowAndEvery(time.Minute, func(run sched.Run) {
-		co := coro.Spawn(loop, func(c *coro.Co) error {
-			run.Done(poll(c))
-			return nil
-		})
-		run.OnAbort(func() { co.Cancel(nil) })
-	})
+	_, err = scheduler.NowAndEvery(time.Minute, sched.Coroutine(poll))
 	if err != nil {
 		panic(err)
 	}

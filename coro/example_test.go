@@ -156,3 +156,24 @@ func ExampleSemaphore() {
 	// heard pump
 	// <nil>
 }
+
+func ExampleSelect() {
+	runOnLoop(func(c *coro.Co) error {
+		readings, quit := coro.NewChan[float64](1), coro.NewChan[struct{}](0)
+		c.Loop().After(time.Millisecond, func() {
+			_ = readings.TrySend(21.5) // There is room.
+			quit.Close()
+		})
+		for {
+			var reading float64
+			which, err := coro.Select(c, readings.Receiving(&reading), quit.Receiving(nil))
+			if which == 1 {
+				return nil
+			} else if err != nil {
+				return err
+			}
+			fmt.Println(reading)
+		}
+	})
+	// Output: 21.5
+}

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"runtime"
@@ -11,7 +12,7 @@ import (
 var module = strings.TrimSuffix(reflect.TypeFor[Loop]().PkgPath(), "/internal/core")
 
 // A site is where the user's code called the library. Where the library acted on
-// its own, as in accepting a connection, it has only the call.
+// its own, as in accepting a connection, it has only the call, the innermost.
 type site struct {
 	call     string // such as "coro.Chan.Receive"
 	function string // the caller
@@ -21,29 +22,27 @@ type site struct {
 
 func (s site) String() string {
 	if s.file == "" {
-		return s.call
+		return "the library, in " + s.call
 	}
 	return fmt.Sprintf("%s at %s:%d (%s)", s.call, s.file, s.line, s.function)
 }
 
-// callSite finds the innermost call of the library on the caller's stack.
+// callSite finds the user's latest call of the library on the caller's stack.
 func callSite() site {
 	var pcs [48]uintptr
-	var s site
+	var innermost, outermost string
 	for _, f := range symbolise(pcs[:runtime.Callers(2, pcs[:])]) {
 		switch {
 		case beginsLoopWork(f):
-			return s
-		case isLibrary(f):
-			if s.call == "" || !strings.HasPrefix(f.Function, module+"/internal/") {
-				s.call = callName(f.Function)
-			}
-		case !isStandard(f): // Such as bufio, which only passes the user's call on.
-			s.function, s.file, s.line = f.Function, f.File, f.Line
-			return s
+			return site{call: cmp.Or(innermost, "the loop")}
+		case !isLibrary(f) && !isStandard(f):
+			return site{call: outermost, function: f.Function, file: f.File, line: f.Line}
+		case isLibrary(f) && !strings.HasPrefix(f.Function, module+"/internal/"):
+			outermost = callName(f.Function)
+			innermost = cmp.Or(innermost, outermost)
 		}
 	}
-	return s
+	return site{call: innermost}
 }
 
 func symbolise(pcs []uintptr) []runtime.Frame {
@@ -83,7 +82,8 @@ func isLibrary(f runtime.Frame) bool {
 	return strings.HasPrefix(rest, ".") || strings.HasPrefix(rest, "/")
 }
 
-// isStandard reports whether f is in a package of Go's that passes on reads and writes.
+// isStandard reports whether f is in a package of Go's that may stand between
+// the user and a stream, as bufio does.
 func isStandard(f runtime.Frame) bool {
 	for _, prefix := range [...]string{"bufio.", "crypto/", "encoding/", "fmt.", "io.", "net.", "net/", "runtime."} {
 		if strings.HasPrefix(f.Function, prefix) {
