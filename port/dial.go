@@ -117,7 +117,7 @@ func (d *dialer) lookUp(t target) {
 	p, drv := d.port, d.port.loop.Driver()
 	var addrs []netip.AddrPort
 	var lookupErr error
-	d.cancelLookup = p.loop.Offload(
+	d.cancelLookup = p.loop.OffloadLookup(
 		func(ctx context.Context) { addrs, lookupErr = p.setup.resolve(ctx, drv, t) },
 		func(err error) {
 			switch {
