@@ -3,8 +3,6 @@ package engine
 import (
 	"sync"
 	"time"
-
-	"github.com/axle/axle/internal/poller/probe"
 )
 
 // HistoryLength is how many of a target's runs are remembered.
@@ -17,7 +15,7 @@ type Record struct {
 
 	mu      sync.Mutex
 	state   State
-	history [HistoryLength]Run // a ring; the count of runs is its cursor
+	history [HistoryLength]packedRun // a ring; the count of runs is its cursor
 }
 
 // State is a Record at one moment, without its history.
@@ -31,19 +29,6 @@ type State struct {
 	Last, LastFailure, Shortage *Outcome
 
 	Passed, Failed, Skipped uint64 // counts of runs
-}
-
-// A Run is a line of a target's history.
-type Run struct {
-	UnixMilli int64
-	seconds   float32
-	Step      uint16
-	Reason    probe.Reason
-}
-
-// Duration returns how long the run took.
-func (r Run) Duration() time.Duration {
-	return time.Duration(float64(r.seconds) * float64(time.Second))
 }
 
 func (s *State) runs() uint64 { return s.Passed + s.Failed + s.Skipped }
@@ -62,7 +47,7 @@ func (r *Record) History() []Run {
 	n := r.state.runs()
 	runs := make([]Run, 0, HistoryLength)
 	for i := n - min(n, HistoryLength); i < n; i++ {
-		runs = append(runs, r.history[i%HistoryLength])
+		runs = append(runs, r.history[i%HistoryLength].unpack())
 	}
 	return runs
 }
@@ -72,9 +57,7 @@ func (r *Record) add(o *Outcome, health Health) (before Health) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s := &r.state
-	r.history[s.runs()%HistoryLength] = Run{
-		UnixMilli: o.At.UnixMilli(), seconds: float32(o.Duration.Seconds()), Step: o.Step, Reason: o.Verdict(),
-	}
+	r.history[s.runs()%HistoryLength] = pack(o)
 	switch {
 	case o.Passed():
 		s.Passed++
