@@ -44,6 +44,7 @@ type flags struct {
 
 	shard  cluster.Shard
 	engine poller.EngineOptions
+	fleet  poller.FleetOptions
 	web    poller.WebOptions
 	log    promslog.Config
 }
@@ -71,6 +72,12 @@ func newFlags() *flags {
 	app.Flag("loops", "Event loops to spread the targets over; 0 for one on each core.").Default("1").IntVar(&f.engine.LoopCount)
 	app.Flag("backend", "The loops' driver. One of: [auto, epoll, io_uring, portable]").Default("auto").
 		EnumVar(&f.backend, "auto", string(axle.Epoll), string(axle.IOUring), string(axle.Portable))
+
+	app.Flag("cluster.etcd", "Share the targets with the other members of a fleet, through this etcd. Repeat it for each server.").PlaceHolder("URL").StringsVar(&f.fleet.Etcd)
+	app.Flag("cluster.name", "The fleet's name.").Default("axle").StringVar(&f.fleet.Name)
+	app.Flag("cluster.member", "This member's name. Defaults to the host's name and the web port.").PlaceHolder("NAME").StringVar(&f.fleet.Member)
+	app.Flag("cluster.ttl", "How long a dead member's targets wait for a new owner.").Default("10s").DurationVar(&f.fleet.TTL)
+	app.Flag("cluster.config.file", "A file with the username, password and tls_config for etcd.").PlaceHolder("FILE").StringVar(&f.fleet.AccessFile)
 
 	f.web.Flags = kingpinflag.AddFlags(app, "127.0.0.1:9115")
 	app.GetFlag("web.listen-address").Envar("AXLE_WEB_LISTEN_ADDRESS")
@@ -101,6 +108,8 @@ func (f *flags) parse(args []string) (err error) {
 		return errors.New("name a configuration file")
 	case f.engine.LoopCount < 0 || f.engine.LoopCount > maxLoops:
 		return fmt.Errorf("--loops must be from 0 to %d", maxLoops)
+	case f.fleet.Etcd != nil && f.shard.String() != "":
+		return errors.New("--shard and --cluster.etcd exclude each other")
 	case f.strict && !f.validate:
 		return errors.New("--config.strict needs --config.check")
 	case !(f.offsetSeconds >= 0 && f.offsetSeconds <= maxSeconds): // NaN fails both
@@ -137,6 +146,8 @@ func (f *flags) ignores(name string) bool {
 	switch {
 	case slices.Contains(blackboxOnly, name):
 		return true
+	case strings.HasPrefix(name, "cluster."):
+		return f.fleet.Etcd == nil || f.command == "check" && !f.validate
 	case name == "config.auto-reload-interval":
 		return !f.reloadByItself || f.command == "check"
 	case name == "config.enable-auto-reload", name == "timeout-offset", strings.HasPrefix(name, "web."):

@@ -9,6 +9,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,7 +66,7 @@ func execute(f *flags) error {
 		logger.Warn("This flag has no effect here", "flag", "--"+name)
 	}
 	if f.validate {
-		if err := f.web.Validate(); err != nil {
+		if err := cmp.Or(f.web.Validate(), f.fleet.Validate()); err != nil {
 			return err
 		}
 		return poller.Validate(f.file, f.strict, os.Stdout, logger)
@@ -85,7 +86,7 @@ func execute(f *flags) error {
 	reloads := make(chan os.Signal, 1)
 	signal.Notify(reloads, syscall.SIGHUP)
 	o := poller.RunOptions{
-		File: f.file, Engine: f.engine, Web: f.web,
+		File: f.file, Engine: f.engine, Web: f.web, Fleet: f.fleet,
 		TimeoutOffset: f.timeoutOffset(), AutoReload: f.autoReload(), Reloads: reloads, LostLines: &lostLines,
 	}
 	if f.log.Format.String() != "json" {

@@ -28,6 +28,7 @@ type RunOptions struct {
 	File          string // empty: the demo
 	Engine        EngineOptions
 	Web           WebOptions
+	Fleet         FleetOptions
 	TimeoutOffset time.Duration
 	AutoReload    time.Duration    // how often to look for a changed file; 0: never
 	Reloads       <-chan os.Signal // each asks for a reload
@@ -59,6 +60,13 @@ func Run(ctx context.Context, o RunOptions) (err error) {
 		return err
 	}
 	defer site.close()
+	fleet, err := o.Fleet.newFleet(site, logger)
+	if err != nil {
+		return err
+	}
+	if fleet != nil {
+		o.Engine.Owner = fleet
+	}
 
 	health := newHealthLog(o.Out, logger, c)
 	o.Engine.OnChange = health.change
@@ -66,6 +74,7 @@ func Run(ctx context.Context, o RunOptions) (err error) {
 	if err != nil {
 		return err
 	}
+	leave := join(fleet, e)
 	health.welcome(site.url, source.demo != nil)
 	spareProcessor(e.Stats().Loops)
 	logger.Info("Started", "version", version.Version, "file", c.Path, "modules", len(c.Modules),
@@ -74,7 +83,7 @@ func Run(ctx context.Context, o RunOptions) (err error) {
 
 	server := &http.Server{
 		Handler: web.New(web.Options{
-			Engine: e, Reload: func() error { return source.reload(e) }, TimeoutOffset: o.TimeoutOffset,
+			Engine: e, Fleet: fleet, Reload: func() error { return source.reload(e) }, TimeoutOffset: o.TimeoutOffset,
 			Prefix: site.prefix, ExternalURL: o.Web.ExternalURL, Demo: source.demo != nil, LostLines: o.LostLines,
 		}),
 		ConnState:      (&clients{limit: e.ClientLimit, stopped: e.Done(), open: map[net.Conn]*list.Element{}}).track,
@@ -90,7 +99,8 @@ func Run(ctx context.Context, o RunOptions) (err error) {
 	case err = <-served:
 	}
 	logger.Info("Stopping")
-	// The engine goes first, which ends the probes that responses are waiting for.
+	leave()
+	// The engine goes before the server, which ends the probes that responses are waiting for.
 	err = errors.Join(err, closeEngine(e))
 	shutDown(server)
 	return err

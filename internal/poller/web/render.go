@@ -5,6 +5,7 @@ import (
 	"embed"
 	"html/template"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/prometheus/common/version"
@@ -37,6 +38,7 @@ type frame struct {
 	Title    string
 	Body     any
 	Demo     bool
+	InFleet  bool
 	Version  string
 	Stats    engine.Stats
 	Problems []problem
@@ -46,7 +48,7 @@ type frame struct {
 type problem struct{ Summary, Detail string }
 
 func (s *server) render(w http.ResponseWriter, status int, page, title string, body any) {
-	f := frame{Title: title, Body: body, Demo: s.Demo, Version: version.Version, Stats: s.Engine.Stats()}
+	f := frame{Title: title, Body: body, Demo: s.Demo, InFleet: s.Fleet != nil, Version: version.Version, Stats: s.Engine.Stats()}
 	if err := s.Engine.Loading().Err; err != nil {
 		f.Problems = append(f.Problems, problem{"The last reload failed, so the old configuration is still in use.", firstLines(err.Error())})
 	}
@@ -55,6 +57,7 @@ func (s *server) render(w http.ResponseWriter, status int, page, title string, b
 			f.Problems = append(f.Problems, problem{"The check " + c.Config.Name + " keeps its old targets.", firstLines(c.Problem)})
 		}
 	}
+	f.Problems = slices.Concat(f.Problems, s.sourceProblems(), s.fleetProblems())
 	for _, m := range s.disabled.list(s.Engine.Table().Config) {
 		if m.Requests > 0 {
 			f.Problems = append(f.Problems, problem{

@@ -21,6 +21,8 @@ func (s *server) register() {
 		s.unknownModule,
 		prometheus.CollectorFunc(s.collect),
 		prometheus.CollectorFunc(s.collectDisabled),
+		prometheus.CollectorFunc(s.collectSources),
+		prometheus.CollectorFunc(s.collectFleet),
 	)
 }
 

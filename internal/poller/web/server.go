@@ -12,12 +12,14 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/axle/axle/internal/poller/cluster"
 	"github.com/axle/axle/internal/poller/engine"
 )
 
 // Options configure the routes.
 type Options struct {
 	Engine        *engine.Engine
+	Fleet         *cluster.Fleet // nil outside a fleet
 	Reload        func() error
 	TimeoutOffset time.Duration    // taken off a scraper's timeout
 	Prefix        string           // the path that every route starts with
@@ -56,12 +58,14 @@ func (s *server) routes() map[string]http.HandlerFunc {
 	return map[string]http.HandlerFunc{
 		"GET /{$}":            s.overview,
 		"GET /target":         s.target,
+		"GET /fleet":          s.fleet,
 		"GET /assets/{name}":  serveAsset,
 		"GET /metrics":        s.metrics,
 		"GET /probe":          s.probe,
 		"GET /config":         s.config,
 		"GET /-/healthy":      s.healthy,
 		"GET /-/ready":        s.ready,
+		"GET /api/v1/members": s.members,
 		"GET /api/v1/targets": s.apiTargets,
 		"POST /-/reload":      sameOrigin(s.reload),
 		"POST /-/run":         sameOrigin(s.runNow),

@@ -1,0 +1,191 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/axle/axle/internal/testserver"
+)
+
+// A fleetSize is how large the tests of a fleet are. AXLE_FLEET_TARGETS sets it.
+type fleetSize struct {
+	targets     int
+	period, ttl time.Duration
+}
+
+func sizeOfFleet(t *testing.T) fleetSize {
+	text, set := os.LookupEnv("AXLE_FLEET_TARGETS")
+	if !set {
+		return fleetSize{targets: 240, period: 1500 * time.Millisecond, ttl: 4 * time.Second}
+	}
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 100 {
+		t.Fatalf("AXLE_FLEET_TARGETS is %q, want a number from 100", text)
+	}
+	return fleetSize{targets: n, period: 4 * time.Second, ttl: 5 * time.Second}
+}
+
+// witnesses are TCP targets that note who polls them, and when.
+type witnesses struct {
+	port int
+
+	mu   sync.Mutex
+	seen map[netip.Addr]*sighting
+}
+
+type sighting struct {
+	at      time.Time
+	by      string
+	streak  int // polls in a row by that member, since the last reset
+	longest time.Duration
+}
+
+func newWitnesses(t *testing.T, n int) *witnesses {
+	// One socket takes every loopback address, and nothing from another interface.
+	onLoopback := net.ListenConfig{Control: func(_, _ string, c syscall.RawConn) (err error) {
+		if cerr := c.Control(func(fd uintptr) { err = syscall.BindToDevice(int(fd), "lo") }); cerr != nil {
+			return cerr
+		}
+		return err
+	}}
+	l, err := onLoopback.Listen(context.Background(), "tcp4", ":0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { l.Close() })
+	w := &witnesses{port: l.Addr().(*net.TCPAddr).Port, seen: map[netip.Addr]*sighting{}}
+	for i := range n {
+		w.seen[netip.AddrFrom4([4]byte{127, byte(1 + i>>16), byte(i >> 8), byte(i)})] = new(sighting)
+	}
+	go func() {
+		for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
+			go w.serve(conn)
+		}
+	}()
+	return w
+}
+
+func (w *witnesses) serve(conn net.Conn) {
+	defer conn.Close()
+	_ = conn.SetDeadline(time.Now().Add(patience)) // fails only on a closed connection
+	member, err := bufio.NewReaderSize(conn, 32).ReadString('\n')
+	if err != nil {
+		return
+	}
+	w.note(conn.LocalAddr().(*net.TCPAddr).AddrPort().Addr().Unmap(), strings.TrimSpace(member))
+	fmt.Fprintln(conn, "ok")
+}
+
+func (w *witnesses) note(target netip.Addr, member string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	s, now := w.seen[target], time.Now()
+	if !s.at.IsZero() {
+		s.longest = max(s.longest, now.Sub(s.at))
+	}
+	if s.by != member {
+		s.streak = 0
+	}
+	s.at, s.by = now, member
+	s.streak++
+}
+
+func (w *witnesses) each(fn func(netip.Addr, *sighting)) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for target, s := range w.seen {
+		fn(target, s)
+	}
+}
+
+// A fleet is real processes that poll witnesses, and their etcd.
+type fleet struct {
+	fleetSize
+	t         *testing.T
+	etcd      *testserver.EtcdCluster
+	witnesses *witnesses
+	args      []string
+	members   map[string]*process
+}
+
+func newFleet(t *testing.T, size fleetSize, o testserver.EtcdOptions) *fleet {
+	f := &fleet{fleetSize: size, t: t, etcd: testserver.Etcd(t, o), witnesses: newWitnesses(t, size.targets), members: map[string]*process{}}
+	var targets []string
+	f.witnesses.each(func(target netip.Addr, _ *sighting) {
+		targets = append(targets, fmt.Sprintf("'%v:%d'", target, f.witnesses.port))
+	})
+	f.args = []string{anyPort, "--cluster.ttl=" + size.ttl.String(), newFile(t, "axle.yml", fmt.Sprintf(`
+modules:
+  hello: {prober: tcp, timeout: 30s, tcp: {query_response: [{send_secret_env: MEMBER}, {expect: ok}]}}
+checks:
+  - {module: hello, every: %v, targets: [%s]}
+`, size.period, strings.Join(targets, ", ")))}
+	for _, url := range f.etcd.URLs() {
+		f.args = append(f.args, "--cluster.etcd="+url)
+	}
+	if o.TLS {
+		access := fmt.Sprintf("{username: root, password: %q, tls_config: {ca_file: %q}}", o.Password, f.etcd.CAFile)
+		f.args = append(f.args, "--cluster.config.file="+newFile(t, "etcd.yml", access))
+	}
+	return f
+}
+
+func (f *fleet) add(names ...string) {
+	for _, name := range names {
+		axle := command(f.t, append(f.args, "--cluster.member="+name)...)
+		f.members[name] = launch(f.t, exec.Command("env", append([]string{"MEMBER=" + name}, axle.Args...)...)).listening()
+	}
+}
+
+// settle waits until every target has been polled three times in a row by one
+// of the members, and each member has some. It returns the owners, and the
+// longest gap that a target has seen since the last call.
+func (f *fleet) settle(members ...string) (owners map[netip.Addr]string, longest time.Duration) {
+	f.t.Helper()
+	f.witnesses.each(func(_ netip.Addr, s *sighting) { s.streak = 0 })
+	f.members[members[0]].await(fmt.Sprint("one owner for each target among ", members), func() bool {
+		time.Sleep(f.period / 10)
+		owners = map[netip.Addr]string{}
+		active := map[string]bool{}
+		f.witnesses.each(func(target netip.Addr, s *sighting) {
+			if s.streak >= 3 && slices.Contains(members, s.by) {
+				owners[target], active[s.by] = s.by, true
+			}
+		})
+		return len(owners) == f.targets && len(active) == len(members)
+	})
+	f.witnesses.each(func(_ netip.Addr, s *sighting) {
+		longest, s.longest = max(longest, s.longest), 0
+	})
+	return owners, longest
+}
+
+// settlesWithGapsOf is settle with a bound on the gaps.
+func (f *fleet) settlesWithGapsOf(bound time.Duration, after string, members ...string) map[netip.Addr]string {
+	f.t.Helper()
+	owners, longest := f.settle(members...)
+	f.t.Logf("after %s the longest gap is %v, of at most %v", after, longest.Round(time.Millisecond), bound)
+	if longest > bound {
+		f.t.Errorf("after %s a target went unpolled for too long", after)
+	}
+	return owners
+}
+
+func (f *fleet) allShow(path string, parts ...string) {
+	f.t.Helper()
+	for _, p := range f.members {
+		p.shows(path, parts...)
+	}
+}
