@@ -7,10 +7,12 @@ replace github.com/axle/axle => ..
 require (
 	github.com/go-co-op/gocron/v2 v2.23.2
 	github.com/lesismal/nbio v1.6.8
+	github.com/miekg/dns v1.1.73
 	github.com/panjf2000/gnet/v2 v2.9.7
 	github.com/axle/axle v0.0.0
 	github.com/valyala/fasthttp v1.80.0
 	github.com/zeromicro/go-zero v1.10.3
+	golang.org/x/net v0.64.0
 	golang.org/x/sys v0.50.0
 )
 
