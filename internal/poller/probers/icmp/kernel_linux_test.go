@@ -1,13 +1,16 @@
 package icmp
 
 import (
+	"errors"
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"golang.org/x/net/icmp"
 
+	"github.com/axle/axle"
 	"github.com/axle/axle/internal/poller/probe"
 	"github.com/axle/axle/internal/poller/probe/probetest"
 	"github.com/axle/axle/internal/testserver"
@@ -96,7 +99,7 @@ func TestReplyThatOurSocketDroppedIsAShortage(t *testing.T) {
 	results := make(chan probe.Result, 1)
 	r.On(func() {
 		r.Start(q, func(result probe.Result) { results <- result })
-		r.Loop.Defer(func() { overflow(t) }) // once the request is queued, and before it is sent
+		overflow(t) // The request is queued, and leaves at the end of the turn.
 	})
 	result := <-results
 	if probetest.WantReason(t, result, probe.Local, 0); !strings.Contains(result.Message(), "rmem_max") {
@@ -113,4 +116,56 @@ func TestSourceThatIsNotOursIsAShortage(t *testing.T) {
 		probetest.WantReason(t, r.Probe(module("source_ip_address: 127.0.0.1"), "::1"), probe.Unreachable, 0)
 		probetest.WantReason(t, r.Probe(module(""), "127.0.0.1:80"), probe.Parse, 0)
 	})
+}
+
+func TestEachPingEndsOnceWhenItIsCancelledOrItsLoopCloses(t *testing.T) {
+	t.Parallel()
+	ns := testserver.InNamespace(t)
+	if ns == nil {
+		return
+	}
+	ns.Run("nft", filter("ip daddr 127.0.0.2 drop;"))
+	l, err := axle.New(axle.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	env, ends := probe.NewProcess(probe.Options{}).NewEnv(l), map[probe.Reason]int{}
+	q := probe.Request{Module: probetest.Module(t, table, module("count: 2, interval: 1h, preferred_ip_protocol: ip4")), Timeout: 3 * time.Hour}
+	// They end in line for the socket, awaiting a reply, and between two requests.
+	targets := slices.Repeat([]string{"127.0.0.1", "127.0.0.2", "localhost"}, 2*burst)
+	for i, target := range targets {
+		q.Target = target
+		if cancel := env.Start(q, func(r probe.Result) { ends[r.Reason]++ }); i%4 == 0 {
+			cancel()
+		}
+	}
+	l.After(100*time.Millisecond, l.Stop)
+	if err := errors.Join(l.Run(t.Context()), l.Close()); err != nil || ends[probe.Canceled] != len(targets) || len(ends) > 1 {
+		t.Errorf("%d pings ended with %v: %v", len(targets), ends, err)
+	}
+}
+
+// A request to a neighbour that is down stays in the socket's buffer while the kernel asks for its address.
+func TestNeighboursThatAreDownHoldUpNoOtherPing(t *testing.T) {
+	t.Parallel()
+	ns := testserver.InNamespace(t)
+	if ns == nil {
+		return
+	}
+	ns.Run("ip", "link", "add", "near", "up", "type", "veth", "peer", "name", "far")
+	ns.Run("ip", "link", "set", "far", "up")
+	ns.Run("ip", "address", "add", "192.0.2.1/24", "dev", "near")
+	ns.AllowPingSockets()
+	ns.DropRoot()
+	r := probetest.New(t, table)
+	m := r.Module(module("count: 2, interval: 1ms"))
+	var down []<-chan probe.Result
+	for ip := netip.MustParseAddr("192.0.2.2"); len(down) < 200; ip = ip.Next() {
+		result, _ := r.Begin(probe.Request{Module: m, Target: ip.String(), Timeout: 2 * time.Second})
+		down = append(down, result)
+	}
+	wantPackets(t, r.Do(probe.Request{Module: m, Target: "127.0.0.1", Timeout: 2 * time.Second}), 2, 2)
+	for _, result := range down {
+		probetest.WantReason(t, <-result, probe.Timeout, 0)
+	}
 }

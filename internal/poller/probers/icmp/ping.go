@@ -1,26 +1,45 @@
 package icmp
 
 import (
+	"container/list"
 	"net/netip"
+	"sync"
 	"time"
 
-	"github.com/axle/axle/coro"
+	"github.com/axle/axle"
+	"github.com/axle/axle/internal/poller/probe"
 )
 
-// A ping is the requests of one probe, and what became of them. Pings are reused.
+// lastWait is how long the last request is given for its reply, unless half the timeout is less.
+const lastWait = time.Second
+
+// A ping is the requests of one probe, and what became of them. It goes on by
+// callbacks, since a coroutine would cost a quarter of its time. Pings are reused.
 type ping struct {
-	to    netip.Addr
-	echo  *echo
-	token uint64
+	*settings
+	run    *probe.Run
+	wake   func(struct{}, error) // for the coroutine that waits, if one does
+	to     netip.Addr
+	echo   *echo
+	socket *socket // nil until the first request is due
+	place  int     // among the socket's pings
+	token  uint64
+
+	lookup   time.Duration
+	resolved time.Time
+	drops    int // the socket's, before the first request
+
+	planned  int           // requests
+	next     axle.Timer    // for the next of them
+	inLine   *list.Element // while that one waits for the socket
+	sendNext func()
 
 	packets   []packet
 	waiting   int    // packets that are awaited
 	replies   int    // and that are answered
 	lastBatch uint64 // the socket's, that has the last packet
 	hopLimit  int    // of the last reply; 0 if unknown
-	refusal   error  // why the kernel last refused a packet
-
-	news *coro.Chan[struct{}] // tells that nothing is awaited
+	refusal   error  // why a packet was last refused
 }
 
 type packet struct {
@@ -38,10 +57,36 @@ const (
 	refused
 )
 
+var sparePings sync.Pool
+
+func newPing(s *settings, r *probe.Run) *ping {
+	p, ok := sparePings.Get().(*ping)
+	if !ok {
+		p = new(ping)
+		p.sendNext = func() { p.socket.submit(p) }
+	}
+	p.settings, p.run = s, r
+	return p
+}
+
+// begin plans as many requests as can be answered in time, and submits the first.
+func (p *ping) begin() {
+	if p.planned = 1; p.Count > 1 {
+		left := max(p.run.TimeLeft(), 0)
+		p.planned = min(p.Count, 1+int((left-min(lastWait, left/2))/p.Interval))
+	}
+	p.drops = p.socket.dropped(p.resolved, dropsLife)
+	p.sendNext()
+}
+
 func (p *ping) sent(sequence uint16, now time.Time, batch uint64) {
 	p.packets = append(p.packets, packet{sent: now, sequence: sequence})
 	p.waiting++
 	p.lastBatch = batch
+	if n := len(p.packets); n < p.planned {
+		due := p.packets[0].sent.Add(time.Duration(n) * p.Interval)
+		p.next = p.run.Loop.After(due.Sub(now), p.sendNext)
+	}
 }
 
 func (p *ping) answered(index int, now time.Time, hopLimit int) {
@@ -58,41 +103,29 @@ func (p *ping) refused(index int, err error) {
 
 func (p *ping) settle(index int, state packetState) {
 	p.packets[index].state = state
-	if p.waiting--; p.waiting == 0 {
-		_ = p.news.TrySend(struct{}{}) // If it is full, the news is there already.
+	if p.waiting--; p.waiting == 0 && len(p.packets) == p.planned {
+		p.Stop(nil)
 	}
 }
 
-// await waits until no reply is awaited.
-func (p *ping) await(c *coro.Co) (err error) {
-	for p.waiting > 0 && err == nil {
-		_, err = p.news.Receive(c)
+// Stop ends the ping: for want of time, for trouble of the poller's, or with nil because nothing is awaited.
+func (p *ping) Stop(cause error) {
+	if r := p.run; p.wake == nil {
+		r.Finish(p.conclude(cause))
+	} else {
+		p.wake(struct{}{}, cause)
 	}
-	return err
 }
 
-// roundTrips are the times of a ping's replies.
-type roundTrips struct {
-	least, mean, most time.Duration
-	jitter            time.Duration // the mean difference between one and the next
-}
-
-func (p *ping) roundTrips() (t roundTrips) {
-	var previous, count time.Duration
-	for _, packet := range p.packets {
-		if packet.state != answered {
-			continue
-		}
-		if count == 0 {
-			t.least, previous = packet.rtt, packet.rtt
-		}
-		t.least, t.most = min(t.least, packet.rtt), max(t.most, packet.rtt)
-		t.mean += packet.rtt
-		t.jitter += (packet.rtt - previous).Abs()
-		previous = packet.rtt
-		count++
+// conclude reports on the ping, returns its verdict, and gives it up for reuse.
+func (p *ping) conclude(cause error) error {
+	if p.socket != nil {
+		p.next.Cancel()
+		p.socket.abandon(p)
+		cause = p.judge(cause)
 	}
-	t.mean /= max(count, 1)
-	t.jitter /= max(count-1, 1)
-	return t
+	p.report()
+	*p = ping{packets: p.packets[:0], sendNext: p.sendNext}
+	sparePings.Put(p)
+	return cause
 }

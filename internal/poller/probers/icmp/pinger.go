@@ -4,16 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"net/netip"
-	"sync"
 	"syscall"
-	"time"
 
 	"github.com/axle/axle/coro"
 	"github.com/axle/axle/internal/poller/probe"
 )
-
-// lastWait is how long the last request is given for its reply, unless half the timeout is less.
-const lastWait = time.Second
 
 // A pinger runs one module's probes on one loop.
 type pinger struct {
@@ -26,52 +21,53 @@ func newPinger(s *settings, env *probe.Env) *pinger {
 	return &pinger{settings: s, sockets: probe.PerLoop(env, func() sockets { return sockets{} })}
 }
 
-var sparePings = sync.Pool{New: func() any { return &ping{news: coro.NewChan[struct{}](1)} }}
-
-func (g *pinger) Probe(r *probe.Run) error {
-	p, _ := sparePings.Get().(*ping)
-	defer sparePings.Put(p)
-	*p = ping{packets: p.packets[:0], news: p.news}
-	var spent phases
-	err := g.ping(r, p, &spent)
-	report(&r.Report, p, spent, g.Count > 1)
-	return err
+// Start takes the targets that are addresses, for which nothing has to be looked up.
+func (g *pinger) Start(r *probe.Run) probe.Stopper {
+	if _, err := netip.ParseAddr(r.Target); err != nil {
+		return nil
+	}
+	p := newPing(g.settings, r)
+	if err := g.prepare(p, r.Target); err != nil {
+		p.Stop(err)
+	} else {
+		p.begin()
+	}
+	return p
 }
 
-func (g *pinger) ping(r *probe.Run, p *ping, spent *phases) error {
+func (g *pinger) Probe(r *probe.Run) error {
 	host, _, err := g.Endpoint(r.Target)
 	if err != nil {
 		return err
 	}
+	p := newPing(g.settings, r)
+	if err = g.prepare(p, host); err == nil {
+		_, err = coro.Await(r.Co, func(wake func(struct{}, error)) func() {
+			p.wake = wake
+			p.begin()
+			return nil
+		})
+	}
+	return p.conclude(err)
+}
+
+// prepare gives p its address, its request and its socket.
+func (g *pinger) prepare(p *ping, host string) (err error) {
+	r := p.run
 	began := r.Loop.Now()
 	if p.to, err = r.Resolve(host, &g.Family); err != nil {
 		return err
 	}
-	resolved := r.Loop.Now()
-	spent.resolve = resolved.Sub(began)
-	s, err := g.socketFor(r, p.to)
-	if err != nil {
-		return err
-	}
+	p.resolved = r.Loop.Now()
+	p.lookup = p.resolved.Sub(began)
 	if p.echo, err = g.echoFor(p.to); err != nil {
 		return probe.Fail(probe.Local, err)
 	}
-	s.token++
-	p.token = s.token
-	defer s.abandon(p)
-
-	drops := s.dropped(resolved, dropsLife)
-	err = g.exchange(r, s, p)
-	if len(p.packets) > 0 {
-		spent.setup = p.packets[0].sent.Sub(resolved)
+	s, err := g.socketFor(r, p.to)
+	if err == nil {
+		s.adopt(p)
 	}
-	if err != nil && probe.ReasonOf(err) != probe.Timeout {
-		return probe.Blame(probe.Local, err)
-	}
-	if p.replies > 0 && p.replies == len(p.packets) {
-		return nil
-	}
-	return cmp.Or(shortage(s, p, drops, spent.setup), verdict(p))
+	return err
 }
 
 func (g *pinger) socketFor(r *probe.Run, to netip.Addr) (*socket, error) {
@@ -95,56 +91,4 @@ func (g *pinger) echoFor(to netip.Addr) (_ *echo, err error) {
 		*e, err = newEcho(to.Is6(), cmp.Or(g.PayloadSize, defaultPayload))
 	}
 	return *e, err
-}
-
-// exchange sends the requests that can be answered in time, and waits for their replies.
-func (g *pinger) exchange(r *probe.Run, s *socket, p *ping) error {
-	count := 1
-	if g.Count > 1 {
-		left := r.TimeLeft()
-		count = min(g.Count, 1+int((left-min(lastWait, left/2))/g.Interval))
-	}
-	err := s.send(r.Co, p)
-	for i := 1; i < count && err == nil; i++ {
-		due := p.packets[0].sent.Add(time.Duration(i) * g.Interval)
-		if err = r.Co.Sleep(due.Sub(r.Loop.Now())); err == nil {
-			err = s.send(r.Co, p)
-		}
-	}
-	if err != nil {
-		return err
-	}
-	return p.await(r.Co)
-}
-
-// shortage returns an error if a missing reply may be the poller's own doing.
-// drops is the socket's count from before the ping, and held its wait for the socket.
-func shortage(s *socket, p *ping, drops int, held time.Duration) error {
-	now := s.loop.Now()
-	switch {
-	case s.closed:
-		return probe.Failf(probe.Local, "the socket for pings was closed")
-	case len(p.packets) == 0, p.waiting > 0 && (s.batches == p.lastBatch || held > now.Sub(p.packets[0].sent)):
-		return probe.Failf(probe.Local, "the socket for pings had no room for a request in time; raise net.core.wmem_max")
-	case p.waiting > 0 && s.dropped(now, 0) != drops:
-		return probe.Failf(probe.Local, "the socket for pings had no room for some replies; raise net.core.rmem_max")
-	case errors.Is(p.refusal, syscall.ENOBUFS), errors.Is(p.refusal, syscall.ENOMEM):
-		return probe.Fail(probe.Local, probe.During("sending the request", p.refusal))
-	}
-	return nil
-}
-
-var errNoReply = probe.Failf(probe.Timeout, "no reply came in time")
-
-// verdict judges a ping that lacks a reply.
-func verdict(p *ping) error {
-	switch {
-	case p.replies > 0:
-		return nil
-	case errors.Is(p.refusal, syscall.EMSGSIZE):
-		return probe.Failf(probe.Limit, "the request is too long for the path, and dont_fragment is set")
-	case p.refusal != nil:
-		return probe.Fail(probe.Unreachable, probe.During("sending the request", p.refusal))
-	}
-	return errNoReply
 }

@@ -19,13 +19,10 @@ var (
 	minStat, meanStat, maxStat         = probe.Labels("stat", "min"), probe.Labels("stat", "mean"), probe.Labels("stat", "max")
 )
 
-// phases are the times before the first request.
-type phases struct{ resolve, setup time.Duration }
-
-func report(r *probe.Report, p *ping, spent phases, counted bool) {
-	trips := p.roundTrips()
-	r.Add(descPhase, spent.resolve.Seconds(), resolvePhase...)
-	r.Add(descPhase, spent.setup.Seconds(), setupPhase...)
+func (p *ping) report() {
+	r, trips := p.run, p.roundTrips()
+	r.Add(descPhase, p.lookup.Seconds(), resolvePhase...)
+	r.Add(descPhase, p.setup().Seconds(), setupPhase...)
 	r.Add(descPhase, trips.mean.Seconds(), rttPhase...)
 	if p.hopLimit > 0 {
 		r.Add(descHopLimit, float64(p.hopLimit))
@@ -35,7 +32,7 @@ func report(r *probe.Report, p *ping, spent phases, counted bool) {
 	}
 	r.Note("echo requests: " + strconv.Itoa(len(p.packets)))
 	r.Note("replies: " + strconv.Itoa(p.replies))
-	if !counted {
+	if p.Count == 1 {
 		return
 	}
 	r.Add(descSent, float64(len(p.packets)))
@@ -46,4 +43,30 @@ func report(r *probe.Report, p *ping, spent phases, counted bool) {
 		r.Add(descRTT, trips.most.Seconds(), maxStat...)
 		r.Add(descJitter, trips.jitter.Seconds())
 	}
+}
+
+// roundTrips are the times of a ping's replies.
+type roundTrips struct {
+	least, mean, most time.Duration
+	jitter            time.Duration // the mean difference between one and the next
+}
+
+func (p *ping) roundTrips() (t roundTrips) {
+	var previous, count time.Duration
+	for _, packet := range p.packets {
+		if packet.state != answered {
+			continue
+		}
+		if count == 0 {
+			t.least, previous = packet.rtt, packet.rtt
+		}
+		t.least, t.most = min(t.least, packet.rtt), max(t.most, packet.rtt)
+		t.mean += packet.rtt
+		t.jitter += (packet.rtt - previous).Abs()
+		previous = packet.rtt
+		count++
+	}
+	t.mean /= max(count, 1)
+	t.jitter /= max(count-1, 1)
+	return t
 }

@@ -2,15 +2,16 @@ package icmp
 
 import (
 	"cmp"
+	"container/list"
 	"errors"
 	"math"
 	"net/netip"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
 	"github.com/axle/axle"
-	"github.com/axle/axle/coro"
 	"github.com/axle/axle/port"
 )
 
@@ -42,13 +43,14 @@ type socket struct {
 	loop *axle.Loop
 	port *port.Port
 
+	pings    []*ping
 	awaited  map[requestKey]request
 	sequence uint16
 	token    uint64
 
-	room    *coro.Semaphore // for burst requests
-	queued  int             // requests in the present batch
-	batches uint64          // that have gone to the kernel
+	line    list.List // the pings that wait for the next batch
+	queued  int       // requests in the present batch
+	batches uint64    // that have gone to the kernel
 
 	drops     int
 	dropsRead time.Time
@@ -86,7 +88,7 @@ func (all sockets) get(loop *axle.Loop, o socketOptions) (*socket, error) {
 // openSocket calls forget once the socket is of no more use.
 func openSocket(loop *axle.Loop, o socketOptions, forget func()) (*socket, error) {
 	token := loop.Rand().Uint64()
-	s := &socket{loop: loop, awaited: map[requestKey]request{}, token: token, sequence: uint16(token >> 48), room: coro.NewSemaphore(burst)}
+	s := &socket{loop: loop, awaited: map[requestKey]request{}, token: token, sequence: uint16(token >> 48)}
 	network, source := "icmp4", ""
 	if o.v6 {
 		network = "icmp6"
@@ -113,7 +115,7 @@ func openSocket(loop *axle.Loop, o socketOptions, forget func()) (*socket, error
 }
 
 func (s *socket) closeIfIdle() {
-	if !s.used && len(s.awaited) == 0 {
+	if !s.used && len(s.pings) == 0 {
 		s.retire()
 		s.port.Abort()
 	}
@@ -133,26 +135,40 @@ func (s *socket) handle(e port.Event) bool {
 	case port.Read:
 		s.received(s.port.Data(), e.From.Addr(), e.TTL)
 	case port.Wrote:
-		s.batches++
-		for ; s.queued > 0; s.queued-- {
-			s.room.Release()
-		}
+		s.batches, s.queued = s.batches+1, 0
+		s.admit()
 	case port.Close, port.Failed:
 		s.retire()
+		for _, p := range slices.Clone(s.pings) {
+			p.Stop(cmp.Or(e.Err, axle.ErrClosed))
+		}
 	case port.Lookup, port.Connect, port.Accept, port.EOF:
 	}
 	return false
 }
 
-// send queues the next request of p, once there is room.
-func (s *socket) send(c *coro.Co, p *ping) error {
-	if err := s.room.Acquire(c); err != nil {
-		return err
+// submit sends the next request of p, once there is room.
+func (s *socket) submit(p *ping) {
+	if s.queued == burst {
+		p.inLine = s.line.PushBack(p)
+	} else if err := s.send(p); err != nil {
+		p.Stop(err)
 	}
+}
+
+// admit lets the pings that have waited longest into a new batch.
+func (s *socket) admit() {
+	for s.line.Len() > 0 && s.queued < burst {
+		p, _ := s.line.Remove(s.line.Front()).(*ping)
+		p.inLine = nil
+		s.submit(p)
+	}
+}
+
+func (s *socket) send(p *ping) error {
 	key := requestKey{address: p.to.As16()}
 	for taken, tried := true, 0; taken; tried++ {
 		if tried > math.MaxUint16 {
-			s.room.Release()
 			return errCrowded
 		}
 		s.sequence++
@@ -160,7 +176,6 @@ func (s *socket) send(c *coro.Co, p *ping) error {
 		_, taken = s.awaited[key]
 	}
 	if _, err := s.port.WriteToAddrPort(p.echo.fill(key.sequence, p.token), netip.AddrPortFrom(p.to, 0)); err != nil {
-		s.room.Release()
 		return err
 	}
 	s.queued++
@@ -190,8 +205,21 @@ func (s *socket) unsent(message []byte, to netip.AddrPort, err error) {
 	}
 }
 
+// adopt makes p one of the socket's pings, until it is abandoned.
+func (s *socket) adopt(p *ping) {
+	s.token++
+	p.socket, p.token, p.place = s, s.token, len(s.pings)
+	s.pings = append(s.pings, p)
+}
+
 // abandon stops waiting for the replies that p lacks.
 func (s *socket) abandon(p *ping) {
+	last := len(s.pings) - 1
+	s.pings[p.place], s.pings[last].place = s.pings[last], p.place
+	s.pings = slices.Delete(s.pings, last, last+1)
+	if p.inLine != nil {
+		s.line.Remove(p.inLine)
+	}
 	for _, packet := range p.packets {
 		if packet.state == awaited {
 			delete(s.awaited, requestKey{p.to.As16(), packet.sequence})
