@@ -36,7 +36,7 @@ func (l *loop) wantError(err error, want []error, at driver.Endpoint) {
 		l.Fatalf("the error is %v, want %v", err, want[0])
 	}
 	place := at.Path
-	if at.Network != driver.Unix {
+	if at.Network.Traits().IP {
 		place = ":" + strconv.Itoa(int(at.Addr.Port()))
 	}
 	if _, wrapped := errors.AsType[*net.OpError](err); wrapped || strings.Contains(err.Error(), place) {

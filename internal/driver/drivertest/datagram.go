@@ -25,13 +25,10 @@ func (s *socket) sendTo(text string, to netip.AddrPort) {
 
 func (s *socket) expectFrom(text string, from netip.AddrPort) {
 	s.l.Helper()
-	s.receive(true)
-	s.l.until("a datagram", func() bool { return len(s.messages) > 0 })
-	if m := s.messages[0]; m != (message{text, from}) {
+	if m := s.next(); m.data != text || m.from != from {
 		s.l.Fatalf("received %d bytes, %.20q, from %v; want %d bytes, %.20q, from %v",
 			len(m.data), m.data, m.from, len(text), text, from)
 	}
-	s.messages = s.messages[1:]
 }
 
 func datagramsKeepTheirBoundsAndSender(l *loop) {

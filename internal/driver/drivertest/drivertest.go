@@ -27,27 +27,44 @@ type Host struct {
 	Name       string     // resolves to IPv4, and perhaps to IPv6
 	Path       string     // free for a unix socket
 	Abstract   string     // likewise, and begins with @
+	Interface  string     // leads to a network of the test's own, for multicast
+	Broadcast  netip.Addr // of that network
+
+	Cable func() Cable // plugs a new serial device in
 
 	NoReusePort  bool // Options.ReusePort is refused
 	NoSettled    bool // Settled cannot tell
 	ShortSends   bool // even a small send may need a Wait to finish
+	NoTTL        bool // nor Dropped
 	NoUDPRefusal bool // a datagram to a closed port brings no error back
 }
 
 // Run runs the suite as subtests of t.
 func Run(t *testing.T, factory Factory) {
-	for _, group := range []struct {
-		tests    []test
-		networks []network
-	}{
+	run(t, factory, []group{
 		{waitTests, []network{tcp4}},
 		{streamTests, []network{tcp4, tcp6, unixFile}},
 		{flowTests, []network{tcp4, unixFile}},
 		{releaseTests, []network{tcp4, unixFile}},
 		{tcpTests, []network{tcp4, tcp6}},
 		{datagramTests, []network{udp4, udp6}},
+		{ipTests, []network{udp4, udp6}},
+		{groupTests, []network{udp4, udp6}},
+		{icmpTests, []network{icmp4, icmp6}},
+		{unixgramTests, []network{unixgram}},
+		{serialTests, []network{tcp4}},
 		{addressTests, []network{tcp4}},
-	} {
+	})
+}
+
+// group is some tests, and the networks that each runs on.
+type group struct {
+	tests    []test
+	networks []network
+}
+
+func run(t *testing.T, factory Factory, groups []group) {
+	for _, group := range groups {
 		for _, test := range group.tests {
 			for _, n := range group.networks {
 				name := test.name
@@ -86,4 +103,7 @@ var (
 	udp4     = network{"udp4", driver.UDP, false}
 	udp6     = network{"udp6", driver.UDP, true}
 	unixFile = network{"unix", driver.Unix, false}
+	unixgram = network{"unixgram", driver.Unixgram, false}
+	icmp4    = network{"icmp4", driver.ICMP4, false}
+	icmp6    = network{"icmp6", driver.ICMP6, true}
 )

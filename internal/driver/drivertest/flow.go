@@ -62,7 +62,7 @@ func overrunIsBoundedAndNothingIsLost(l *loop) {
 	client.start(sent)
 	for pauses := 0; len(server.data) < len(sent); pauses++ {
 		server.receive(true)
-		for had, deadline := len(server.data), l.now()+patience; len(server.data) == had; {
+		for had, deadline := len(server.data), l.now()+waitLimit; len(server.data) == had; {
 			if l.now() >= deadline {
 				l.Fatalf("receiving did not resume after %d bytes", had)
 			} else if !l.step() {
@@ -124,7 +124,7 @@ func untakenCompletionsAreKept(l *loop) {
 		s.receive(true)
 	}
 	// Each Wait must return for what is left, although nothing new happens.
-	for deadline := l.now() + patience; received(servers) < len(servers)*len("kept"); l.step() {
+	for deadline := l.now() + waitLimit; received(servers) < len(servers)*len("kept"); l.step() {
 		if l.wait(deadline); l.now() >= deadline {
 			l.Fatalf("only %d bytes were kept", received(servers))
 		}
@@ -142,7 +142,7 @@ func dataOutlastsOtherCalls(l *loop) {
 	talk(clients[1], servers[1])
 	servers[0].receive(true)
 	var c driver.Completion
-	for deadline := l.now() + patience; !l.Driver.Next(&c); l.wait(deadline) {
+	for deadline := l.now() + waitLimit; !l.Driver.Next(&c); l.wait(deadline) {
 		if l.now() >= deadline {
 			l.Fatal("nothing was received")
 		}
@@ -168,7 +168,7 @@ func busySocketStarvesNobody(l *loop) {
 	}
 	sink.receive(true)
 	servers[1].receive(true)
-	for deadline, asked := l.now()+patience, false; len(servers[1].data) == 0; {
+	for deadline, asked := l.now()+waitLimit, false; len(servers[1].data) == 0; {
 		sink.data = sink.data[:0]
 		refill()
 		for l.wait(deadline); len(sink.data) <= share && l.step(); {
@@ -189,7 +189,7 @@ func pollingAloneMakesProgress(l *loop) {
 	server.receive(true)
 	l.idle()
 	client.start([]byte("polled"))
-	for deadline := l.now() + patience; len(server.data) < len("polled"); l.turn(driver.Poll) {
+	for deadline := l.now() + waitLimit; len(server.data) < len("polled"); l.turn(driver.Poll) {
 		if l.now() >= deadline {
 			l.Fatal("polling brought nothing")
 		}

@@ -13,19 +13,12 @@ import (
 )
 
 // These tests look behind the driver, at the process's descriptors.
-var kernelTests = []test{
+var kernelTests = append([]test{
 	{"RunningOutOfDescriptorsIsReported", runningOutOfDescriptorsIsReported},
 	{"ReleaseClosesTheDescriptorAtOnce", releaseClosesTheDescriptorAtOnce},
 	{"BothEndsHaveTheirSettings", bothEndsHaveTheirSettings},
 	{"UrgentDataStallsNothing", urgentDataStallsNothing},
-}
-
-func (l *loop) must(err error) {
-	l.Helper()
-	if err != nil {
-		l.Fatal(err)
-	}
-}
+}, adoptTests...)
 
 // descriptors returns those of the process that are bound to an address.
 func (l *loop) descriptors(at netip.AddrPort) (fds []int) {

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// patience bounds every wait for something that must happen.
-	patience = 30 * time.Second
+	// waitLimit bounds every wait for something that must happen.
+	waitLimit = 30 * time.Second
 	// moment is how long a test watches for something that must not.
 	moment = 5 * time.Millisecond
 )
@@ -79,9 +79,9 @@ func (l *loop) turn(deadline time.Duration) {
 // fails here, even if it would report the event on waking.
 func (l *loop) until(what string, done func() bool) {
 	l.Helper()
-	for deadline := l.now() + patience; !done(); {
+	for deadline := l.now() + waitLimit; !done(); {
 		if l.turn(deadline); l.now() >= deadline {
-			l.Fatalf("waited %v for %s", patience, what)
+			l.Fatalf("waited %v for %s", waitLimit, what)
 		}
 	}
 }
@@ -94,7 +94,7 @@ func (l *loop) idle() (turns int) {
 	return turns
 }
 
-func (l *loop) adopt(id driver.Socket, network driver.Network) *socket {
+func (l *loop) add(id driver.Socket, network driver.Network) *socket {
 	l.Helper()
 	if id < 0 || id > 1<<20 || l.sockets[id] != nil {
 		l.Fatalf("a new socket has the number %d, which is in use or unfit for an index", id)
@@ -106,9 +106,9 @@ func (l *loop) adopt(id driver.Socket, network driver.Network) *socket {
 
 // endpoint is a free place to listen on the test's network.
 func (l *loop) endpoint() driver.Endpoint {
-	if l.network.kind == driver.Unix {
-		l.need(l.Path != "", "unix sockets")
-		return driver.Endpoint{Network: driver.Unix, Path: l.Path}
+	if !l.network.kind.Traits().IP {
+		l.need(l.Path != "" && (l.network != unixgram || l.Abstract != ""), "unix sockets of that kind")
+		return driver.Endpoint{Network: l.network.kind, Path: l.Path}
 	}
 	ip := l.IPv4
 	if l.network.v6 {
@@ -116,6 +116,13 @@ func (l *loop) endpoint() driver.Endpoint {
 	}
 	l.need(ip.IsValid(), "address of that family")
 	return driver.Endpoint{Network: l.network.kind, Addr: netip.AddrPortFrom(ip, 0)}
+}
+
+func (l *loop) must(err error) {
+	l.Helper()
+	if err != nil {
+		l.Fatal(err)
+	}
 }
 
 func (l *loop) need(have bool, what string) {
@@ -131,10 +138,10 @@ func (l *loop) listenAt(at driver.Endpoint, o driver.Options) (*socket, driver.E
 	if err != nil {
 		l.Fatalf("Listen(%v): %v", at, err)
 	}
-	if at.Network != driver.Unix {
+	if at.Network.Traits().IP {
 		at.Addr = l.Driver.Local(id)
 	}
-	return l.adopt(id, at.Network), at
+	return l.add(id, at.Network), at
 }
 
 func (l *loop) listen() (*socket, driver.Endpoint) {
@@ -149,7 +156,7 @@ func (l *loop) dial(to driver.Endpoint, o driver.Options) *socket {
 	if err != nil {
 		l.Fatalf("Connect(%v): %v", to, err)
 	}
-	s := l.adopt(id, to.Network)
+	s := l.add(id, to.Network)
 	s.connecting = true
 	return s
 }
@@ -171,7 +178,7 @@ func (l *loop) connectError(to driver.Endpoint, o driver.Options) error {
 	if err != nil {
 		return err
 	}
-	s := l.adopt(id, to.Network)
+	s := l.add(id, to.Network)
 	s.connecting = true
 	l.until("Connected", func() bool { return !s.connecting })
 	s.release(false)

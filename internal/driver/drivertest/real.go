@@ -13,6 +13,7 @@ import (
 
 	"github.com/axle/axle/internal/driver"
 	"github.com/axle/axle/internal/leaktest"
+	"github.com/axle/axle/internal/testserver"
 )
 
 // RunReal runs the suite on a driver of this machine's own sockets, over
@@ -33,6 +34,59 @@ func RunReal(t *testing.T, open func() (driver.Driver, error)) {
 	for _, test := range append(realTests, kernelTests...) {
 		t.Run(test.name, func(t *testing.T) { test.on(t, factory, tcp4) })
 	}
+	if runtime.GOOS == "linux" {
+		t.Run("InANamespace", func(t *testing.T) { runInNamespace(t, open) })
+	}
+}
+
+// runInNamespace runs the tests that need a network of their own, and those of
+// ICMP with each kind of socket.
+func runInNamespace(t *testing.T, open func() (driver.Driver, error)) {
+	ns := testserver.InNamespace(t)
+	if ns == nil {
+		return
+	}
+	Veth(ns)
+	factory := func(t *testing.T, test func(*testing.T, func() Host)) {
+		leaktest.Check(t)
+		test(t, func() Host {
+			h := realHost(t, open)
+			h.Interface, h.Broadcast = "near", netip.MustParseAddr("10.9.0.255")
+			return h
+		})
+	}
+	pings := group{icmpTests, []network{icmp4, icmp6}}
+	run(t, factory, []group{{groupTests, []network{udp4, udp6}}, pings})
+	ns.AllowPingSockets()
+	run(t, factory, []group{pings})
+}
+
+// Veth gives a namespace a cable from the interface "near", at 10.9.0.1 and
+// fd09::1, to "far", at 10.9.1.1 and fd09:1::1.
+func Veth(ns *testserver.Namespace) {
+	ns.Sysctl("ipv6.conf.default.accept_dad", "0")
+	// Each end hears the other, although the sender's address is a local one.
+	ns.Sysctl("ipv4.conf.all.accept_local", "1")
+	ns.Sysctl("ipv4.conf.all.rp_filter", "0")
+	ns.Sysctl("ipv4.conf.default.rp_filter", "0")
+	for _, command := range []string{
+		"link add near type veth peer name far",
+		"address add 10.9.0.1/24 broadcast + dev near", "address add fd09::1/64 dev near",
+		"address add 10.9.1.1/24 broadcast + dev far", "address add fd09:1::1/64 dev far",
+		"link set near up", "link set far up",
+		// The kernel takes in that a link is up a moment later, or when it is asked.
+		"link show near", "link show far",
+	} {
+		ns.Run("ip", strings.Fields(command)...)
+	}
+}
+
+func terminalCable(t *testing.T, d driver.Driver) Cable {
+	far, path := Terminal(t)
+	return Cable{Path: path, Unplug: func() {}, Far: func() (driver.Socket, error) {
+		defer far.Close()
+		return d.Adopt(far, driver.Description{Network: driver.File}, driver.Options{})
+	}}
 }
 
 var realTests = []test{
@@ -60,7 +114,7 @@ func steadyTrafficDoesNotAllocate(l *loop) {
 				pending++
 			}
 		}
-		for deadline := l.now() + patience; missing > 0 || pending > 0; {
+		for deadline := l.now() + waitLimit; missing > 0 || pending > 0; {
 			if err := l.Driver.Wait(deadline); err != nil || l.now() >= deadline {
 				l.Fatalf("%d bytes and %d sends are outstanding; Wait: %v", missing, pending, err)
 			}
@@ -118,6 +172,8 @@ func realHost(t *testing.T, open func() (driver.Driver, error)) Host {
 		Name:         "localhost",
 		Path:         filepath.Join(folder, "socket"),
 		NoReusePort:  runtime.GOOS == "windows",
+		Cable:        func() Cable { return terminalCable(t, d) },
+		NoTTL:        runtime.GOOS != "linux",
 		NoUDPRefusal: runtime.GOOS == "windows",
 		NoSettled:    runtime.GOOS != "linux" && runtime.GOOS != "darwin",
 	}

@@ -82,7 +82,7 @@ func releaseTurnsUnacceptedClientsAway(l *loop) {
 		clients = append(clients, l.connect(at, driver.Options{}))
 	}
 	listener.receive(true)
-	l.wait(l.now() + patience)
+	l.wait(l.now() + waitLimit)
 	listener.release(false)
 	for _, c := range clients {
 		_ = c.try([]byte("hello?")) // A client that only listens may never find out.
@@ -99,7 +99,7 @@ func releaseDropsUntakenCompletions(l *loop) {
 	for _, s := range servers {
 		s.receive(true)
 	}
-	l.wait(l.now() + patience)
+	l.wait(l.now() + waitLimit)
 	l.step()
 	for _, s := range servers[1:] {
 		s.release(false)

@@ -36,6 +36,7 @@ type socket struct {
 type message struct {
 	data string
 	from netip.AddrPort
+	ttl  uint8
 }
 
 func (s *socket) complete(c *driver.Completion) {
@@ -64,11 +65,11 @@ func (s *socket) arrive(c *driver.Completion) {
 	case c.Err != nil:
 		s.receiveErr, s.receiving, s.overrun = c.Err, false, -1
 	case c.Op == driver.Accepted:
-		child := s.l.adopt(c.Child, driver.TCP)
+		child := s.l.add(c.Child, driver.TCP)
 		child.peer = c.Peer
 		s.children = append(s.children, child)
 	case s.datagram:
-		s.messages = append(s.messages, message{string(c.Data), c.Peer})
+		s.messages = append(s.messages, message{string(c.Data), c.Peer, c.TTL})
 	case len(c.Data) == 0 || len(c.Data) > driver.MaxReceive:
 		s.l.Fatalf("a stream received %d bytes in one completion", len(c.Data))
 	default:

@@ -125,7 +125,7 @@ func sendingToAVanishedPeerFails(l *loop) {
 	listener, at := l.listen()
 	client := l.connect(at, driver.Options{})
 	listener.accept().release(false)
-	for deadline := l.now() + patience; client.try([]byte("anyone?")) == nil && l.now() < deadline; {
+	for deadline := l.now() + waitLimit; client.try([]byte("anyone?")) == nil && l.now() < deadline; {
 		l.idle()
 	}
 	l.wantError(client.sendErr, broken, at)
@@ -134,9 +134,9 @@ func sendingToAVanishedPeerFails(l *loop) {
 // eventually is until, for a condition that no completion announces.
 func (l *loop) eventually(what string, done func() bool) {
 	l.Helper()
-	for deadline := l.now() + patience; !done(); l.turn(l.now() + time.Millisecond) {
+	for deadline := l.now() + waitLimit; !done(); l.turn(l.now() + time.Millisecond) {
 		if l.now() >= deadline {
-			l.Fatalf("waited %v for %s", patience, what)
+			l.Fatalf("waited %v for %s", waitLimit, what)
 		}
 	}
 }

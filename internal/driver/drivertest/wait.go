@@ -40,7 +40,7 @@ func (l *loop) sleep(d time.Duration) {
 	l.Helper()
 	deadline := l.now() + d
 	l.wait(deadline)
-	if off := l.now() - deadline; off < 0 || off > patience {
+	if off := l.now() - deadline; off < 0 || off > waitLimit {
 		l.Fatalf("a Wait of %v ended %v after its deadline", d, off)
 	}
 }
@@ -48,7 +48,7 @@ func (l *loop) sleep(d time.Duration) {
 // woken checks that Wake, not the deadline, ends a Wait.
 func (l *loop) woken() {
 	l.Helper()
-	deadline := l.now() + patience
+	deadline := l.now() + waitLimit
 	if l.wait(deadline); l.now() >= deadline {
 		l.Fatal("Wake did not end the Wait")
 	}
@@ -70,13 +70,13 @@ func pollAndPastDeadlinesDoNotBlock(l *loop) {
 	for _, deadline := range []time.Duration{past, past, 1, driver.Poll} {
 		l.wait(deadline)
 	}
-	if took := l.now() - past; took > patience {
+	if took := l.now() - past; took > waitLimit {
 		l.Errorf("they took %v", took)
 	}
 }
 
 func earlierDeadlineReplacesLater(l *loop) {
-	for _, far := range []time.Duration{l.now() + 2*patience, driver.Never - 1, driver.Never} {
+	for _, far := range []time.Duration{l.now() + 2*waitLimit, driver.Never - 1, driver.Never} {
 		l.Driver.Wake()
 		l.wait(far)
 		l.sleep(time.Millisecond)

@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -91,6 +92,18 @@ func send(t *testing.T, d *Driver, s driver.Socket, b []byte) {
 	t.Helper()
 	if _, err := d.Send(s, b, netip.AddrPort{}); !errors.Is(err, driver.ErrPending) {
 		must(t, err)
+	}
+}
+
+// Linux 5.19 takes a length of 0 as it stands, and so reports the end of the stream.
+func TestReceiveNamesTheLengthOfItsBuffer(t *testing.T) {
+	d := start(t, standard)
+	s := pairs(t, d, 1)[0]
+	must(t, d.Wait(driver.Poll))
+	d.queueReceive(int32(s))
+	i := slices.IndexFunc(d.ring.requests, func(r request) bool { return r.opcode == opReceive })
+	if i < 0 || d.ring.requests[i].length != bufferSize {
+		t.Errorf("no receive asks for %d bytes", bufferSize)
 	}
 }
 
