@@ -6,6 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/axle/axle/internal/driver"
 	"github.com/axle/axle/internal/driver/drivertest"
 )
 
@@ -27,11 +28,23 @@ func conform(t *testing.T, f Faults) {
 			}
 			test(t, func() drivertest.Host {
 				path := fmt.Sprint("/run/", w.newID())
+				d := m.Open()
 				return drivertest.Host{
-					Driver: m.Open(), IPv4: m.v4, IPv6: m.v6, Source: loopback4, Name: "host",
+					Interface: "eth0", Broadcast: subnetBroadcast, Cable: func() drivertest.Cable { return cable(t, d) },
+					Driver: d, IPv4: m.v4, IPv6: m.v6, Source: loopback4, Name: "host",
 					Path: path, Abstract: "@" + path, NoSettled: f.Split, ShortSends: f.Split,
 				}
 			})
 		})
 	})
+}
+
+func cable(t *testing.T, d *Driver) drivertest.Cable {
+	const near, far = "/dev/near", "/dev/far"
+	if err := d.world.Cable(d.machine, near, d.machine, far); err != nil {
+		t.Fatal(err)
+	}
+	return drivertest.Cable{Path: near, Dials: true, Unplug: func() { d.machine.Unplug(near) }, Far: func() (driver.Socket, error) {
+		return d.Connect(driver.Endpoint{Network: driver.Serial, Path: far}, driver.Options{Line: drivertest.Line})
+	}}
 }

@@ -164,8 +164,11 @@ func (d *Driver) Receive(number driver.Socket, on bool) {
 
 // Send implements driver.Driver.
 func (d *Driver) Send(s driver.Socket, b []byte, to netip.AddrPort) (int, error) {
-	if u, ok := d.socket(s).(*udp); ok {
-		return u.send(b, to)
+	switch socket := d.socket(s).(type) {
+	case *datagramSocket:
+		return socket.send(b, to)
+	case *serial:
+		return socket.send(b)
 	}
 	return d.stream(s).send(b)
 }
@@ -174,7 +177,12 @@ func (d *Driver) Send(s driver.Socket, b []byte, to netip.AddrPort) (int, error)
 func (d *Driver) Shutdown(s driver.Socket) { d.stream(s).shutdown() }
 
 // Settled implements driver.Driver.
-func (d *Driver) Settled(s driver.Socket) bool { return d.stream(s).settled() }
+func (d *Driver) Settled(s driver.Socket) bool {
+	if line, ok := d.socket(s).(*serial); ok {
+		return line.settled()
+	}
+	return d.stream(s).settled()
+}
 
 // Release implements driver.Driver.
 func (d *Driver) Release(number driver.Socket, reset bool) {

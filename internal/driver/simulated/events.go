@@ -33,6 +33,9 @@ const (
 	aborted
 	held
 	lost
+	lostBytes
+	pluggedIn
+	unplugged
 )
 
 // phrases take an event's size, if they have a verb.
@@ -66,5 +69,8 @@ var phrases = [...]string{
 	closed:         "closes",
 	aborted:        "closes with a reset",
 	held:           "cannot reach its peer",
+	lostBytes:      "loses %d bytes",
+	pluggedIn:      "is plugged in",
+	unplugged:      "is unplugged",
 	lost:           "loses a datagram of %d bytes",
 }

@@ -18,7 +18,8 @@ type Machine struct {
 	stalledUntil time.Duration
 	clockStep    atomic.Int64 // what its wall clock is ahead by
 
-	streams  []*stream // those that the kernel knows, released or not
+	streams  []*stream          // those that the kernel knows, released or not
+	devices  map[string]*device // serial, by path
 	bindings map[place][]*binding
 	dialling map[uint16]bool // the ports of dialled streams
 	lastPort uint16
@@ -28,6 +29,7 @@ func newMachine(w *World, name string) *Machine {
 	return &Machine{
 		world: w, id: w.newID(), name: name,
 		bindings: map[place][]*binding{},
+		devices:  map[string]*device{},
 		dialling: map[uint16]bool{},
 		lastPort: uint16(firstPort + w.rand.IntN(portCount)),
 	}

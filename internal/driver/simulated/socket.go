@@ -14,7 +14,7 @@ const completionsPerTurn = 16 // of one socket
 // The ports that a kernel hands out.
 const firstPort, portCount = 32768, 28232
 
-// socket is a stream, a listener or a UDP socket.
+// socket is a stream, a listener, a socket for datagrams or a serial line.
 type socket interface {
 	base() *handle
 	// hasInput reports that there is something to receive or accept.
@@ -105,8 +105,8 @@ func (d *Driver) Listen(at driver.Endpoint, o driver.Options) (driver.Socket, er
 	if err != nil {
 		return -1, err
 	}
-	if at.Network == driver.UDP {
-		b.socket = &udp{handle: d.machine.newHandle(b.address()), binding: b}
+	if at.Network.Traits().Datagram {
+		b.newDatagramSocket()
 	} else {
 		b.socket = &listener{handle: d.machine.newHandle(b.address()), binding: b}
 	}
@@ -120,8 +120,13 @@ func (d *Driver) Connect(to driver.Endpoint, o driver.Options) (driver.Socket, e
 		return -1, err
 	}
 	m := d.machine
-	if to.Network == driver.Unix {
+	switch to.Network {
+	case driver.Unix:
 		return d.connectUnix(to.Path)
+	case driver.Unixgram:
+		return d.connectUnixgram(to.Path)
+	case driver.Serial:
+		return d.openSerial(to.Path, o.Line)
 	}
 	far := specified(to.Addr)
 	source := m.source(far.Addr())
@@ -134,10 +139,12 @@ func (d *Driver) Connect(to driver.Endpoint, o driver.Options) (driver.Socket, e
 	switch {
 	case source.Is4() != far.Addr().Is4():
 		return -1, os.NewSyscallError("bind", syscall.EAFNOSUPPORT)
+	case to.Network == driver.UDP && isGroup(far.Addr()):
+		return d.connectUDP(source, far, o)
 	case remote == nil || remote != m && source.IsLoopback():
 		return -1, os.NewSyscallError("connect", syscall.EHOSTUNREACH)
 	case to.Network == driver.UDP:
-		return d.connectUDP(source, far)
+		return d.connectUDP(source, far, o)
 	default:
 		return d.connectTCP(source, far, remote, o)
 	}
@@ -166,6 +173,7 @@ type binding struct {
 	machine *Machine
 	place   place
 	addr    netip.Addr
+	group   netip.Addr // that it has joined, if any
 	options driver.Options
 	socket  socket
 }
@@ -175,14 +183,11 @@ func (b *binding) address() netip.AddrPort { return netip.AddrPortFrom(b.addr, b
 func (b *binding) identity() uint64 { return b.socket.base().identity() }
 
 func (b *binding) String() string {
-	switch b.place.network {
-	case driver.Unix:
-		return b.machine.name + " unix " + b.place.path
-	case driver.UDP:
-		return b.machine.name + " udp " + b.address().String()
-	default:
-		return b.machine.name + " tcp " + b.address().String()
+	t, place := b.place.network.Traits(), b.place.path
+	if t.IP {
+		place = b.address().String()
 	}
+	return b.machine.name + " " + t.Name + " " + place
 }
 
 // covers reports whether what is sent to a would reach b.
@@ -195,12 +200,18 @@ func (b *binding) covers(a netip.Addr) bool {
 
 func (m *Machine) bind(at driver.Endpoint, o driver.Options) (*binding, error) {
 	b := &binding{machine: m, place: place{network: at.Network}, options: o}
-	if at.Network == driver.Unix {
+	if !at.Network.Traits().IP {
 		b.place.path, b.options.ReusePort = at.Path, false
 	} else {
-		if b.addr = at.Addr.Addr(); !b.addr.IsValid() {
+		switch b.addr = at.Addr.Addr(); {
+		case !b.addr.IsValid() && at.Network == driver.ICMP4:
+			b.addr = netip.IPv4Unspecified()
+		case !b.addr.IsValid():
 			b.addr = netip.IPv6Unspecified()
+		case b.addr.IsMulticast() && at.Network == driver.UDP:
+			b.join()
 		}
+		b.options.V6Only = b.options.V6Only || at.Network == driver.ICMP6
 		if !b.addr.IsUnspecified() && !m.owns(b.addr) {
 			return nil, os.NewSyscallError("bind", syscall.EADDRNOTAVAIL)
 		}
