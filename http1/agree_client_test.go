@@ -118,6 +118,7 @@ func rawResponses() []string {
 		"HTTP/1.1 204 No Content\nContent-Length: 2\n\nab", "HTTP/1.1 304 Not Modified\nTransfer-Encoding: chunked\n\n0\n\n",
 		"HTTP/1.1 100 Continue\n\nHTTP/1.1 103 Early Hints\nLink: a\n\n" + ok + "\nb", "HTTP/1.1 100 Continue\n\n",
 		strings.Repeat("HTTP/1.1 102 Processing\n\n", 4000) + ok + "\n", "HTTP/1.1 101 Switching\n\nrest",
+		"HTTP/1.1 101 Switching\nConnection: no upgrade\nUpgrade: other\n\n",
 		"HTTP/1.1 101 Switching\nConnection: Upgrade\nUpgrade: other\n\nrest", ok + "Content-Encoding: gzip\n\nplain", ok + "Content-Encoding: gzip\nContent-Length: 0\n\n",
 	}
 	for i, r := range responses {

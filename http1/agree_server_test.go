@@ -216,7 +216,7 @@ func scriptedRequests() (requests []string) {
 		"write=0", "write=2048", "write=2049", "write=2000&write=49", "write=1&flush&write=1", "flush", "write=1&set=2&status=404",
 		"status=204&write=1", "status=304&write=1", "set=2&length=5&status=304", "length=5&status=204", "status=799", "status=101",
 		"set=2&status=103&write=1", "status=100&describe", "length=3&write=3", "length=3&write=2", "length=3&write=4", "length=3000&write=3000",
-		"read=1&write=1", "flush&describe", "abort", "write=1&flush&abort", "set=9&write=1&set=10", "set=10&set=9&write=1", "write=1&flush&set=11",
+		"read=1&write=1", "flush&describe", "describe&flush&describe", "abort", "write=1&flush&abort", "set=9&write=1&set=10", "set=10&set=9&write=1", "write=1&flush&set=11",
 		"set=6&length=1&write=1", "set=7&length=1&write=1", "set=1&flush", "set=1&length=1&write=1",
 	}
 	for i := range scriptedFields {

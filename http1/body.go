@@ -45,6 +45,7 @@ func (b *responseBody) Read(p []byte) (int, error) {
 
 // Close drops the connection, unless the body was read to its end.
 func (b *responseBody) Close() error {
+	b.trip.transport.loop.CheckCaller()
 	if b.err == nil {
 		b.trip.end(false)
 	}

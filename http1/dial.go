@@ -44,6 +44,9 @@ func (c *clientConn) handle(e port.Event) bool {
 	case c.place != nil && e.Kind != port.Wrote:
 		c.drop() // The server has closed it, or has sent what no request asked for.
 	}
+	if e.Kind == port.Close || e.Kind == port.Failed {
+		c.timer.Cancel()
+	}
 	c.hear(e.Kind)
 	return false
 }
@@ -147,5 +150,14 @@ func (c *clientConn) keep() {
 // drop closes an idle connection.
 func (c *clientConn) drop() {
 	c.transport.idle.remove(c)
+	c.hangUp()
+}
+
+// hangUp closes a connection whose last response is complete. A closing port reads on while its peer keeps talking,
+// which a client has no reason to put up with for long.
+func (c *clientConn) hangUp() {
 	c.close()
+	if !c.ended {
+		c.timer = c.loop.After(time.Second, c.port.Abort)
+	}
 }

@@ -3,6 +3,7 @@ package http1
 import (
 	"net/http"
 	"net/textproto"
+	"slices"
 	"strings"
 )
 
@@ -52,8 +53,11 @@ func hasToken(list, token string) bool {
 }
 
 func switchesProtocol(status int, header http.Header) bool {
-	return status == http.StatusSwitchingProtocols && first(header["Upgrade"]) != "" &&
-		hasToken(strings.Join(header["Connection"], ","), "upgrade")
+	if status != http.StatusSwitchingProtocols || first(header["Upgrade"]) == "" {
+		return false
+	}
+	options := strings.Split(strings.Join(header["Connection"], ","), ",")
+	return slices.ContainsFunc(options, func(o string) bool { return strings.EqualFold(textproto.TrimString(o), "upgrade") })
 }
 
 // first returns a field's first value, or the empty string.

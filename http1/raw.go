@@ -43,6 +43,7 @@ func (c rawConn) SetReadDeadline(t time.Time) error {
 func (c rawConn) SetWriteDeadline(t time.Time) error { return c.limit(&c.writer, t) }
 
 func (c rawConn) limit(d *direction, t time.Time) error {
+	c.loop.CheckCaller()
 	if c.stopped != nil {
 		return c.opError("set", net.ErrClosed)
 	}

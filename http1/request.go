@@ -146,11 +146,13 @@ func (b *requestBody) Close() error {
 
 // discard drops the rest of the body, and reports whether it came to its end.
 func (b *requestBody) discard() bool {
-	if b.complete || b.expects || b.reading || b.left >= maxDiscard {
+	if b.expects || b.reading || b.left >= maxDiscard {
 		return b.complete
 	}
 	b.closed = true
-	_, _ = io.CopyN(io.Discard, readerFunc(b.read), maxDiscard+1) // read notes how it ends.
+	if !b.complete {
+		_, _ = io.CopyN(io.Discard, readerFunc(b.read), maxDiscard+1) // read notes how it ends.
+	}
 	return b.complete
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/axle/axle"
 	"github.com/axle/axle/coro"
 	"github.com/axle/axle/http1"
+	"github.com/axle/axle/internal/testserver"
 	"github.com/axle/axle/port"
 	"github.com/axle/axle/sim"
 	"github.com/axle/axle/stream"
@@ -154,6 +155,21 @@ func TestIdleConnectionIsKeptForItsTime(t *testing.T) {
 			if from[0] != from[1] || from[1] != from[2] || from[2] == from[3] {
 				t.Error(from)
 			}
+		})
+	})
+}
+
+func TestServerThatTalksOnAfterItsResponseIsDropped(t *testing.T) {
+	sim.Test(t, sim.Options{}, func(t *testing.T, w *sim.World) {
+		simulate(t, w, func(w http.ResponseWriter, r *http.Request) {
+			defer wantElapsed(t, time.Now(), time.Second)
+			conn, _, err := w.(http.Hijacker).Hijack()
+			for text := "HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n"; err == nil && http1.Co(r).Sleep(10*time.Millisecond) == nil; {
+				_, err = io.WriteString(conn, text)
+			}
+		}, http1.ServerOptions{TLS: testserver.ServerTLS("server")}, func(c *coro.Co) {
+			transport := http1.NewTransport(c.Loop(), http1.TransportOptions{TLS: testserver.ClientTLS()})
+			wantBody(t, &http.Client{Transport: transport}, newGet("https://server:80/"), "")
 		})
 	})
 }

@@ -107,6 +107,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 
 // CloseIdleConnections closes the connections that are kept for later requests. Call it on the loop.
 func (t *Transport) CloseIdleConnections() {
+	t.loop.CheckCaller()
 	for t.idle.len() > 0 {
 		t.idle.oldest().drop()
 	}

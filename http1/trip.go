@@ -179,7 +179,7 @@ func (x *trip) end(complete bool) {
 	case !complete || !sent || c.port.Queued() > 0:
 		c.abort(net.ErrClosed)
 	case x.lastOnConn || !c.usable() || c.eof || x.in.pending():
-		c.close()
+		c.hangUp()
 	default:
 		c.keep()
 		if x.trace.PutIdleConn != nil {
