@@ -20,7 +20,7 @@ type Allowed struct {
 	port   string // empty: any
 }
 
-var hostName = regexp.MustCompile(`^(\*\.)?[\pL\pN_.-]+$`)
+var hostName = regexp.MustCompile(`^(\*\.)?[\pL\pM\pN_.-]+$`)
 
 // UnmarshalText reads an item.
 func (a *Allowed) UnmarshalText(text []byte) error {

@@ -73,6 +73,9 @@ type situated struct {
 func (s *situated) Error() string { return s.doing + ": " + messageFor(s.err) }
 func (s *situated) Unwrap() error { return s.err }
 
+// winsockTimeout is WSAETIMEDOUT, whose Timeout method says no.
+const winsockTimeout = syscall.Errno(10060)
+
 // sentinelReasons is tried in order. The numbers are Winsock's, which package syscall does not name.
 var sentinelReasons = []struct {
 	reason Reason
@@ -168,7 +171,7 @@ func has[E error](err error) bool {
 
 func isTimeout(err error) bool {
 	late, ok := errors.AsType[net.Error](err)
-	return ok && late.Timeout() || errors.Is(err, context.DeadlineExceeded)
+	return ok && late.Timeout() || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, winsockTimeout)
 }
 
 // messageFor leaves out URLs and bodies, which may hold credentials.

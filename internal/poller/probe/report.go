@@ -84,7 +84,7 @@ func (p *Report) Seal(err error, last Transcript) Result {
 		message = printable(string(p.Scrub([]byte(messageFor(err)))))
 		p.log.lines = appendLine(p.log.lines, Note, "failed: "+message)
 		unverified, ok := errors.AsType[*tls.CertificateVerificationError](err)
-		if ok && !slices.ContainsFunc(p.samples, func(s Sample) bool { return s.Desc == descCertExpiry }) {
+		if ok && !p.hasCertificates() {
 			p.AddCertificates(unverified.UnverifiedCertificates)
 		}
 	}

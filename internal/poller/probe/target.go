@@ -32,7 +32,7 @@ type opened struct {
 func (e *Env) NewTarget(r Request) *Target {
 	m := r.Module
 	on := shelved(&e.process.probers, moduleKey{e, m.Digest}, func() *opened { return &opened{e, m.Kind.Open(e, m)} })
-	t := &Target{on: on, address: r.Target, hostname: r.Hostname, timeout: r.Timeout}
+	t := &Target{on: on, address: r.Target, hostname: ASCIIHost(r.Hostname), timeout: r.Timeout}
 	if holder, ok := on.prober.(Holder); ok {
 		t.held = holder.Hold(r.Target)
 	}

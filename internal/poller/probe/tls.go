@@ -1,23 +1,16 @@
 package probe
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/hex"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
-
-	promconfig "github.com/prometheus/common/config"
 )
-
-// TLSConfig returns a module's TLS settings. Clone what Get returns before changing it.
-func TLSConfig(c *promconfig.TLSConfig) *Fresh[*tls.Config] {
-	return &Fresh[*tls.Config]{
-		Load:    func() (*tls.Config, error) { return promconfig.NewTLSConfig(c) },
-		Lasting: c.CAFile+c.CertFile+c.KeyFile == "",
-	}
-}
 
 // AddTLS adds the samples of a finished handshake.
 func (p *Report) AddTLS(state *tls.ConnectionState) {
@@ -69,4 +62,32 @@ func firstExpiry(certificates []*x509.Certificate) time.Time {
 		}
 	}
 	return first
+}
+
+// Witness keeps what a server showed in a handshake, which is worth reporting
+// though the handshake or the request then fails. Any goroutine may use it.
+type Witness struct {
+	certificates atomic.Pointer[[]*x509.Certificate]
+}
+
+// Config returns a copy of a module's TLS settings for one connection. The name counts unless they have their own.
+func (w *Witness) Config(module *tls.Config, serverName string) *tls.Config {
+	c := module.Clone()
+	c.ServerName = cmp.Or(c.ServerName, ASCIIHost(serverName))
+	c.VerifyConnection = func(state tls.ConnectionState) error {
+		w.certificates.Store(&state.PeerCertificates)
+		return nil
+	}
+	return c
+}
+
+// Testify adds the certificates that were seen, unless the report has some.
+func (w *Witness) Testify(p *Report) {
+	if seen := w.certificates.Load(); seen != nil && !p.hasCertificates() {
+		p.AddCertificates(*seen)
+	}
+}
+
+func (p *Report) hasCertificates() bool {
+	return slices.ContainsFunc(p.samples, func(s Sample) bool { return s.Desc == descCertExpiry })
 }

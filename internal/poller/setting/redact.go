@@ -41,8 +41,8 @@ func (o Outgoing) Public() string {
 // MarshalYAML returns the public part.
 func (o Outgoing) MarshalYAML() (any, error) { return o.Public(), nil }
 
-// isPublicHeader reports whether a request header is known to hold no credential.
-func isPublicHeader(name string) bool {
+// IsPublicHeader reports whether a request header is known to hold no credential.
+func IsPublicHeader(name string) bool {
 	name = http.CanonicalHeaderKey(name)
 	return strings.HasPrefix(name, "Accept") ||
 		slices.Contains([]string{"Host", "Origin", "Content-Type", "User-Agent", "Cache-Control", "Connection", "Range"}, name)
@@ -118,7 +118,7 @@ func valueAt(v reflect.Value, key string) reflect.Value {
 
 func hideValues(n *yaml.Node) {
 	for pair := range slices.Chunk(n.Content, 2) {
-		if !isPublicHeader(pair[0].Value) {
+		if !IsPublicHeader(pair[0].Value) {
 			*pair[1] = yaml.Node{Kind: yaml.ScalarNode, Value: "<secret>"}
 		}
 	}

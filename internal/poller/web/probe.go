@@ -7,7 +7,9 @@ import (
 	"math"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -87,11 +89,22 @@ func (s *server) admit(query url.Values) (engine.Request, error) {
 	case len(r.Target) > maxTargetLength:
 		return r, fmt.Errorf("the target is longer than %d bytes", maxTargetLength)
 	}
-	// blackbox_exporter decodes the target twice, and scrape configurations rely on it.
-	if decoded, err := url.QueryUnescape(r.Target); err == nil {
-		r.Target = decoded
-	}
+	r.Target = decodeAgain(r.Target)
 	return r, r.Module.Admit(r.Target, r.Hostname, func() bool { return table.Lists(r.Module, r.Target) })
+}
+
+var doubledEscape = regexp.MustCompile(`%25[[:xdigit:]]{2}`)
+
+// decodeAgain undoes a second encoding. blackbox_exporter decodes every target twice, and
+// some scrape configurations rely on it, but that spoils a URL that was encoded once.
+func decodeAgain(target string) string {
+	if strings.Contains(target, "://") && !doubledEscape.MatchString(target) {
+		return target
+	}
+	if decoded, err := url.QueryUnescape(target); err == nil {
+		return decoded
+	}
+	return target
 }
 
 // probeTimeout is the scraper's timeout less the offset, or the module's if that

@@ -1,156 +1,146 @@
 package http
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"net"
 	"net/http"
-	"net/http/cookiejar"
 	"net/netip"
 	"net/url"
-	"os"
-	"strings"
-	"time"
 
-	"golang.org/x/net/publicsuffix"
+	"golang.org/x/oauth2"
 
 	"github.com/axle/axle/internal/poller/probe"
+	"github.com/axle/axle/internal/poller/probers/client"
 )
 
-const maxRedirects = 10
-
-var requests = &probe.Lane{Name: "HTTP requests", Limit: 4096}
-
-// Prober returns the prober of these settings. Unless read is nil, it is given the body of a response that has passed.
-func (h *Settings) Prober(read func(report *probe.Report, body []byte) error) probe.Prober {
-	return probe.Func(func(r *probe.Run) error {
-		x, target := &exchange{env: r.Env, settings: h, hostname: r.Hostname, read: read}, r.Target
-		r.SetFailedRegex(false)
-		return r.OffLoop(requests, func(ctx context.Context, report *probe.Report) error {
-			x.Report = report
-			err := x.run(ctx, target)
-			if x.addSamples(); err == nil && read != nil {
-				err = read(report, x.body)
-			}
-			return err
-		})
-	})
-}
-
-// exchange is one HTTP probe, with its redirects. It runs off the loop.
+// exchange is one HTTP probe, with its redirects. It runs in the probe's coroutine, and hands single trips and
+// costly checks to goroutines, which must not touch it.
 type exchange struct {
-	*probe.Report
-	env      *probe.Env
-	settings *Settings
-	read     func(*probe.Report, []byte) error
-	hostname string
+	*prober
+	*probe.Run
+	share share
 
-	lookedUp   bool
-	lookup     time.Duration
-	trips      *trips        // nil until a request is made
-	response   http.Response // the last one, if any
-	redirects  int
-	unfollowed bool // the last response is a redirect
-	body       []byte
-	bodyLength int64
+	target *url.URL
+	ip     netip.Addr // of the target's host, unless that is left to a proxy
+	sends  *material
+	token  *oauth2.Token
+	jar    http.CookieJar // nil until a redirect sets a cookie
+
+	spent     phases
+	lookedUp  bool
+	requested bool
+	redirects int
+	followed  bool
+	fancyTLS  bool   // a server has needed net/http
+	answer    answer // the last trip's, if that is the final one
 }
 
-func (x *exchange) run(ctx context.Context, address string) error {
-	target, err := probe.URL(address, "http")
-	if err != nil {
+// fetch makes the request, follows its redirects, and reads the final response.
+func (x *exchange) fetch() error {
+	if err := x.prepare(); err != nil {
 		return err
 	}
-	request, err := x.newRequest(ctx, target)
-	if err != nil {
-		return err
-	}
-	if !x.settings.SkipResolveWithProxy || !x.settings.HasProxy() {
-		began := time.Now()
-		ip, err := probe.Resolve(ctx, x.env.Net, target.Hostname(), &x.settings.Family)
-		x.lookedUp, x.lookup = true, time.Since(began)
-		if x.SetAddress(ip, x.lookup); err != nil {
+	for to := x.firstStop(); ; x.followed = true {
+		a, err := x.visit(to)
+		if a.isRedirect() {
+			x.redirects++
+		}
+		if err != nil || !a.follow {
+			x.answer = a
 			return err
 		}
-		request.URL.Host = hostFor(ip, target.Port())
-	}
-	jar, err := cookiejar.New(&cookiejar.Options{PublicSuffixList: publicsuffix.List})
-	if err != nil {
-		return probe.Fail(probe.Local, err)
-	}
-	x.trips = &trips{exchange: x, life: ctx, firstHost: request.URL.Host, serverName: hostOf(request.Host)}
-	client := http.Client{Transport: x.trips, Jar: jar, CheckRedirect: x.checkRedirect}
-	response, err := client.Do(request)
-	if err != nil {
-		return x.trips.explain(err)
-	}
-	defer response.Body.Close()
-	x.response = *response
-	return x.judge()
-}
-
-func (x *exchange) newRequest(ctx context.Context, target *url.URL) (*http.Request, error) {
-	body := []byte(x.settings.Body)
-	if x.settings.BodyFile != "" {
-		var err error
-		if body, err = os.ReadFile(x.settings.BodyFile); err != nil {
-			return nil, probe.Fail(probe.Local, err)
+		if to, err = x.nextStop(to, a.response); err != nil {
+			return err
 		}
 	}
-	request, err := http.NewRequestWithContext(ctx, x.settings.Method, target.String(), bytes.NewReader(body))
-	if err != nil {
-		return nil, err
+}
+
+func (x *exchange) prepare() (err error) {
+	s := x.settings
+	if x.target, err = probe.URL(x.Target, "http"); err != nil {
+		return err
 	}
-	request.Host = cmp.Or(x.hostname, x.settings.Headers["Host"], target.Host)
-	request.Header.Set("User-Agent", x.env.UserAgent)
-	for name, value := range x.settings.Headers {
-		if name != "Host" {
-			request.Header.Set(name, value)
+	if x.sends, err = x.material.Get(x.Run); err != nil {
+		return err
+	}
+	if c := &s.Client.TLSConfig; c.CAFile+c.CertFile+c.KeyFile != "" { // A missing file shows with any target.
+		if _, err := x.tls.Get(x.Run); err != nil {
+			return err
 		}
 	}
-	return request, nil
-}
-
-func (x *exchange) checkRedirect(_ *http.Request, via []*http.Request) error {
-	x.redirects = len(via)
-	if x.unfollowed = x.redirects > maxRedirects || !x.settings.Client.FollowRedirects; x.unfollowed {
-		return http.ErrUseLastResponse
+	if !s.SkipResolveWithProxy || !s.HasProxy() {
+		left := x.TimeLeft()
+		x.ip, err = x.Resolve(x.target.Hostname(), &s.Family)
+		if x.lookedUp, x.spent[resolvePhase] = true, left-x.TimeLeft(); err != nil {
+			return err
+		}
 	}
-	return nil
+	x.requested = true
+	if settings := s.Client.OAuth2; settings != nil {
+		dial, userAgent := x.Net.DialContext, x.sends.header.Get("User-Agent")
+		x.token, err = probe.Offload(x.Run, requests, func(ctx context.Context) (*oauth2.Token, error) {
+			return client.Token(ctx, settings, dial, userAgent)
+		})
+	}
+	return err
 }
 
-// followed reports whether a redirect led to a second request.
-func (x *exchange) followed() bool { return x.redirects > 1 || x.redirects == 1 && !x.unfollowed }
-
-func hostFor(ip netip.Addr, port string) string {
-	return strings.TrimSuffix(net.JoinHostPort(ip.String(), port), ":")
+// visit makes one trip, on the loop if that will do.
+func (x *exchange) visit(to stop) (answer, error) {
+	shown := url.URL{Scheme: to.url.Scheme, Host: x.addressOf(to), Path: to.url.Path} // a query may hold a token
+	x.Note(to.method + " " + shown.String())
+	onLoop := x.suitsLoop(to)
+	a, err := x.travel(to, onLoop)
+	if onLoop && a.response == nil && isFancyTLS(err) { // Nothing has been sent yet.
+		a, err = x.travel(to, false)
+	}
+	if r := a.response; r != nil {
+		x.Scratch = appendStatus(x.Scratch[:0], r)
+		x.Received(x.Scratch)
+	}
+	return a, err
 }
 
-func hostOf(hostPort string) string { return (&url.URL{Host: hostPort}).Hostname() }
+func (x *exchange) travel(to stop, onLoop bool) (a answer, err error) {
+	t, err := x.newTrip(to)
+	if err != nil {
+		return answer{}, err
+	}
+	if onLoop {
+		a, err = x.onLoop(t)
+	} else {
+		a, err = x.offLoop(t)
+	}
+	t.clock.addTo(&x.spent)
+	x.learn(t)
+	if a.response == nil && !isFancyTLS(err) {
+		t.witness.Testify(&x.Report)
+	}
+	return a, err
+}
 
 // addSamples gives blackbox_exporter's samples for as far as the exchange got.
 func (x *exchange) addSamples() {
-	var spent phases
-	if x.trips != nil {
-		spent = x.trips.phases()
-	}
-	spent[resolvePhase] += x.lookup
-	for phase, took := range spent {
-		if phase != resolvePhase && x.trips != nil || phase == resolvePhase && (x.lookedUp || x.followed()) {
+	for phase, took := range x.spent {
+		if phase != resolvePhase && x.requested || phase == resolvePhase && (x.lookedUp || x.followed) {
 			x.Add(descPhase, took.Seconds(), phaseLabels[phase]...)
 		}
 	}
-	response := &x.response
+	response := cmp.Or(x.answer.response, &noResponse)
 	x.Add(descStatus, float64(response.StatusCode))
 	x.Add(descHTTPVersion, float64(10*response.ProtoMajor+response.ProtoMinor)/10)
 	x.Add(descContentLength, float64(response.ContentLength))
-	x.Add(descBodyLength, float64(x.bodyLength))
+	x.Add(descBodyLength, float64(x.answer.length))
 	x.Add(descRedirects, float64(x.redirects))
 	x.Add(descHTTPS, probe.OneIf(response.TLS != nil))
-	if modified, err := http.ParseTime(response.Header.Get("Last-Modified")); err == nil {
-		x.Add(descLastModified, float64(modified.Unix()))
+	if text := response.Header.Get("Last-Modified"); text != "" {
+		if modified, err := http.ParseTime(text); err == nil {
+			x.Add(descLastModified, float64(modified.Unix()))
+		}
 	}
 	if response.TLS != nil {
 		x.AddTLS(response.TLS)
 	}
 }
+
+var noResponse http.Response

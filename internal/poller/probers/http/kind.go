@@ -41,4 +41,4 @@ func (*Settings) HoldsSecret() bool { return false }
 func (*Settings) Labels() []string { return slices.Concat(probe.TLSLabels, []string{"phase"}) }
 
 // Open implements probe.Kind.
-func (h *Settings) Open(*probe.Env, *probe.Module) probe.Prober { return h.Prober(nil) }
+func (h *Settings) Open(env *probe.Env, _ *probe.Module) probe.Prober { return h.Prober(env, nil) }

@@ -44,6 +44,8 @@ type Settings struct {
 	FailIfHeaderNotMatches []HeaderMatch    `yaml:"fail_if_header_not_matches,omitempty"`
 
 	Lacking lackingHTTP `yaml:",inline"`
+
+	patternCost int // of all patterns together, for each byte
 }
 
 // lackingHTTP are blackbox_exporter's settings that make a module unsupported.
@@ -138,6 +140,12 @@ func (h *Settings) verifyRules(b setting.Block) {
 		}
 	}
 	h.BodySizeLimit = max(h.BodySizeLimit, 0)
+	for _, pattern := range slices.Concat(h.FailIfBodyMatches, h.FailIfBodyNotMatches) {
+		h.patternCost += costOf(b, pattern)
+	}
+	for _, rule := range slices.Concat(h.FailIfHeaderMatches, h.FailIfHeaderNotMatches) {
+		h.patternCost += costOf(b, rule.Pattern)
+	}
 	for _, code := range h.ValidStatusCodes {
 		if code < 100 || code > 999 {
 			b.Warnf("valid_status_codes", "no response has status %d", code)

@@ -2,6 +2,7 @@
 package json
 
 import (
+	"context"
 	"iter"
 	"maps"
 	"slices"
@@ -47,19 +48,23 @@ func (s *settings) gauges() (gauges []*sensor.Gauge) {
 
 func (s *settings) HelpTexts() iter.Seq2[string, *string] { return sensor.HelpTexts(s.gauges()...) }
 
-func (s *settings) Open(*probe.Env, *probe.Module) probe.Prober {
+func (s *settings) Open(env *probe.Env, _ *probe.Module) probe.Prober {
 	descs := sensor.DescsOf(s.gauges()...)
-	return s.Prober(func(report *probe.Report, body []byte) error {
+	read := func(ctx context.Context, report *probe.Report, body []byte) error {
 		document, err := sensor.ParseJSON(body)
 		if err != nil {
 			return err
 		}
 		var set sensor.Set
 		for i := range s.Values {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
 			if note := set.AddJSON(document, &s.Values[i]); note != "" {
 				report.Note(note)
 			}
 		}
 		return set.Report(report, descs)
-	})
+	}
+	return s.Prober(env, &http.Reader{Read: read, Cost: 2 + len(s.Values)})
 }
