@@ -161,7 +161,7 @@ func TestOneSessionServesEveryProbeOfABMCAndEndsWithTheProber(t *testing.T) {
 func TestSessionOutlivesAReloadUnlessItsModuleOrTargetGoes(t *testing.T) {
 	b, r := startBMC(t, fakebmc.Options{}), newRig(t)
 	q := b.request(t, bmcModule)
-	target := r.Env.NewTarget(q)
+	target := r.NewTarget(q)
 	probetest.WantReason(t, r.Again(target), probe.None, 0)
 	r.Process.Reloaded([]*probe.Module{moduleFor(t, bmcModule)})
 	probetest.WantReason(t, r.Again(target), probe.None, 0)

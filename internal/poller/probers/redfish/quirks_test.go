@@ -298,3 +298,14 @@ func TestHealthyServerCostsFourRequestsForItsSystemAndManager(t *testing.T) {
 		t.Errorf("%d reads, and %d for the chassis alone", after.bmc.Stats().Reads, before.bmc.Stats().Reads)
 	}
 }
+
+func TestHealthyServerWithSubsystemsCostsOneRequestForEachResourceAboveItsParts(t *testing.T) {
+	const parts = 9 // its storage, memory and processors, with their collections
+	resources := fakebmc.Healthy(time.Unix(0, 0))
+	for refuse, want := range map[bool]int{true: len(resources) - parts + 1, false: 12} { // one request learns of the refusal
+		r := newRig(t, fakebmc.Options{Resources: resources, RefuseExpand: refuse})
+		if r.readings(0); r.bmc.Stats().Reads != want {
+			t.Errorf("%d reads, want %d", r.bmc.Stats().Reads, want)
+		}
+	}
+}
