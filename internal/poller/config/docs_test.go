@@ -8,7 +8,13 @@ import (
 )
 
 func TestExamplesInTheManualLoad(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/poller-configuration.md")
+	for _, name := range []string{"poller-configuration.md", "poller-sensors.md"} {
+		t.Run(name, func(t *testing.T) { loadExamples(t, "../../../docs/"+name) })
+	}
+}
+
+func loadExamples(t *testing.T, path string) {
+	page, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
