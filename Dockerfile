@@ -10,7 +10,7 @@ ARG TARGETARCH
 ENV CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH
 WORKDIR /src
 COPY . .
-RUN ["go", "build", "-trimpath", "-ldflags=-s -w", "-o", "/axle", "./cmd/axle"]
+RUN ["/usr/local/go/bin/go", "build", "-trimpath", "-ldflags=-s -w", "-o", "/axle", "./cmd/axle"]
 
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/

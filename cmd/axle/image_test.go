@@ -28,11 +28,11 @@ func TestImageTakesTheChartsArguments(t *testing.T) {
 
 	base := buildah("from", "scratch")
 	buildah("copy", base, "/etc/ssl/certs/ca-certificates.crt", "/etc/ssl/certs/")
-	buildah("config", "--env", "PATH=/go/bin", "--env", "GOMODCACHE=/modules", "--env", "GOCACHE=/cache", "--env", "GOTMPDIR=/cache",
+	buildah("config", "--env", "GOMODCACHE=/modules", "--env", "GOCACHE=/cache", "--env", "GOTMPDIR=/cache",
 		"--env", "GOFLAGS="+goEnv("GOFLAGS"), "--env", "GOPROXY=off", base)
 	buildah("commit", base, "localhost/go")
 	buildah("build", "--isolation", "chroot", "--pull-never", "--build-arg", "GO_IMAGE=localhost/go", "--tag", "localhost/axle",
-		"--volume", goEnv("GOROOT")+":/go:ro", "--volume", goEnv("GOMODCACHE")+":/modules:ro", "--volume", goEnv("GOCACHE")+":/cache", "../..")
+		"--volume", goEnv("GOROOT")+":/usr/local/go:ro", "--volume", goEnv("GOMODCACHE")+":/modules:ro", "--volume", goEnv("GOCACHE")+":/cache", "../..")
 	t.Log(buildah("images", "localhost/axle"))
 	setting := func(field string) []string {
 		return strings.Fields(buildah("inspect", "--type", "image", "--format", "{{range .OCIv1.Config."+field+"}}{{.}} {{end}}", "localhost/axle"))
