@@ -15,6 +15,7 @@ const debugVariable = "AXLE_DEBUG"
 // debugger is what a loop keeps with Debug on.
 type debugger struct {
 	runner  goroutine.Mark // while the loop runs
+	cache   siteCache
 	timers  sites[wheel.ID]
 	origins sites[*Hook]
 	waits   sites[*Hook] // the latest of each coroutine
@@ -23,24 +24,24 @@ type debugger struct {
 // sites says where things were made. Nothing tells it of their end, which would
 // slow a loop without Debug, so it drops the dead whenever it has doubled.
 type sites[K comparable] struct {
-	of    map[K]site
+	of    map[K]*site
 	alive int // at the last count
 }
 
-func (s *sites[K]) note(key K, lives func(K) bool) {
+func (s *sites[K]) note(key K, at *site, lives func(K) bool) {
 	if s.of == nil {
-		s.of = map[K]site{}
+		s.of = map[K]*site{}
 	}
 	if len(s.of) > 2*s.alive+64 {
-		maps.DeleteFunc(s.of, func(key K, _ site) bool { return !lives(key) })
+		maps.DeleteFunc(s.of, func(key K, _ *site) bool { return !lives(key) })
 		s.alive = len(s.of)
 	}
-	s.of[key] = callSite()
+	s.of[key] = at
 }
 
 func (l *Loop) noteTimer(id wheel.ID) {
 	if l.debug != nil {
-		l.debug.timers.note(id, l.isArmed)
+		l.debug.timers.note(id, l.debug.cache.callSite(), l.isArmed)
 	}
 }
 
@@ -51,7 +52,7 @@ func (l *Loop) isArmed(id wheel.ID) bool {
 
 func (l *Loop) noteOrigin(h *Hook) {
 	if l.debug != nil {
-		l.debug.origins.note(h, (*Hook).attached)
+		l.debug.origins.note(h, l.debug.cache.callSite(), (*Hook).attached)
 	}
 }
 
@@ -63,9 +64,7 @@ func (l *Loop) NoteWait(h *Hook) {
 }
 
 // noteWait stands apart so that NoteWait is inlined.
-//
-//go:noinline
-func (d *debugger) noteWait(h *Hook) { d.waits.note(h, (*Hook).attached) }
+func (d *debugger) noteWait(h *Hook) { d.waits.note(h, d.cache.callSite(), (*Hook).attached) }
 
 // CheckCaller panics, with Debug on, if the loop is running and the caller is not
 // on it. Any goroutine may call it.
@@ -79,7 +78,7 @@ func (l *Loop) checkCaller() {
 	if l.debug.runner.IsCaller() || l.coroutineMark.IsCaller() || !l.Running() || resumedByHand() {
 		return
 	}
-	panic("axle: a call from the wrong goroutine, while the loop runs on another: " + callSite().String() +
+	panic("axle: a call from the wrong goroutine, while the loop runs on another: " + siteCache{}.callSite().String() +
 		"; hand it to the loop with Post or Call")
 }
 

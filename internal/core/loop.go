@@ -123,7 +123,7 @@ func New(d driver.Driver, backend string, seed uint64, c Config) (*Loop, error) 
 		l.watchdog.armed.Store(true)
 	}
 	if c.Debug {
-		l.debug = new(debugger)
+		l.debug = &debugger{cache: siteCache{}}
 	}
 	return l, nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -27,11 +28,32 @@ func (s site) String() string {
 	return fmt.Sprintf("%s at %s:%d (%s)", s.call, s.file, s.line, s.function)
 }
 
-// callSite finds the user's latest call of the library on the caller's stack.
-func callSite() site {
-	var pcs [48]uintptr
+// A stack is the innermost calls of a goroutine. Unused places are zero.
+type stack [48]uintptr
+
+// siteCache saves symbolising a stack again, which is most of the cost of Debug.
+type siteCache map[stack]*site
+
+const mostCachedSites = 4096
+
+func (c siteCache) callSite() *site {
+	var pcs stack
+	depth := runtime.Callers(2, pcs[:])
+	s := c[pcs]
+	if s == nil {
+		if len(c) == mostCachedSites {
+			clear(c)
+		}
+		s = new(siteOf(slices.Clone(pcs[:depth])))
+		c[pcs] = s
+	}
+	return s
+}
+
+// siteOf finds the user's latest call of the library on a stack.
+func siteOf(pcs []uintptr) site {
 	var innermost, outermost string
-	for _, f := range symbolise(pcs[:runtime.Callers(2, pcs[:])]) {
+	for _, f := range symbolise(pcs) {
 		switch {
 		case beginsLoopWork(f):
 			return site{call: cmp.Or(innermost, "the loop")}
