@@ -16,7 +16,7 @@ import (
 func Await[T any](c *Co, start func(resolve func(T, error)) (abandon func())) (T, error) {
 	refuseNil(start == nil, "Await")
 	var zero T
-	if err := c.admit(); err != nil {
+	if err := c.beginWait(); err != nil {
 		return zero, err
 	}
 	p := &promise[T]{co: c}
@@ -32,7 +32,7 @@ func Await[T any](c *Co, start func(resolve func(T, error)) (abandon func())) (T
 func Blocking[T any](c *Co, work func(context.Context) (T, error)) (T, error) {
 	refuseNil(work == nil, "Blocking")
 	var zero T
-	if err := c.admit(); err != nil {
+	if err := c.beginWait(); err != nil {
 		return zero, err
 	}
 	p := &promise[T]{co: c}

@@ -38,7 +38,7 @@ func NewChan[T any](capacity int) *Chan[T] {
 // Send puts v into the channel, and makes c wait while there is no room. If the channel is closed before then, it
 // returns [ErrClosed]. Only c itself may call it.
 func (ch *Chan[T]) Send(c *Co, v T) error {
-	if err := c.admit(); err != nil {
+	if err := c.beginWait(); err != nil {
 		return err
 	}
 	if ch.closed {
@@ -66,7 +66,7 @@ func (ch *Chan[T]) TrySend(v T) error {
 // still holds, and then [ErrClosed]. Only c itself may call it.
 func (ch *Chan[T]) Receive(c *Co) (T, error) {
 	var zero T
-	if err := c.admit(); err != nil {
+	if err := c.beginWait(); err != nil {
 		return zero, err
 	}
 	if v, ok := ch.take(); ok {

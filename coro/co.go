@@ -168,16 +168,16 @@ func (c *Co) finish() {
 	c.loop.Detach(&c.hook)
 	c.loop.CountCoroutines(-1)
 
-	heard := false
+	delivered := false
 	for w := c.joiners.pop(); w != nil; w = c.joiners.pop() {
-		heard = true
+		delivered = true
 		w.satisfy()
 	}
 	if g := c.parent; g != nil {
 		c.parent = nil
-		heard = g.childEnded(c) || heard
+		delivered = g.childEnded(c) || delivered
 	}
-	if !heard {
+	if !delivered {
 		c.report()
 	}
 }
@@ -201,7 +201,7 @@ type handle Co
 // Suspend parks the coroutine until Wake, or returns the cause that ends its waits.
 func (h *handle) Suspend() error {
 	c := (*Co)(h)
-	if err := c.admit(); err != nil {
+	if err := c.beginWait(); err != nil {
 		return err
 	}
 	c.park()

@@ -25,7 +25,7 @@ type Group struct {
 // returned, and WithGroup still waits for them.
 func WithGroup(c *Co, fn func(g *Group) error) (err error) {
 	refuseNil(fn == nil, "WithGroup")
-	if err := c.admit(); err != nil {
+	if err := c.beginWait(); err != nil {
 		return err
 	}
 	g := &Group{owner: c, outer: c.scope}

@@ -18,7 +18,7 @@ type operation interface {
 // [ErrClosed]. If the wait ends early, the index is -1 and nothing was sent or received. For a timeout, use
 // [Co.Within]. Only c itself may call it.
 func Select(c *Co, cases ...Case) (index int, err error) {
-	if err := c.admit(); err != nil {
+	if err := c.beginWait(); err != nil {
 		return -1, err
 	}
 	for i, k := range cases {

@@ -26,7 +26,7 @@ func NewSemaphore(n int) *Semaphore {
 
 // Acquire takes a permit, and makes c wait until there is one. After an error c holds none. Only c itself may call it.
 func (s *Semaphore) Acquire(c *Co) error {
-	if err := c.admit(); err != nil {
+	if err := c.beginWait(); err != nil {
 		return err
 	}
 	if s.permits == 0 {

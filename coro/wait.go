@@ -27,7 +27,7 @@ var (
 
 // Sleep waits for at least d. With zero or less it waits for a later turn. Only c itself may call it.
 func (c *Co) Sleep(d time.Duration) error {
-	if err := c.admit(); err != nil {
+	if err := c.beginWait(); err != nil {
 		return err
 	}
 	deadline := c.loop.Deadline(d)
@@ -43,7 +43,7 @@ func (c *Co) Sleep(d time.Duration) error {
 
 // Yield lets the loop run everything else that is ready, and goes on at the next turn. Only c itself may call it.
 func (c *Co) Yield() error {
-	if err := c.admit(); err != nil {
+	if err := c.beginWait(); err != nil {
 		return err
 	}
 	c.skipTurn()
@@ -62,7 +62,7 @@ func (c *Co) Join(other *Co) error {
 	case other.loop != c.loop:
 		return errOtherLoop
 	}
-	if err := c.admit(); err != nil {
+	if err := c.beginWait(); err != nil {
 		return err
 	}
 	if other.phase != finished {
@@ -120,8 +120,8 @@ func (c *Co) isUnbounded() bool {
 	return c.canceled == nil && c.scope == nil && c.deadline == never && !c.loop.Closing()
 }
 
-// admit begins every wait, and returns the reason if there is to be none.
-func (c *Co) admit() error {
+// beginWait begins every wait, and returns the reason if there is to be none.
+func (c *Co) beginWait() error {
 	if !c.isCaller() {
 		return errOutside
 	}

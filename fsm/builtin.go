@@ -54,8 +54,8 @@ const (
 	stateStopped    = "stopped"
 )
 
-// bare is an event with no payload.
-type bare = Event[struct{}]
+// emptyEvent is an event with no payload.
+type emptyEvent = Event[struct{}]
 
 // logError logs an error that has no caller to return to, unless it is nil.
 func logError(o *Object, err error) {
@@ -64,8 +64,8 @@ func logError(o *Object, err error) {
 	}
 }
 
-// tell sends o one of its own signals.
-func tell(o *Object, s Signal[struct{}]) error { return s.Send(o, o, struct{}{}) }
+// sendSelf sends o one of its own signals.
+func sendSelf(o *Object, s Signal[struct{}]) error { return s.Send(o, o, struct{}{}) }
 
 // reminder sends its object onNextTurn. It differs from a post in that it can be revoked, and is never refused.
 type reminder struct {
@@ -79,7 +79,7 @@ func (r *reminder) request(o *Object) {
 		r.onTurn = func() {
 			if r.deferred--; r.deferred == 0 && r.pending && !o.Destroyed() {
 				r.pending = false
-				logError(o, tell(o, onNextTurn))
+				logError(o, sendSelf(o, onNextTurn))
 			}
 		}
 	}
@@ -103,7 +103,7 @@ func (a *alarm) set(o *Object, d time.Duration) {
 		return
 	}
 	if a.onTimer == nil {
-		a.onTimer = func() { logError(o, tell(o, Timeout)) }
+		a.onTimer = func() { logError(o, sendSelf(o, Timeout)) }
 	}
 	a.timer = o.Loop().After(d, a.onTimer)
 }

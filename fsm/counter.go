@@ -77,7 +77,7 @@ var counterClass = &Class[Counter]{
 		)},
 	},
 	OnStart: (*Counter).started,
-	OnStop:  func(c *Counter) error { c.release(); return tell(c.Object, onStop) },
+	OnStop:  func(c *Counter) error { c.release(); return sendSelf(c.Object, onStop) },
 }
 
 func ignoringLateCounts(transitions ...Transition[Counter]) []Transition[Counter] {
@@ -105,7 +105,7 @@ func (c *Counter) Start() error { return startAgain(c.Object) }
 func (c *Counter) started() error {
 	c.ending.reset()
 	c.published = false
-	return tell(c.Object, onStart)
+	return sendSelf(c.Object, onStart)
 }
 
 // release disarms the counter, and makes it forget what it has counted.
@@ -114,7 +114,7 @@ func (c *Counter) release() {
 	c.events, c.seen = nil, nil
 }
 
-func (c *Counter) armExpiry(bare) error {
+func (c *Counter) armExpiry(emptyEvent) error {
 	if c.State() == stateCounting && c.options.Expiry > 0 {
 		c.alarm.set(c.Object, c.options.Expiry)
 	}
@@ -137,11 +137,11 @@ func (c *Counter) add(e Event[any]) error {
 	}
 	c.ending.decided = true
 	// What goes wrong at the subscribers is no fault of whoever happened to send the last count.
-	logError(c.Object, tell(c.Object, onTarget))
+	logError(c.Object, sendSelf(c.Object, onTarget))
 	return nil
 }
 
-func (c *Counter) expire(bare) error {
+func (c *Counter) expire(emptyEvent) error {
 	if c.State() == stateEnding {
 		c.alarm.clear()
 		c.ending.decided = true
@@ -150,7 +150,7 @@ func (c *Counter) expire(bare) error {
 	return nil
 }
 
-func (c *Counter) publishCount(e bare) (err error) {
+func (c *Counter) publishCount(e emptyEvent) (err error) {
 	defer func() { err = errors.Join(err, c.destroyIfVolatile(e)) }() // A subscriber may panic.
 	if c.State() != stateEnded || c.published {
 		return nil
@@ -161,4 +161,4 @@ func (c *Counter) publishCount(e bare) (err error) {
 	return Counted.Publish(c.Object, final)
 }
 
-func (c *Counter) destroyIfVolatile(bare) error { return c.ending.destroyIfOver(c.Object) }
+func (c *Counter) destroyIfVolatile(emptyEvent) error { return c.ending.destroyIfOver(c.Object) }

@@ -59,7 +59,7 @@ func (o *Object) signalFailure(verb string, s *signal, cause error) error {
 	return o.failure(verb+" "+strconv.Quote(s.name), cause)
 }
 
-// actionFailure names the object and signal behind an error that leaves the sight of the one who sent the signal.
+// actionFailure names the object and signal behind an error that does not go back to the signal's sender.
 func (o *Object) actionFailure(s *signal, err error) error {
 	if _, named := errors.AsType[*objectError](err); named {
 		return err

@@ -158,7 +158,7 @@ func (o *Object) step(err *error, do func(*Object) error) {
 	}
 }
 
-// announceClosed tells the subscribers that still take o for connected that it is not.
+// announceClosed publishes Closed for the subscribers that have not yet had it.
 func (o *Object) announceClosed() error {
 	if o.connected && o.table.declares(Closed.id) {
 		return Closed.Publish(o, ErrDestroyed)

@@ -141,7 +141,7 @@ func (k *Link) Write(b []byte) (int, error) {
 
 func (k *Link) started() error {
 	k.backoff, k.warned = k.options.MinBackoff, false
-	return tell(k.Object, onStart)
+	return sendSelf(k.Object, onStart)
 }
 
 func (k *Link) stopped() error {
@@ -151,11 +151,11 @@ func (k *Link) stopped() error {
 		k.port = nil
 	}
 	// A subscriber's error is logged, as it is when a connection ends by itself.
-	logError(k.Object, tell(k.Object, onStop))
+	logError(k.Object, sendSelf(k.Object, onStop))
 	return nil
 }
 
-func (k *Link) dial(bare) error {
+func (k *Link) dial(emptyEvent) error {
 	if k.State() == stateConnecting && k.port == nil {
 		k.alarm.clear()
 		k.port = port.Dial(k.Loop(), k.options.Network, k.options.Address, k.handle, k.options.Port)
@@ -187,7 +187,7 @@ func (k *Link) handle(e port.Event) (wake bool) {
 func (k *Link) react(e port.Event) error {
 	switch e.Kind {
 	case port.Connect:
-		logError(k.Object, tell(k.Object, onConnect))
+		logError(k.Object, sendSelf(k.Object, onConnect))
 	case port.Read:
 		return k.publishFrames(e.Port, false)
 	case port.EOF:
@@ -208,7 +208,7 @@ func (k *Link) react(e port.Event) error {
 	return nil
 }
 
-func (k *Link) publishOpened(bare) error {
+func (k *Link) publishOpened(emptyEvent) error {
 	if k.State() != stateOpen {
 		return nil
 	}
@@ -216,7 +216,7 @@ func (k *Link) publishOpened(bare) error {
 	return Opened.Publish(k.Object, struct{}{})
 }
 
-func (k *Link) publishStopped(bare) error { return k.publishClosed(net.ErrClosed) }
+func (k *Link) publishStopped(emptyEvent) error { return k.publishClosed(net.ErrClosed) }
 
 func (k *Link) publishClosed(reason error) error {
 	if !k.Connected() {

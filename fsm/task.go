@@ -129,7 +129,7 @@ var taskClass = &Class[Task]{
 		)},
 	},
 	OnStart: (*Task).started,
-	OnStop:  func(t *Task) error { t.release(); return tell(t.Object, onStop) },
+	OnStop:  func(t *Task) error { t.release(); return sendSelf(t.Object, onStop) },
 }
 
 func ignoringLateSignals(transitions ...Transition[Task]) []Transition[Task] {
@@ -168,9 +168,9 @@ func (t *Task) started() error {
 	t.ending.reset()
 	t.job, t.lost, t.err = 0, false, nil
 	if t.responder == nil || t.responder.Connected() || len(t.jobs) == 0 {
-		return tell(t.Object, onReady)
+		return sendSelf(t.Object, onReady)
 	}
-	return tell(t.Object, onStart)
+	return sendSelf(t.Object, onStart)
 }
 
 func (t *Task) subscribe() error {
@@ -178,7 +178,7 @@ func (t *Task) subscribe() error {
 		return nil
 	}
 	// An earlier subscriber to Opened may have closed the responder again.
-	stillOpen := func(e bare) bool { return e.Source.Connected() }
+	stillOpen := func(e emptyEvent) bool { return e.Source.Connected() }
 	if err := t.keep(Opened.Subscribe(t.responder, t.Object, Subscription[struct{}]{Filter: stillOpen})); err != nil {
 		return err
 	}
@@ -213,7 +213,7 @@ func (t *Task) stopWaiting() {
 	t.alarm.clear()
 }
 
-func (t *Task) awaitResponder(bare) error {
+func (t *Task) awaitResponder(emptyEvent) error {
 	if t.State() == stateConnecting {
 		t.alarm.set(t.Object, t.connectTimeout)
 	}
@@ -221,7 +221,7 @@ func (t *Task) awaitResponder(bare) error {
 }
 
 // runJobs runs actions until one is left waiting. Inside an action it leaves that to the call further up the stack.
-func (t *Task) runJobs(bare) error {
+func (t *Task) runJobs(emptyEvent) error {
 	if t.acting {
 		return nil
 	}
@@ -272,7 +272,7 @@ func (t *Task) takeAnswer(e Event[any]) error {
 		t.end(nil)
 		return nil
 	}
-	return t.runJobs(bare{})
+	return t.runJobs(emptyEvent{})
 }
 
 // attempt calls one of a job's functions, and reports whether the task is to go on from where it was. If the task moved
@@ -313,7 +313,7 @@ func (t *Task) end(err error) {
 	})
 }
 
-func (t *Task) timeOut(bare) error { return t.conclude(Event[error]{Data: ErrTimeout}) }
+func (t *Task) timeOut(emptyEvent) error { return t.conclude(Event[error]{Data: ErrTimeout}) }
 
 func (t *Task) conclude(e Event[error]) error {
 	if t.State() == stateEnding && !t.ending.decided {
@@ -324,7 +324,7 @@ func (t *Task) conclude(e Event[error]) error {
 	return nil
 }
 
-func (t *Task) publishEnd(e bare) (err error) {
+func (t *Task) publishEnd(e emptyEvent) (err error) {
 	defer func() { err = errors.Join(err, t.destroyIfVolatile(e)) }() // A subscriber may panic.
 	if t.State() != stateEnded {
 		return nil
@@ -332,4 +332,4 @@ func (t *Task) publishEnd(e bare) (err error) {
 	return Ended.Publish(t.Object, TaskEnd{Err: t.err, LastJob: t.job, Input: t.Input, Output: t.Output})
 }
 
-func (t *Task) destroyIfVolatile(bare) error { return t.ending.destroyIfOver(t.Object) }
+func (t *Task) destroyIfVolatile(emptyEvent) error { return t.ending.destroyIfOver(t.Object) }

@@ -17,11 +17,11 @@ type Timer struct {
 
 	*Object
 
-	timer    axle.Timer
-	onTimer  func()
-	periodic bool
-	owesStop bool // Stopped is to be published on the next turn
-	reminder reminder
+	timer       axle.Timer
+	onTimer     func()
+	periodic    bool
+	stopPending bool // Stopped is to be published on the next turn
+	reminder    reminder
 }
 
 type setting struct {
@@ -77,7 +77,7 @@ var timerClass = &Class[Timer]{
 		}},
 	},
 	OnStart:   (*Timer).started,
-	OnStop:    func(t *Timer) error { return tell(t.Object, onStop) },
+	OnStop:    func(t *Timer) error { return sendSelf(t.Object, onStop) },
 	OnDestroy: func(t *Timer) error { t.timer.Cancel(); return nil },
 }
 
@@ -108,7 +108,7 @@ func (t *Timer) SetPeriodic(d time.Duration) { t.set(setting{delay: d, periodic:
 // Clear disarms the timer. It does nothing to one that is not armed. Call it on the loop.
 func (t *Timer) Clear() {
 	if !t.Destroyed() {
-		logError(t.Object, tell(t.Object, onClear))
+		logError(t.Object, sendSelf(t.Object, onClear))
 	}
 }
 
@@ -125,14 +125,14 @@ func (t *Timer) fire() {
 	if t.periodic {
 		s = onTick
 	}
-	logError(t.Object, tell(t.Object, s))
+	logError(t.Object, sendSelf(t.Object, s))
 }
 
 func (t *Timer) started() error {
 	if state := t.State(); state != stateStopping && state != stateStopped {
 		return nil // The timer has started itself.
 	}
-	return tell(t.Object, onStart)
+	return sendSelf(t.Object, onStart)
 }
 
 func (t *Timer) arm(e Event[setting]) error {
@@ -141,7 +141,7 @@ func (t *Timer) arm(e Event[setting]) error {
 	}
 	t.timer.Cancel()
 	t.reminder.revoke()
-	t.periodic, t.owesStop = e.Data.periodic, false
+	t.periodic, t.stopPending = e.Data.periodic, false
 	if t.periodic {
 		t.timer = t.Loop().Every(e.Data.delay, t.onTimer)
 	} else {
@@ -159,23 +159,23 @@ func (t *Timer) startAndArm(e Event[setting]) error {
 	return t.arm(e)
 }
 
-func (t *Timer) disarm(bare) error {
+func (t *Timer) disarm(emptyEvent) error {
 	if t.State() == stateArmed {
 		return nil
 	}
 	if t.timer.Cancel() {
-		t.owesStop = true
+		t.stopPending = true
 	}
 	t.reminder.request(t.Object)
 	return nil
 }
 
-func (t *Timer) publishTimeout(bare) error { return Timeout.Publish(t.Object, struct{}{}) }
+func (t *Timer) publishTimeout(emptyEvent) error { return Timeout.Publish(t.Object, struct{}{}) }
 
-func (t *Timer) publishStopped(bare) error {
-	if !t.owesStop {
+func (t *Timer) publishStopped(emptyEvent) error {
+	if !t.stopPending {
 		return nil
 	}
-	t.owesStop = false
+	t.stopPending = false
 	return Stopped.Publish(t.Object, struct{}{})
 }

@@ -145,7 +145,7 @@ func (s *Service) count(ids []ID, do func(sh *shard, i int) bool) int {
 // A shardSet has a bit for each shard.
 type shardSet uint64
 
-// lockShards locks the shards of ids, in rising order lest two batches deadlock.
+// lockShards locks the shards of ids, in rising order so that batches cannot deadlock.
 func (s *Service) lockShards(ids []ID) shardSet {
 	var set shardSet
 	for _, id := range ids {

@@ -37,7 +37,7 @@ func (sh *shard) fireDue() {
 			sh.fire(call{ID(id) | sh.tag, e})
 		}
 		if fired++; fired%firingsPerLock == 0 {
-			sh.callStandby()
+			sh.ensureWorker()
 			sh.mu.Unlock()
 			sh.mu.Lock()
 		}
@@ -65,7 +65,7 @@ func (sh *shard) fire(c call) {
 		c.notify.post(c.notice(), c.series)
 		return
 	}
-	c.notify = c.notify.promise()
+	c.notify = c.notify.expect()
 	sh.calls.push(c)
 }
 
@@ -76,12 +76,12 @@ func (c call) notice() Notice {
 	return Notice{ID: c.id, Kind: Fired, Count: 1}
 }
 
-// callStandby sees to it that a worker is on its way to the queued calls. A
+// ensureWorker makes sure that a worker is on its way to the queued calls. A
 // worker does so before each callback, so one that blocks holds up no other,
 // and yet a run of quick ones shares a few goroutines.
-func (sh *shard) callStandby() {
-	if sh.calls.len() > 0 && !sh.standby {
-		sh.standby = true
+func (sh *shard) ensureWorker() {
+	if sh.calls.len() > 0 && !sh.workerPending {
+		sh.workerPending = true
 		go sh.worker()
 	}
 }
@@ -89,7 +89,7 @@ func (sh *shard) callStandby() {
 // work takes the lock.
 func (sh *shard) work() {
 	sh.mu.Lock()
-	sh.standby = false
+	sh.workerPending = false
 	sh.runCalls()
 }
 
@@ -98,11 +98,11 @@ func (sh *shard) runCalls() {
 	for sh.calls.len() > 0 {
 		c := sh.calls.pop()
 		if c.series != nil && c.series.canceled {
-			c.notify.withdraw()
+			c.notify.dropExpected()
 			sh.resume(c)
 			continue
 		}
-		sh.callStandby()
+		sh.ensureWorker()
 		sh.mu.Unlock()
 		sh.run(c)
 		sh.mu.Lock()
@@ -118,7 +118,7 @@ func (sh *shard) run(c call) {
 
 // returned takes the lock.
 func (sh *shard) returned(c call) {
-	c.notify.fulfil(c.notice(), c.series)
+	c.notify.postExpected(c.notice(), c.series)
 	if c.series != nil {
 		sh.mu.Lock()
 		sh.resume(c)
@@ -126,13 +126,13 @@ func (sh *shard) returned(c call) {
 	}
 }
 
-// resume catches up on what befell a periodic task while it was busy.
+// resume applies what happened to a periodic task while its callback ran.
 func (sh *shard) resume(c call) {
 	s := c.series
 	s.busy = false
 	switch {
 	case s.canceled:
-		s.owed.fulfil(Notice{ID: c.id, Kind: Canceled}, nil)
+		s.owed.postExpected(Notice{ID: c.id, Kind: Canceled}, nil)
 	case s.behind:
 		s.behind = false
 		sh.wheel.Move(sh.local(c.id), 0)

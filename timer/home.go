@@ -9,7 +9,7 @@ type home struct{ shard *shard }
 func (s *Service) lockHome() *shard {
 	h, ok := s.homes.Get().(*home)
 	if !ok {
-		// A wheel keeps its memory, so after a lull it is best to use the same one.
+		// A wheel keeps its memory, so after an idle time it is best to use the same one.
 		h = &home{&s.shards[0]}
 	}
 	sh := s.lockFor(h)
@@ -17,11 +17,11 @@ func (s *Service) lockHome() *shard {
 	return sh
 }
 
-// lockFor moves h only from a shard that is another's home too. To flee from
-// each passing Cancel would strew a processor's tasks over all shards, where
-// cancelling them drives the other processors out in turn.
+// lockFor moves h only from a shard that is another's home too. Moving whenever a
+// Cancel holds the lock would spread a processor's tasks over all shards, and
+// cancelling those would make the other processors move too.
 func (s *Service) lockFor(h *home) *shard {
-	if h.shard.tenant.Load() == h {
+	if h.shard.lastHome.Load() == h {
 		if h.shard.spin() {
 			return h.shard
 		}
@@ -30,13 +30,13 @@ func (s *Service) lockFor(h *home) *shard {
 	if !h.shard.mu.TryLock() {
 		h.shard = s.lockAnother()
 	}
-	h.shard.tenant.Store(h)
+	h.shard.lastHome.Store(h)
 	return h.shard
 }
 
 func (s *Service) lockAnother() *shard {
 	for tries := len(s.shards); ; tries-- {
-		sh := &s.shards[s.dealt.Add(1)%uint32(len(s.shards))]
+		sh := &s.shards[s.rotation.Add(1)%uint32(len(s.shards))]
 		if tries == 0 {
 			sh.mu.Lock()
 			return sh

@@ -17,10 +17,10 @@ func (q *Queue) post(n Notice, s *series) {
 	}
 }
 
-// promise keeps the queue from ending before a notice that has to wait for a
-// callback. It returns the queue to fulfil or withdraw the promise on, which
-// is nil if this one is closed.
-func (q *Queue) promise() *Queue {
+// expect keeps the queue from ending before a notice that has to wait for a
+// callback. It returns the queue on which to call postExpected or dropExpected,
+// or nil if this one is closed.
+func (q *Queue) expect() *Queue {
 	if q == nil {
 		return nil
 	}
@@ -29,27 +29,27 @@ func (q *Queue) promise() *Queue {
 	if q.closed {
 		return nil
 	}
-	q.promised++
+	q.expected++
 	return q
 }
 
-func (q *Queue) fulfil(n Notice, s *series) {
+func (q *Queue) postExpected(n Notice, s *series) {
 	if q == nil {
 		return
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.promised--
+	q.expected--
 	q.put(n, s)
 }
 
-func (q *Queue) withdraw() {
+func (q *Queue) dropExpected() {
 	if q == nil {
 		return
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.promised--
+	q.expected--
 	q.signal()
 }
 

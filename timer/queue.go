@@ -52,7 +52,7 @@ type Notice struct {
 type Queue struct {
 	mu       sync.Mutex
 	notices  fifo[Notice]
-	promised int // notices that wait for a callback to return
+	expected int // notices that wait for a callback to return
 	closed   bool
 	ended    bool          // closed and drained, for good
 	ready    chan struct{} // made when first wanted
@@ -134,7 +134,7 @@ func (q *Queue) signal() {
 	if q.ended {
 		return
 	}
-	q.ended = q.closed && q.notices.len() == 0 && q.promised == 0
+	q.ended = q.closed && q.notices.len() == 0 && q.expected == 0
 	if q.ready != nil {
 		q.updateReady()
 	}

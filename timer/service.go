@@ -48,8 +48,8 @@ type Service struct {
 	epoch  time.Time
 	shards []shard
 
-	homes sync.Pool     // of *home, which in effect is one for each processor
-	dealt atomic.Uint32 // counts the tries at a shard other than home
+	homes    sync.Pool     // of *home, which in effect is one for each processor
+	rotation atomic.Uint32 // counts the tries at a shard other than home
 
 	closing sync.Once
 }

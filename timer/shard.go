@@ -24,7 +24,7 @@ type shard struct {
 	tag    ID                  // the shard's bits of an ID
 	wakeAt time.Duration       // what alarm is set for
 
-	tenant atomic.Pointer[home] // the last to use the shard as its home; needs no lock
+	lastHome atomic.Pointer[home] // the last to use the shard as its home; needs no lock
 
 	alarm *time.Timer
 	epoch time.Time
@@ -33,9 +33,9 @@ type shard struct {
 	// of mu now and then.
 	expiring sync.Mutex
 
-	calls   fifo[call]
-	standby bool   // a worker has been started and has yet to look at calls
-	worker  func() // the work method, bound once so that starting it allocates nothing
+	calls         fifo[call]
+	workerPending bool   // a worker has been started and has yet to look at calls
+	worker        func() // the work method, bound once so that starting it allocates nothing
 
 	_ [64]byte // keeps neighbours' locks off each other's cache lines
 }
@@ -95,7 +95,7 @@ func (e entry) canceled(id ID) {
 	if e.series != nil {
 		e.series.canceled = true
 		if e.series.busy {
-			e.series.owed = e.notify.promise()
+			e.series.owed = e.notify.expect()
 			return
 		}
 	}

@@ -17,7 +17,7 @@ type inbox struct {
 	filled atomic.Bool
 	asleep atomic.Bool
 
-	absorbed bool // the loop has taken posts that still count; only it uses this
+	takenEarly bool // the loop has taken posts that still count; only it uses this
 }
 
 // Defer queues fn.
@@ -28,7 +28,7 @@ func (l *Loop) Defer(fn func()) {
 		return
 	}
 	if l.inbox.filled.Load() {
-		l.absorb(false) // The caller may have posted before.
+		l.takeInbox(false) // The caller may have posted before.
 	}
 	l.queued.push(fn)
 	l.publishIfIdle()
@@ -57,7 +57,7 @@ func (l *Loop) admit(fn func(), posts int) error {
 	in.posts += posts
 	in.add(fn)
 	in.mu.Unlock()
-	l.rouse()
+	l.wakeIfAsleep()
 	return nil
 }
 
@@ -69,7 +69,7 @@ func (l *Loop) handBack(fn func()) {
 	l.inbox.mu.Lock()
 	l.inbox.add(fn)
 	l.inbox.mu.Unlock()
-	l.rouse()
+	l.wakeIfAsleep()
 }
 
 func (in *inbox) add(fn func()) {
@@ -78,14 +78,14 @@ func (in *inbox) add(fn func()) {
 	}
 }
 
-func (l *Loop) rouse() {
+func (l *Loop) wakeIfAsleep() {
 	if l.inbox.asleep.Load() && l.inbox.asleep.Swap(false) {
 		l.driver.Wake()
 	}
 }
 
-// absorb moves the inbox to the end of the loop's own queue.
-func (l *Loop) absorb(batchBegins bool) {
+// takeInbox moves the inbox to the end of the loop's own queue.
+func (l *Loop) takeInbox(batchBegins bool) {
 	in := &l.inbox
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -97,7 +97,7 @@ func (l *Loop) absorb(batchBegins bool) {
 		in.fns = in.fns[:0]
 	}
 	in.filled.Store(false)
-	if in.absorbed = !batchBegins; batchBegins {
+	if in.takenEarly = !batchBegins; batchBegins {
 		in.posts = 0
 	}
 }
@@ -106,8 +106,8 @@ func (l *Loop) runQueued() {
 	if l.Halted() {
 		return
 	}
-	if l.inbox.filled.Load() || l.inbox.absorbed {
-		l.absorb(true)
+	if l.inbox.filled.Load() || l.inbox.takenEarly {
+		l.takeInbox(true)
 	}
 	l.queued.begin()
 	l.runBatch()

@@ -12,8 +12,8 @@ import (
 )
 
 // yieldEvery is how often a working loop passes through Go's scheduler. After 10ms
-// without that, the runtime takes it for a hog: it sends a signal, takes the P away
-// in every wait, and has its monitor thread look again every 20µs.
+// without that, the runtime treats it as long-running: it sends a signal, takes the P
+// away in every wait, and has its monitor thread look again every 20µs.
 const yieldEvery = 8 * time.Millisecond
 
 // turn runs the loop once, waiting no longer than until limit.

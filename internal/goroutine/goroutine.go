@@ -22,8 +22,8 @@ func (m *Mark) Set(id ID) { m.id = id }
 func (m *Mark) ID() ID { return m.id }
 
 // IsCaller reports whether the calling goroutine is the marked one. Any
-// goroutine may call it: whichever value of the word a stranger reads, it is not
-// the stranger's ID. So Set needs no atomic store, which would slow every switch
+// goroutine may call it: whichever value of the word another one reads, it is not
+// that one's ID. So Set needs no atomic store, which would slow every switch
 // between coroutines.
 //
 //go:norace
