@@ -63,7 +63,7 @@ type watched struct {
 	host     *truth
 	arrivals []time.Time
 	last     counts
-	streak   int // by the rule for fall and rise
+	streaks  []int // that the rule for fall and rise may have reached
 }
 
 // A trial upsets the poller's world, and compares what it says with the truth.
@@ -119,7 +119,7 @@ func (r *trial) upTo(d time.Duration) time.Duration { return time.Duration(r.ran
 
 func (r *trial) addHost(t *testing.T, w *sim.World, name string) {
 	host := new(truth)
-	r.hosts[name], r.targets[name+":7"], r.targets[name+"/http"] = host, &watched{host: host}, &watched{host: host}
+	r.hosts[name], r.targets[name+":7"], r.targets[name+"/http"] = host, &watched{host: host, streaks: []int{0}}, &watched{host: host, streaks: []int{0}}
 	startServers(t, w, name, func(c *coro.Co, what string) bool {
 		if target := r.targets[name+strings.Replace(what, "tcp", ":7", 1)]; target != nil {
 			target.arrivals = append(target.arrivals, time.Now())
@@ -236,20 +236,25 @@ func (r *trial) judge(name string, target *watched, seen counts) {
 // Just after a pause there can be a pass and a failure, in either order.
 func (r *trial) follows(target *watched, last, seen counts) bool {
 	passes, failures := strings.Repeat("1", seen.passed-last.passed), strings.Repeat("0", seen.failed-last.failed)
+	var streaks []int
 	for _, runs := range []string{passes + failures, failures + passes} {
-		health, streak := last.health, target.streak
-		for _, run := range strings.Split(runs, "") {
-			if streak++; health == run || health == "" || streak == map[string]int{"0": fall, "1": rise}[run] {
-				health, streak = run, 0
+		for _, streak := range target.streaks {
+			health := last.health
+			for run := range strings.SplitSeq(runs, "") {
+				if streak++; health == run || health == "" || streak == map[string]int{"0": fall, "1": rise}[run] {
+					health, streak = run, 0
+				}
+			}
+			if health == seen.health && !slices.Contains(streaks, streak) {
+				streaks = append(streaks, streak)
 			}
 		}
-		if health == seen.health {
-			r.tally[map[string]string{"10": "falls", "01": "rises"}[last.health+health]]++
-			target.streak = streak
-			return true
-		}
 	}
-	return false
+	if turn := map[string]string{"10": "falls", "01": "rises"}[last.health+seen.health]; turn != "" {
+		r.tally[turn]++
+	}
+	target.streaks = streaks
+	return streaks != nil
 }
 
 // countRuns checks that no run was lost or doubled, by the poller's count and by the server's.
