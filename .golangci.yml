@@ -238,6 +238,12 @@ linters:
           deny:
             - pkg: github.com/axle/axle/internal/
               desc: the command is built on the library's public API alone
+        poller-core:
+          list-mode: lax
+          files: ["${base-path}/internal/poller/{cluster,config,discovery,engine,probe,setting,web}/*.go", "!$test"]
+          deny:
+            - pkg: github.com/axle/axle/internal/poller/probers
+              desc: the table of probers is handed in, so that none is known by name
         examples:
           list-mode: lax
           files: ["${base-path}/examples/**", "!$test"]
