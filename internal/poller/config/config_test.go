@@ -169,8 +169,7 @@ func TestBadCheckIsAnError(t *testing.T) {
 func TestNoSettingIsSilentlyIgnored(t *testing.T) {
 	for module, want := range map[string]string{
 		`{prober: dns, dns: {query_name: a, tls_config: {server_name: a}}}`:                   `no effect without dns_over_tls`,
-		`{prober: http, http: {enable_http3: true}}`:                                          `needs HTTP/3`,
-		`{prober: http, http: {fail_if_body_json_matches_cel: a}}`:                            `needs CEL`,
+		`{prober: http, http: {enable_http3: true, proxy_url: "http://a"}}`:                   `no effect on HTTP/3`,
 		`{prober: http, http: {basic_auth: {password_ref: a}}}`:                               `needs a secret manager`,
 		`{prober: tcp, tcp: {check_revoked: true}}`:                                           `no effect without tls or starttls`,
 		`{prober: http, http: {method: get}}`:                                                 `sent as written`,

@@ -1,11 +1,9 @@
 package config
 
 import (
-	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 
@@ -28,23 +26,16 @@ func sample(t *testing.T, name string) string {
 }
 
 func TestBlackboxExporterFilesLoad(t *testing.T) {
-	for name, unsupported := range map[string][]string{
-		"blackbox-default.yml": {"http_3xx"},
-		"blackbox-example.yml": {
-			"http_json_cel_match",
-		},
-	} {
+	for _, name := range []string{"blackbox-default.yml", "blackbox-example.yml"} {
 		t.Run(name, func(t *testing.T) {
 			c, err := Load(sample(t, name), probers.Table)
 			if err != nil {
 				t.Fatal(err)
 			}
 			t.Log(c.Warnings)
-			for _, module := range slices.Sorted(maps.Keys(c.Modules)) {
-				want := slices.Contains(unsupported, module)
-				warned := strings.Contains(c.Warnings.Error(), `module "`+module+`" needs`)
-				if got := c.Modules[module].Disabled != ""; got != want || warned != want {
-					t.Errorf("%s: unsupported %t and warned %t, want %t", module, got, warned, want)
+			for _, m := range c.Modules {
+				if m.Disabled != "" {
+					t.Errorf("module %s %s", m.Name, m.Disabled)
 				}
 			}
 			steps := reflect.ValueOf(c.Modules["postgresql"].Kind).Elem().FieldByName("Steps")

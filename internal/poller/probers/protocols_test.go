@@ -2,6 +2,7 @@ package probers_test
 
 import (
 	"net"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/axle/axle/internal/poller/probe"
 	"github.com/axle/axle/internal/poller/probe/probetest"
 	"github.com/axle/axle/internal/poller/probers"
+	"github.com/axle/axle/internal/testserver"
 )
 
 func loadModule(t *testing.T, module string) (*config.Module, string) {
@@ -22,11 +24,13 @@ func loadModule(t *testing.T, module string) (*config.Module, string) {
 
 func TestMistakeInALenientBlockDisablesItsModule(t *testing.T) {
 	for module, want := range map[string]string{
-		`{prober: icmp, icmp: {ttl: 256}}`:                "from 0 to 255",
-		`{prober: icmp, icmp: {count: 0}}`:                "from 1 to 1000",
-		`{prober: icmp, icmp: {payload_size: -1}}`:        "from 0 to 65507",
-		`{prober: icmp, icmp: {count: 2, interval: 0s}}`:  "at least 1ms",
-		`{prober: icmp, icmp: {source_ip_address: eth0}}`: "source_ip_address",
+		`{prober: icmp, icmp: {ttl: 256}}`:                                   "from 0 to 255",
+		`{prober: icmp, icmp: {count: 0}}`:                                   "from 1 to 1000",
+		`{prober: icmp, icmp: {payload_size: -1}}`:                           "from 0 to 65507",
+		`{prober: icmp, icmp: {count: 2, interval: 0s}}`:                     "at least 1ms",
+		`{prober: icmp, icmp: {source_ip_address: eth0}}`:                    "source_ip_address",
+		`{prober: http, http: {fail_if_body_json_matches_cel: 'body.a =='}}`: "Syntax error",
+		`{prober: http, http: {fail_if_body_json_not_matches_cel: '1 + 1'}}`: "not true or false",
 		`{prober: dns}`:                                                                             "needs query_name",
 		`{prober: dns, dns: {query_name: a..b}}`:                                                    "not a domain name",
 		`{prober: dns, dns: {query_name: a, query_class: XX}}`:                                      "unknown query_class",
@@ -124,4 +128,20 @@ func TestSilentWebSocketEndsAtTheDeadline(t *testing.T) {
 		result = r.Do(q)
 	}
 	probetest.WantReason(t, result, probe.Timeout, 2)
+}
+
+func TestHTTP3AndCELTakeTheModulesOtherSettings(t *testing.T) {
+	r, cert := probetest.New(t, probers.Table), testserver.NewCert(t, testserver.CertOptions{})
+	module := `{prober: http, http: {enable_http3: true, tls_config: {ca_file: '` + cert.CAFile + `'}, basic_auth: {username: a, password: b},
+		fail_if_body_not_matches_regexp: [open], fail_if_body_json_not_matches_cel: has(body.queue)}}`
+	result := r.Probe(module, serveHTTP3(t, cert.ServerTLS(), http.HandlerFunc(shop))+"/private")
+	probetest.WantReason(t, result, probe.None, 0)
+	probetest.WantSeries(t, result, map[string]float64{"probe_http_version": 3, "probe_failed_due_to_cel": 0})
+}
+
+func TestEndlessCELEndsAtTheDeadline(t *testing.T) {
+	r := probetest.New(t, probers.Table)
+	m := r.Module("{prober: http, http: {fail_if_body_json_matches_cel: 'body.exists(a, body.exists(b, body.exists(c, a + b + c < 0.0)))'}}")
+	target := probetest.Answering(t, "["+strings.Repeat("1,", 10_000)+"1]")
+	probetest.WantReason(t, r.Do(probe.Request{Module: m, Target: target, Timeout: 3 * probetest.Hasty}), probe.Timeout, 0)
 }

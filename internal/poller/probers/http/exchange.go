@@ -57,7 +57,7 @@ func (x *exchange) fetch() error {
 
 func (x *exchange) prepare() (err error) {
 	s := x.settings
-	if x.target, err = probe.URL(x.Target, "http"); err != nil {
+	if x.target, err = s.url(x.Target); err != nil {
 		return err
 	}
 	if x.sends, err = x.material.Get(x.Run); err != nil {

@@ -22,14 +22,16 @@ func (x *exchange) judge(readErr error) error {
 	switch {
 	case a.verdict != nil:
 		return a.verdict
-	case p.cost(a) <= maxCostOnLoop:
+	case p.cost(a) <= maxCostOnLoop && !p.settings.CEL.Any():
 		return p.inspect(context.Background(), &x.Report, a, readErr)
 	}
 	return x.OffLoop(inspections, func(ctx context.Context, report *probe.Report) error { return p.inspect(ctx, report, a, readErr) })
 }
 
 // judgesBody reports whether a rule needs the body.
-func (h *Settings) judgesBody() bool { return len(h.FailIfBodyMatches)+len(h.FailIfBodyNotMatches) > 0 }
+func (h *Settings) judgesBody() bool {
+	return len(h.FailIfBodyMatches)+len(h.FailIfBodyNotMatches) > 0 || h.CEL.Any()
+}
 
 // cost is the most steps that inspect takes.
 func (p *prober) cost(a answer) int64 {
@@ -52,6 +54,9 @@ func (p *prober) inspect(ctx context.Context, report *probe.Report, a answer, re
 		return err
 	}
 	if err := s.judgeBody(ctx, report, a.body); err != nil {
+		return err
+	}
+	if err := s.CEL.Judge(ctx, a.body); err != nil {
 		return err
 	}
 	switch r := a.response; {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/axle/axle/internal/poller/probe"
+	"github.com/axle/axle/internal/poller/probers/revocation"
 )
 
 // New returns the prober's empty settings.
@@ -14,8 +15,8 @@ func New() probe.Kind { return new(Settings) }
 func (*Settings) Reach() probe.Reach { return probe.Network }
 
 // Endpoint implements probe.Kind.
-func (*Settings) Endpoint(target string) (host, port string, err error) {
-	u, err := probe.URL(target, "http")
+func (h *Settings) Endpoint(target string) (host, port string, err error) {
+	u, err := h.url(target)
 	if err == nil {
 		host, port = probe.URLEndpoint(u)
 	}
@@ -38,7 +39,13 @@ func (h *Settings) AdmitHostname(hostname string, allowed func(host string) bool
 func (*Settings) HoldsSecret() bool { return false }
 
 // Labels implements probe.Kind.
-func (*Settings) Labels() []string { return slices.Concat(probe.TLSLabels, []string{"phase"}) }
+func (h *Settings) Labels() []string {
+	labels := slices.Concat(probe.TLSLabels, []string{"phase"})
+	if h.CheckRevoked {
+		labels = append(labels, revocation.Labels...)
+	}
+	return labels
+}
 
 // Open implements probe.Kind.
 func (h *Settings) Open(env *probe.Env, _ *probe.Module) probe.Prober { return h.Prober(env, nil) }

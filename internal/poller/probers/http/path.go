@@ -10,10 +10,11 @@ import (
 	"github.com/axle/axle/http1"
 	"github.com/axle/axle/internal/poller/probe"
 	"github.com/axle/axle/internal/poller/probers/client"
+	"github.com/axle/axle/internal/poller/probers/http3"
 )
 
 // A trip takes one of two paths. On the loop it costs a fraction of the CPU time, and while it hangs only a coroutine.
-// Off the loop, net/http has what http1 lacks: HTTP/2, proxies and renegotiation.
+// Off the loop, net/http has what http1 lacks: HTTP/2, proxies and renegotiation. HTTP/3 runs there too.
 
 var requests = &probe.Lane{Name: "HTTP requests", Limit: 4096}
 
@@ -25,7 +26,7 @@ func isFancyTLS(err error) bool { return errors.Is(err, errFancyTLS) }
 // handshake, so where it might want more, the loop is tried only if it did not the last time.
 func (x *exchange) suitsLoop(to stop) bool {
 	c := &x.settings.Client
-	if x.settings.HasProxy() {
+	if x.settings.HasProxy() || x.settings.HTTP3 {
 		return false
 	}
 	if _, err := netip.ParseAddr(to.url.Hostname()); err != nil && !to.own {
@@ -89,6 +90,11 @@ func (x *exchange) offLoop(t *trip) (answer, error) {
 	}
 	dial := client.Dial(x.Net.DialContext)
 	return probe.Offload(x.Run, requests, func(ctx context.Context) (answer, error) {
+		if t.settings.HTTP3 {
+			transport := http3.New(t.tls, dial)
+			defer transport.Close()
+			return t.make(ctx, transport, ctx.Err)
+		}
 		return t.make(ctx, t.blockingTransport(dial.Until(ctx)), ctx.Err)
 	})
 }

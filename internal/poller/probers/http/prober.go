@@ -9,6 +9,7 @@ import (
 	"github.com/axle/axle/http1"
 	"github.com/axle/axle/internal/poller/probe"
 	"github.com/axle/axle/internal/poller/probers/client"
+	"github.com/axle/axle/internal/poller/probers/revocation"
 	"github.com/axle/axle/internal/poller/setting"
 )
 
@@ -96,6 +97,10 @@ func (p *prober) Probe(r *probe.Run) error {
 	x.addSamples()
 	if x.answer.response != nil {
 		err = x.judge(err)
+	}
+	p.settings.CEL.Report(&r.Report, err)
+	if response := x.answer.response; p.settings.CheckRevoked && response != nil && response.TLS != nil {
+		revocation.Check(r, response.TLS, &p.settings.Client.ProxyConfig)
 	}
 	return err
 }

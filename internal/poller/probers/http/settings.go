@@ -4,6 +4,7 @@ package http
 import (
 	"maps"
 	"net/http"
+	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -14,6 +15,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/axle/axle/internal/poller/probe"
+	"github.com/axle/axle/internal/poller/probers/cel"
 	"github.com/axle/axle/internal/poller/setting"
 )
 
@@ -43,17 +45,11 @@ type Settings struct {
 	FailIfHeaderMatches    []HeaderMatch    `yaml:"fail_if_header_matches,omitempty"`
 	FailIfHeaderNotMatches []HeaderMatch    `yaml:"fail_if_header_not_matches,omitempty"`
 
-	Lacking lackingHTTP `yaml:",inline"`
+	CEL          cel.Rules `yaml:",inline"`
+	HTTP3        bool      `yaml:"enable_http3,omitempty"`
+	CheckRevoked bool      `yaml:"check_revoked,omitempty"`
 
 	patternCost int // of all patterns together, for each byte
-}
-
-// lackingHTTP are blackbox_exporter's settings that make a module unsupported.
-type lackingHTTP struct {
-	MatchesCEL    string `yaml:"fail_if_body_json_matches_cel,omitempty"`
-	NotMatchesCEL string `yaml:"fail_if_body_json_not_matches_cel,omitempty"`
-	HTTP3         bool   `yaml:"enable_http3,omitempty"`
-	CheckRevoked  bool   `yaml:"check_revoked,omitempty"`
 }
 
 // HeaderMatch is a pattern for the values of one header of a response.
@@ -82,15 +78,7 @@ func (h *Settings) Verify(b setting.Block) {
 	}
 	h.verifyRequest(b)
 	h.verifyRules(b)
-	if h.Lacking.MatchesCEL != "" || h.Lacking.NotMatchesCEL != "" {
-		b.Lack("CEL")
-	}
-	if h.Lacking.HTTP3 {
-		b.Lack("HTTP/3")
-	}
-	if h.Lacking.CheckRevoked {
-		b.Lack("revocation checks")
-	}
+	h.verifyVersions(b)
 }
 
 // HasProxy reports whether requests may go through a proxy.
@@ -151,15 +139,38 @@ func (h *Settings) verifyRules(b setting.Block) {
 			b.Warnf("valid_status_codes", "no response has status %d", code)
 		}
 	}
-	versions := []string{"HTTP/1.0", "HTTP/1.1", "HTTP/2.0"}
-	for _, v := range h.ValidVersions {
-		if !slices.Contains(versions, v) && !h.Lacking.HTTP3 {
-			b.Warnf("valid_http_versions", "no response has version %q%s", v, setting.Suggest(v, versions))
-		}
-	}
 	if h.FailIfSSL && h.FailIfNotSSL {
 		b.Warnf("fail_if_not_ssl", "with both fail_if_ssl and fail_if_not_ssl every probe fails")
 	}
+}
+
+func (h *Settings) verifyVersions(b setting.Block) {
+	versions := []string{"HTTP/1.0", "HTTP/1.1", "HTTP/2.0"}
+	if h.HTTP3 {
+		versions = []string{"HTTP/3.0"}
+	}
+	for _, v := range h.ValidVersions {
+		if v == "HTTP/3.0" && !h.HTTP3 {
+			b.Warnf("valid_http_versions", "no response has version %q without enable_http3", v)
+		} else if !slices.Contains(versions, v) {
+			b.Warnf("valid_http_versions", "no response has version %q%s", v, setting.Suggest(v, versions))
+		}
+	}
+	if h.HTTP3 && h.HasProxy() {
+		b.Warnf("enable_http3", "the proxy has no effect on HTTP/3")
+	}
+	if h.HTTP3 && h.Client.EnableHTTP2 && b.Has("enable_http2") {
+		b.Warnf("enable_http2", "enable_http2 has no effect beside enable_http3")
+	}
+}
+
+// url returns what a target stands for. HTTP/3 has only https.
+func (h *Settings) url(target string) (*url.URL, error) {
+	u, err := probe.URL(target, "http")
+	if err == nil && h.HTTP3 {
+		u.Scheme = "https"
+	}
+	return u, err
 }
 
 // accepts reports whether an Accept-Encoding header gives coding a weight above zero.
