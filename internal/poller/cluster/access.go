@@ -6,6 +6,7 @@ import (
 	promconfig "github.com/prometheus/common/config"
 	etcd "go.etcd.io/etcd/client/v3"
 
+	"github.com/axle/axle/internal/poller/probe"
 	"github.com/axle/axle/internal/poller/setting"
 )
 
@@ -56,7 +57,7 @@ func (a *Access) apply(c *etcd.Config) (err error) {
 		}
 	}
 	if a.TLS != nil {
-		c.TLS, err = promconfig.NewTLSConfig(a.TLS)
+		c.TLS, err = probe.OwnTLS(a.TLS)
 	}
 	return err
 }

@@ -2,6 +2,7 @@ package discovery
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"mime"
@@ -12,6 +13,7 @@ import (
 
 	promconfig "github.com/prometheus/common/config"
 
+	"github.com/axle/axle/internal/poller/probe"
 	"github.com/axle/axle/internal/poller/setting"
 )
 
@@ -56,7 +58,10 @@ func (h *HTTP) Origin(env Env) Origin {
 
 func (h *HTTP) fetch(ctx context.Context, env Env) ([]Target, error) {
 	// A new client reads its certificates again, and recovers from a file that was missing.
-	client, err := promconfig.NewClientFromConfig(setting.CloneClient(h.Client), "http_sd",
+	loadTLS := func(_ context.Context, c *promconfig.TLSConfig, _ ...promconfig.TLSConfigOption) (*tls.Config, error) {
+		return probe.OwnTLS(c)
+	}
+	client, err := promconfig.NewClientFromConfig(setting.CloneClient(h.Client), "http_sd", promconfig.WithNewTLSConfigFunc(loadTLS),
 		promconfig.WithKeepAlivesDisabled(), promconfig.WithUserAgent(env.UserAgent), promconfig.WithDialContextFunc(env.Net.DialContext))
 	if err != nil {
 		return nil, err

@@ -29,6 +29,7 @@ type Run struct {
 	held    Held
 	done    func(Result)
 	stopper Stopper
+	witness *Witness
 	err     error
 
 	started time.Time
@@ -139,6 +140,9 @@ func (r *Run) end() {
 	}
 	if r.canceled {
 		r.Report, r.err = Report{}, errCanceled
+	}
+	if r.witness != nil && r.err != nil && ReasonOf(r.err) == TLS {
+		r.witness.Testify(&r.Report)
 	}
 	now := r.Loop.Now()
 	r.pulse.inFlight--

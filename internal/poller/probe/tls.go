@@ -81,9 +81,15 @@ func (w *Witness) Config(module *tls.Config, serverName string) *tls.Config {
 	return c
 }
 
-// Testify adds the certificates that were seen, unless the report has some.
+// WatchTLS is Witness.Config for a probe with one connection. If it fails as TLS, it reports the certificates.
+func (r *Run) WatchTLS(module *tls.Config, serverName string) *tls.Config {
+	r.witness = new(Witness)
+	return r.witness.Config(module, serverName)
+}
+
+// Testify adds the certificates that were seen since its last call, unless the report has some.
 func (w *Witness) Testify(p *Report) {
-	if seen := w.certificates.Load(); seen != nil && !p.hasCertificates() {
+	if seen := w.certificates.Swap(nil); seen != nil && !p.hasCertificates() {
 		p.AddCertificates(*seen)
 	}
 }

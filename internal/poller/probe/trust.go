@@ -56,6 +56,12 @@ func LoadTLS(c *promconfig.TLSConfig) (*tls.Config, error) {
 	return config, nil
 }
 
+// OwnTLS is LoadTLS for a library that writes to the settings.
+func OwnTLS(c *promconfig.TLSConfig) (*tls.Config, error) {
+	config, err := LoadTLS(c)
+	return config.Clone(), err
+}
+
 func forgetTLS(contents promconfig.TLSConfig) {
 	built.Lock()
 	defer built.Unlock()

@@ -18,14 +18,14 @@ const jwtGrant = "urn:ietf:params:oauth:grant-type:jwt-bearer"
 
 // Token asks the OAuth 2 server for a token, and blocks until it has one or ctx ends.
 func Token(ctx context.Context, o *promconfig.OAuth2, dial Dial, userAgent string) (*oauth2.Token, error) {
-	config, err := probe.LoadTLS(&o.TLSConfig)
+	config, err := probe.OwnTLS(&o.TLSConfig)
 	if err != nil {
 		return nil, probe.Fail(probe.Local, err)
 	}
 	// The libraries start requests from contexts of their own, so the probe's is tied to the connections.
 	life, end := context.WithCancel(ctx)
 	defer end()
-	transport := promconfig.NewUserAgentRoundTripper(userAgent, NewTransport(config.Clone(), Options{Dial: dial.Until(life), Proxy: o.ProxyConfig}))
+	transport := promconfig.NewUserAgentRoundTripper(userAgent, NewTransport(config, Options{Dial: dial.Until(life), Proxy: o.ProxyConfig}))
 	source, err := tokenSource(context.WithValue(context.Background(), oauth2.HTTPClient, &http.Client{Transport: transport}), o)
 	if err != nil {
 		return nil, err

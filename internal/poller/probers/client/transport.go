@@ -45,6 +45,8 @@ type Options struct {
 	Proxy promconfig.ProxyConfig
 	HTTP2 bool
 
+	// MaxConns bounds the connections to a host, those in their handshakes included. Zero means no bound.
+	MaxConns int
 	// IdleTimeout is how long a connection is kept for another request. With zero, none is.
 	IdleTimeout time.Duration
 	// HandshakeTimeout is needed only if nothing else ends the connections.
@@ -59,7 +61,7 @@ func NewTransport(config *tls.Config, o Options) *Transport {
 	proxy := o.Proxy.Proxy()
 	return &Transport{&http.Transport{
 		DialContext: o.Dial, TLSClientConfig: config, TLSHandshakeTimeout: o.HandshakeTimeout, ForceAttemptHTTP2: o.HTTP2,
-		DisableKeepAlives: o.IdleTimeout == 0, IdleConnTimeout: o.IdleTimeout, MaxIdleConnsPerHost: 16,
+		DisableKeepAlives: o.IdleTimeout == 0, IdleConnTimeout: o.IdleTimeout, MaxConnsPerHost: o.MaxConns,
 		DisableCompression: true, ExpectContinueTimeout: time.Second, MaxResponseHeaderBytes: MaxHeaderBytes,
 		HTTP2:              &http.HTTP2Config{SendPingTimeout: time.Minute},
 		ProxyConnectHeader: o.Proxy.GetProxyConnectHeader(), OnProxyConnectResponse: judgeProxy,

@@ -55,8 +55,7 @@ func (p *prober) Probe(r *probe.Run) (err error) {
 	}
 	r.Note("connected")
 	if security != nil {
-		security = security.Clone()
-		security.ServerName = cmp.Or(security.ServerName, r.Hostname, host)
+		security = r.WatchTLS(security, cmp.Or(r.Hostname, host))
 	}
 	if err = p.talk(r, conn, security, secrets); err != nil {
 		conn.Abort() // so that a hung peer holds no descriptor

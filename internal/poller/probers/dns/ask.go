@@ -1,7 +1,6 @@
 package dns
 
 import (
-	"cmp"
 	"crypto/tls"
 	"encoding/binary"
 	"net"
@@ -80,8 +79,7 @@ func (a *asker) connect(r *probe.Run, host, address string) (*stream.Conn, error
 		if err != nil {
 			return nil, err
 		}
-		secure = shared.Clone()
-		secure.ServerName = cmp.Or(secure.ServerName, host)
+		secure = r.WatchTLS(shared, host)
 	}
 	conn, err := r.Dial(a.Transport, address, port.Options{Source: a.Source, ReadLimit: 2 * dns.MaxMsgSize})
 	if err != nil || secure == nil {

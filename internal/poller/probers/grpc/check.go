@@ -79,8 +79,7 @@ func (c *checker) prepare(r *probe.Run) (*call, error) {
 		if err != nil {
 			return nil, err
 		}
-		call.tls = shared.Clone()
-		call.tls.ServerName = cmp.Or(call.tls.ServerName, host)
+		call.tls = r.WatchTLS(shared, host)
 	}
 	ip, err := r.Resolve(host, &c.Family)
 	call.address = net.JoinHostPort(ip.String(), port)

@@ -6,6 +6,7 @@ import (
 	"net/url"
 
 	"github.com/axle/axle/internal/poller/probe"
+	"github.com/axle/axle/internal/poller/probers/client"
 )
 
 var polls = &probe.Lane{Name: "Redfish polls", Limit: 1024}
@@ -59,6 +60,9 @@ func (s *Session) poll(ctx context.Context, target *url.URL, report *probe.Repor
 	err := runSteps(ctx, walk, report)
 	if walk.TLS != nil {
 		report.AddTLS(walk.TLS)
+	}
+	if peer, ok := s.httpClient().Transport.(*client.Peer); ok {
+		peer.Witness.Testify(report)
 	}
 	if walk.Survey.Explain(report); err != nil {
 		return err

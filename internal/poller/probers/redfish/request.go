@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net"
 	"net/http"
 	"net/http/httptrace"
@@ -16,10 +15,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	promconfig "github.com/prometheus/common/config"
-
 	"github.com/axle/axle/internal/poller/probe"
-	"github.com/axle/axle/internal/poller/setting"
+	"github.com/axle/axle/internal/poller/probers/client"
 )
 
 const (
@@ -36,7 +33,7 @@ var (
 	ErrLimit      = probe.Failf(probe.Limit, "over the limit")
 	ErrClosed     = probe.Failf(probe.Canceled, "the session has ended")
 
-	// ErrSettings marks a fault on the poller's side, such as a CA file that cannot be read.
+	// ErrSettings marks a fault on the poller's side, such as a password file that cannot be read.
 	ErrSettings = probe.Failf(probe.Local, "the module's settings cannot be used")
 )
 
@@ -134,10 +131,6 @@ func (s *Session) redirection(r response) *url.URL {
 
 // exchange sends c and reads the answer, whose status is 0 if there was none.
 func (s *Session) exchange(ctx context.Context, c call) (response, error) {
-	client, err := s.httpClient()
-	if err != nil {
-		return response{}, err
-	}
 	var handshakeFailed atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		TLSHandshakeDone: func(_ tls.ConnectionState, err error) { handshakeFailed.Store(err != nil) },
@@ -146,10 +139,7 @@ func (s *Session) exchange(ctx context.Context, c call) (response, error) {
 	if err != nil {
 		return response{}, err
 	}
-	resp, err := client.Do(req)
-	if unreadable, ok := errors.AsType[*fs.PathError](err); ok {
-		return response{}, fmt.Errorf("%w: %w", ErrSettings, unreadable)
-	}
+	resp, err := s.httpClient().Do(req)
 	if err != nil && handshakeFailed.Load() {
 		err = probe.BlameUnlessLate(probe.TLS, err)
 	}
@@ -181,30 +171,25 @@ func (s *Session) newRequest(ctx context.Context, c call) (*http.Request, error)
 	return req, nil
 }
 
-// httpClient makes the client at first use, because that reads files.
-func (s *Session) httpClient() (*http.Client, error) {
-	if client := s.client.Load(); client != nil {
-		return client, nil
+// httpClient makes the client at first use.
+func (s *Session) httpClient() *http.Client {
+	if s.client.Load() == nil {
+		dial := func(ctx context.Context, network, address string) (net.Conn, error) {
+			ctx, cancel := context.WithTimeout(ctx, patience)
+			defer cancel()
+			return s.pool.options.Net.DialContext(ctx, network, address)
+		}
+		peer := &client.Peer{Settings: &s.settings.Client, Options: client.Options{
+			Dial: dial, HTTP2: s.settings.Client.EnableHTTP2, MaxConns: requestsAtOnce, IdleTimeout: 10 * time.Second, HandshakeTimeout: patience,
+		}}
+		s.client.CompareAndSwap(nil, &http.Client{Transport: peer, CheckRedirect: keepRedirect})
 	}
-	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
-		ctx, cancel := context.WithTimeout(ctx, patience)
-		defer cancel()
-		return s.pool.options.Net.DialContext(ctx, network, address)
-	}
-	transport, err := promconfig.NewRoundTripperFromConfig(setting.CloneClient(s.settings.Client), "redfish",
-		promconfig.WithDialContextFunc(dial), promconfig.WithIdleConnTimeout(10*time.Second))
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrSettings, err)
-	}
-	s.client.CompareAndSwap(nil, &http.Client{Transport: transport, CheckRedirect: keepRedirect})
-	return s.client.Load(), nil
+	return s.client.Load()
 }
 
 func keepRedirect(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
 // HangUp closes the connections that no request is using. A BMC has few to spare.
 func (s *Session) HangUp() {
-	if client := s.client.Load(); client != nil {
-		client.CloseIdleConnections()
-	}
+	s.httpClient().CloseIdleConnections()
 }

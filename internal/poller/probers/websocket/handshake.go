@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"io/fs"
 	"net"
 	"net/http"
 	"net/http/httptrace"
@@ -16,9 +15,9 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
-	promconfig "github.com/prometheus/common/config"
 
 	"github.com/axle/axle/internal/poller/probe"
+	"github.com/axle/axle/internal/poller/probers/client"
 	"github.com/axle/axle/internal/poller/setting"
 )
 
@@ -32,6 +31,7 @@ type handshake struct {
 	userAgent string
 	url       *url.URL
 	ip        netip.Addr // of the URL's host
+	peer      client.Peer
 
 	mu        sync.Mutex // net/http dials and writes on goroutines of its own
 	connected bool
@@ -71,13 +71,9 @@ func (h *handshake) options(ctx context.Context) (*websocket.DialOptions, error)
 	dial := func(_ context.Context, network, address string) (net.Conn, error) {
 		return h.dial(ctx, network, address)
 	}
-	transport, err := promconfig.NewRoundTripperFromConfig(setting.CloneClient(h.Client), "websocket_probe",
-		promconfig.WithKeepAlivesDisabled(), promconfig.WithHTTP2Disabled(), promconfig.WithDialContextFunc(dial))
-	if err != nil {
-		return nil, err
-	}
+	h.peer.Settings, h.peer.Options = &h.Client, client.Options{Dial: dial}
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	o := &websocket.DialOptions{HTTPClient: &http.Client{Transport: transport, CheckRedirect: stay}, HTTPHeader: header, Host: header.Get("Host")}
+	o := &websocket.DialOptions{HTTPClient: &http.Client{Transport: &h.peer, CheckRedirect: stay}, HTTPHeader: header, Host: header.Get("Host")}
 	for _, offer := range header.Values("Sec-WebSocket-Protocol") {
 		for name := range strings.SplitSeq(offer, ",") {
 			o.Subprotocols = append(o.Subprotocols, strings.TrimSpace(name))
@@ -148,12 +144,9 @@ func (h *handshake) explain(ctx context.Context, err error) error {
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		err = request.Err
 	}
-	_, unreadable := errors.AsType[*fs.PathError](err)
 	switch {
 	case ctx.Err() != nil:
 		return probe.During("opening the WebSocket", ctx.Err())
-	case unreadable:
-		return probe.Fail(probe.Local, err)
 	case h.tlsFailed:
 		return probe.Blame(probe.TLS, probe.During("in the TLS handshake", err))
 	}

@@ -64,6 +64,9 @@ func (h *handshake) run(ctx context.Context, r *probe.Report) (p progress, err e
 	conn, status, err := h.open(ctx)
 	h.report(r, time.Since(began))
 	if p.status = status; err != nil {
+		if probe.ReasonOf(err) == probe.TLS {
+			h.peer.Witness.Testify(r)
+		}
 		return p, err
 	}
 	defer func() { _ = conn.CloseNow() }() // A polite close would wait for the peer's.

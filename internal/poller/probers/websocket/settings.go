@@ -102,4 +102,12 @@ func handshakeURL(target string) (*url.URL, error) {
 	return u, nil
 }
 
-func (s *settings) Open(*probe.Env, *probe.Module) probe.Prober { return s }
+func (s *settings) Open(*probe.Env, *probe.Module) probe.Prober {
+	tls := probe.TLSConfig(&s.Client.TLSConfig) // While it holds the settings, no probe builds them anew.
+	return probe.Func(func(r *probe.Run) error {
+		if _, err := tls.Get(r); err != nil {
+			return err
+		}
+		return s.Probe(r)
+	})
+}
