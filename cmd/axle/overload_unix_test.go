@@ -23,6 +23,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/coder/websocket"
+	"github.com/miekg/dns"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/health"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+
 	"github.com/axle/axle/internal/poller/fakebmc"
 	"github.com/axle/axle/internal/poller/probe/probetest"
 	"github.com/axle/axle/internal/testserver"
@@ -55,11 +61,42 @@ func site(delay time.Duration) http.Handler {
 		case strings.HasPrefix(r.URL.Path, "/redfish/"):
 			time.Sleep(delay / 20) // a poll is many requests
 			bmc.ServeHTTP(w, r)
+		case r.URL.Path == "/socket":
+			time.Sleep(delay)
+			if conn, err := websocket.Accept(w, r, nil); err == nil {
+				_ = conn.Write(r.Context(), websocket.MessageText, []byte("ok"))
+				_ = conn.Close(websocket.StatusNormalClosure, "")
+			}
 		default:
 			time.Sleep(delay)
 			fmt.Fprint(w, `{"n": 1}`)
 		}
 	})
+}
+
+func slowDNS(t *testing.T, delay time.Duration) (address string) {
+	return probetest.Serve(t, func(conn net.Conn) {
+		client := dns.Conn{Conn: conn}
+		if query, err := client.ReadMsg(); err == nil {
+			time.Sleep(delay)
+			_ = client.WriteMsg(new(dns.Msg).SetReply(query))
+		}
+	})
+}
+
+func slowGRPC(t *testing.T, delay time.Duration) (address string) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := grpc.NewServer(grpc.UnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (any, error) {
+		time.Sleep(delay)
+		return next(ctx, request)
+	}))
+	healthpb.RegisterHealthServer(server, health.NewServer())
+	go func() { _ = server.Serve(listener) }()
+	t.Cleanup(server.Stop)
+	return listener.Addr().String()
 }
 
 func serving(t *testing.T, server *httptest.Server) string {
@@ -99,14 +136,21 @@ modules:
   json: {prober: json, timeout: 2s, json: {values: [{metric: n, value: n}]}}
   tcp: {prober: tcp, timeout: 2s, tcp: {query_response: [{send: a}, {expect: ok, send: b}, {expect: ok}]}}
   redfish: {prober: redfish, timeout: 2s}
+  dns: {prober: dns, timeout: 2s, dns: {query_name: a.test, transport_protocol: tcp}}
+  grpc: {prober: grpc, timeout: 2s}
+  websocket: {prober: websocket, timeout: 2s, websocket: {query_response: [{expect: ok}]}}
 checks:
   - {name: ok_http, module: http, every: 500ms, targets: %s}
   - {name: ok_json, module: json, every: 500ms, targets: %s}
   - {name: ok_tcp, module: tcp, every: 500ms, targets: ['%s']}
   - {name: ok_redfish, module: redfish, every: 100ms, targets: ['%s']}
-  - {name: hung, module: http, every: 500ms, targets: ['%[4]s/hang']}`,
-		numbered(40, plain+"/", serving(t, secure)+"/"), numbered(19, plain+"/"), strings.Join(ports, "', '"), plain)))
-	const healthy = 80
+  - {name: hung, module: http, every: 500ms, targets: ['%[4]s/hang']}
+  - {name: ok_dns, module: dns, every: 100ms, targets: ['%[5]s']}
+  - {name: ok_grpc, module: grpc, every: 100ms, targets: ['%[6]s']}
+  - {name: ok_websocket, module: websocket, every: 100ms, targets: ['%[7]s/socket']}`,
+		numbered(40, plain+"/", serving(t, secure)+"/"), numbered(19, plain+"/"), strings.Join(ports, "', '"), plain,
+		slowDNS(t, delay), slowGRPC(t, delay), strings.Replace(plain, "http", "ws", 1))))
+	const healthy = 83
 	p.await("the first runs", func() bool { return p.total(`axle_check_up\{check="ok`) == healthy })
 	p.pause(3 * time.Second)
 	p.await("a skipped run", func() bool { return p.total(`axle_check_runs_total\{check="ok.*"skipped"`) > 0 })

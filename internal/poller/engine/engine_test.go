@@ -182,7 +182,7 @@ func TestCapSkipsRunsWithoutBlamingTargets(t *testing.T) {
 		if err != nil || outcome.Reason != probe.Local {
 			r.t.Errorf("Ask at the cap gave %+v, %v", outcome, err)
 		}
-		for _, address := range healthy { // Some 17s at the cap hold three waits of slotPatience.
+		for _, address := range healthy { // Some 17s at the cap hold three waits of slotWait.
 			if s := r.state("tcp", address); s.Health != Up || s.Failed > 0 || s.Skipped != 3 {
 				r.t.Errorf("at the cap: %+v", s)
 			}

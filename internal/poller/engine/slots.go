@@ -73,10 +73,10 @@ func (s *slots) resume() {
 }
 
 // await queues for one slot, after admit has failed.
-func (s *slots) await(patience time.Duration, done func(granted bool)) *waiter {
+func (s *slots) await(limit time.Duration, done func(granted bool)) *waiter {
 	w := &waiter{done: done}
 	w.place = s.waiting.PushBack(w)
-	w.giveUp = s.loop.After(patience, func() {
+	w.giveUp = s.loop.After(limit, func() {
 		s.leave(w)
 		done(false)
 	})

@@ -20,9 +20,9 @@ const (
 	// evictionGrace is how long a run may outlive its deadline.
 	evictionGrace = 10 * time.Second
 
-	// slotPatience is how long a periodic run waits for a slot. With
+	// slotWait is how long a periodic run waits for a slot. With
 	// probe.LaneWait it is less than evictionGrace, so that waiting never gets a task evicted.
-	slotPatience = 5 * time.Second
+	slotWait = 5 * time.Second
 
 	// oncePace separates the starts of a single round, so that a long list of
 	// targets does not overflow anyone's backlog.
@@ -105,11 +105,11 @@ func (k *task) runNow() {
 		k.probe()
 		return
 	}
-	patience := slotPatience
+	limit := slotWait
 	if w.engine.options.Once {
-		patience = w.roundLimit
+		limit = w.roundLimit
 	}
-	k.waiter = w.slots.await(patience, func(granted bool) {
+	k.waiter = w.slots.await(limit, func(granted bool) {
 		k.waiter = nil
 		if granted {
 			k.probe()

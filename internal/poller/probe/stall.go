@@ -27,7 +27,7 @@ const (
 	// stalls cost a probe far less than their sum.
 	probeSteps = 4
 
-	// hangUpAfter is how long axle must have stalled for a target to lose patience and hang up.
+	// hangUpAfter is how long axle must have stalled for a target to tire of waiting and hang up.
 	hangUpAfter = time.Second
 
 	// mostExcused is how many timeouts in a row are put down to stalls that took

@@ -54,9 +54,9 @@ func (rs *reads) start(path string) *read {
 	return r
 }
 
-// wait returns when the read has ended or taken as long as patience, or when ctx ends.
-func (r *read) wait(ctx context.Context, patience time.Duration) {
-	timer := time.NewTimer(patience - time.Since(r.began))
+// wait returns when the read has ended or taken as long as limit, or when ctx ends.
+func (r *read) wait(ctx context.Context, limit time.Duration) {
+	timer := time.NewTimer(limit - time.Since(r.began))
 	defer timer.Stop()
 	select {
 	case <-r.done:

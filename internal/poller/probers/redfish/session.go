@@ -19,7 +19,7 @@ import (
 // patience bounds a log-in or a log-out.
 const patience = 2 * time.Minute
 
-// Session is the poller's standing with one BMC, logged in or not. Any goroutine may use it.
+// Session is the poller's state for one BMC, logged in or not. Any goroutine may use it.
 type Session struct {
 	pool     *Pool
 	key      sessionKey
