@@ -27,6 +27,7 @@ var errWriteOnly = errors.New("the descriptor is open only for writing")
 // On Windows and in a simulation the error matches errors.ErrUnsupported. Call it
 // on the loop.
 func Adopt(l *axle.Loop, f *os.File, h Handler, o Options) (*Port, error) {
+	(*core.Loop)(l).CheckCaller()
 	if f == nil {
 		return nil, &net.OpError{Op: "adopt", Err: os.ErrInvalid}
 	}

@@ -49,6 +49,7 @@ func (p *Port) CloseWrite() error {
 // when closed from its Lookup event. Closing a listener leaves its ports open.
 // Call it on the loop.
 func (p *Port) Close() error {
+	p.loop.CheckCaller()
 	if p.closing || p.phase >= ended {
 		p.muteEvents()
 		return p.opError("close", net.ErrClosed)
@@ -62,6 +63,7 @@ func (p *Port) Close() error {
 // Close, unless the port had failed already. After that Abort does nothing. Call
 // it on the loop.
 func (p *Port) Abort() {
+	p.loop.CheckCaller()
 	p.muteEvents()
 	p.end(true)
 }

@@ -35,6 +35,7 @@ var errListenOnly = errors.New("the network has no connections; use Listen")
 func Dial(l *axle.Loop, network, address string, h Handler, o Options) *Port {
 	s, err := newSetup(network, address, o)
 	p := &Port{loop: (*core.Loop)(l), setup: s, handler: h, dialled: true}
+	p.loop.CheckCaller()
 	if p.loop.Closed() {
 		p.phase, p.err = over, p.opError("dial", core.ErrClosed)
 		return p

@@ -56,6 +56,7 @@ type listener struct {
 func Listen(l *axle.Loop, network, address string, h Handler, o Options) (*Port, error) {
 	s, err := newSetup(network, address, o)
 	p := &Port{loop: (*core.Loop)(l), setup: s, handler: h}
+	p.loop.CheckCaller()
 	p.listener = &listener{port: p}
 	if err == nil {
 		err = p.listen()

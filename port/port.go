@@ -89,13 +89,19 @@ type output struct {
 
 // SetHandler replaces the handler, from the next event on. A listener passes
 // its handler to the ports that it accepts afterwards. Call it on the loop.
-func (p *Port) SetHandler(h Handler) { p.handler = h }
+func (p *Port) SetHandler(h Handler) {
+	p.loop.CheckCaller()
+	p.handler = h
+}
 
 // Err returns why the port failed, or nil if it did not. Call it on the loop.
 func (p *Port) Err() error { return p.err }
 
 // SetValue stores one value of the user's with the port. Call it on the loop.
-func (p *Port) SetValue(v any) { p.value = v }
+func (p *Port) SetValue(v any) {
+	p.loop.CheckCaller()
+	p.value = v
+}
 
 // Value returns what SetValue stored, or nil. Call it on the loop.
 func (p *Port) Value() any { return p.value }

@@ -40,6 +40,7 @@ func (p *Port) SetReceiving(on bool) error {
 }
 
 func (p *Port) usable(op string) error {
+	p.loop.CheckCaller()
 	switch {
 	case p.closing || p.phase >= ended:
 		return p.opError(op, net.ErrClosed)
@@ -59,6 +60,7 @@ func (p *Port) Data() []byte { return p.data[:len(p.data):len(p.data)] }
 // from Data and Until may be overwritten from now on, even by a Write, so use
 // them first. Call it on the loop.
 func (p *Port) Consume(n int) {
+	p.loop.CheckCaller()
 	if n < 0 || n > len(p.data) {
 		panic(fmt.Sprintf("port: Consume(%d) with %d bytes of Data", n, len(p.data)))
 	}
@@ -83,6 +85,7 @@ func (p *Port) Consume(n int) {
 // the input however that is split. The slice is valid as long as Data's. Call it
 // on the loop.
 func (p *Port) Until(delimiter string) []byte {
+	p.loop.CheckCaller()
 	if delimiter != p.sought {
 		p.sought, p.searched = delimiter, 0
 	}

@@ -77,6 +77,7 @@ func (c *Conn) handle(e port.Event) bool {
 // without waiting for that. Calls that wait on it return net.ErrClosed, as does a
 // second Close. Call it on the loop.
 func (c *Conn) Close() error {
+	c.loop.CheckCaller()
 	if c.closed {
 		return c.opError("close", net.ErrClosed)
 	}
@@ -105,6 +106,7 @@ func (c *Conn) markClosed() {
 // CloseWrite ends this side's stream after what is queued, and leaves the
 // connection reading. Call it on the loop.
 func (c *Conn) CloseWrite() error {
+	c.loop.CheckCaller()
 	c.wakeLater(&c.writer)
 	return c.explain("close", c.port.CloseWrite())
 }

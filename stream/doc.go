@@ -3,8 +3,9 @@
 // loop goes on. The packages bufio, net/textproto and net/smtp, and
 // http.ReadResponse, work on a [Conn] unchanged.
 //
-// Only the loop's own coroutines may wait on a Conn, so nothing that uses it from
-// other goroutines will do, http.Transport included. And a mutex that is held
+// Do not give a Conn to code that starts goroutines, as http.Transport and most
+// client libraries do: only the loop's own coroutines may wait on it. Give such
+// code package net, and call it through coro.Blocking. And a mutex that is held
 // across a wait hangs the loop as soon as another coroutine wants it: a wrapper
 // that locks, such as tls.Conn, must belong to one coroutine.
 //

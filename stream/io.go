@@ -32,6 +32,9 @@ func (c *Conn) Read(b []byte) (int, error) {
 // or the coroutine's next wait. Call it from a coroutine.
 func (c *Conn) Peek(n int) ([]byte, error) {
 	err := c.check("read", &c.reader)
+	if errors.Is(err, errNoCoroutine) {
+		return nil, err // The caller may be another goroutine, which must not look at the port.
+	}
 	for err == nil && len(c.port.Data()) < n && !c.unread {
 		err = c.fill()
 	}

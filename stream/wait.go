@@ -97,6 +97,7 @@ func (c *Conn) SetReadDeadline(t time.Time) error { return c.setDeadline(&c.read
 func (c *Conn) SetWriteDeadline(t time.Time) error { return c.setDeadline(&c.writer, t) }
 
 func (c *Conn) setDeadline(s *side, t time.Time) error {
+	c.loop.CheckCaller()
 	if c.closed {
 		return c.opError("set", net.ErrClosed)
 	}

@@ -175,8 +175,8 @@ func (c *conversation) paired() bool {
 	return fmt.Sprint(c.client.port.LocalAddr()) == fmt.Sprint(c.server.port.RemoteAddr())
 }
 
-// meddle ends one of the host's ports from wherever the loop is now.
-func (h *host) meddle() {
+// endAnyPort ends one of the host's ports from wherever the loop is now.
+func (h *host) endAnyPort() {
 	if len(h.ends) > 0 {
 		e := oneOf(h.dice, h.ends...)
 		e.rough = true

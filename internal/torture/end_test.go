@@ -148,7 +148,7 @@ func (e *end) act() {
 		e.finish()
 	case e.rough && h.oneIn(8):
 		e.moves--
-		oneOf(h.dice, e.abort, e.close, e.closeWrite, h.meddle)()
+		oneOf(h.dice, e.abort, e.close, e.closeWrite, h.endAnyPort)()
 	default:
 		e.moves--
 		oneOf(h.dice, e.write, e.write, e.receive, func() { e.writeBytes(0) }, func() { e.setReceiving(h.oneIn(2)) },

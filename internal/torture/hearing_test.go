@@ -42,10 +42,10 @@ func (e *end) handle(event port.Event) (wake bool) {
 	case port.Close, port.Failed:
 		e.retire()
 		e.hearLast(event)
-		h.relapse()
+		h.startMoreWork()
 	}
 	if e.rough && h.oneIn(16) {
-		h.meddle()
+		h.endAnyPort()
 	}
 	if !e.over && (e.moves == 0 || h.oneIn(2)) {
 		e.act()

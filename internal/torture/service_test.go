@@ -14,6 +14,7 @@ import (
 
 	"github.com/axle/axle/coro"
 	"github.com/axle/axle/fsm"
+	"github.com/axle/axle/http1"
 	"github.com/axle/axle/port"
 	"github.com/axle/axle/sched"
 	"github.com/axle/axle/stream"
@@ -21,16 +22,17 @@ import (
 
 // services last as long as their host.
 type services struct {
-	echo, secureEcho, ping string // addresses
-	ports                  int
-	scheduler              *sched.Scheduler
-	evicted                map[sched.ID]func()
-	root                   *fsm.Object
+	echo, secureEcho, ping, unixPing, web string // addresses
+	transport                             *http1.Transport
+	ports                                 int
+	scheduler                             *sched.Scheduler
+	evicted                               map[sched.ID]func()
+	root                                  *fsm.Object
 }
 
 const (
-	echoPatience = 20 * time.Second
-	runTimeout   = 100 * ms
+	echoTimeout = 20 * time.Second
+	runTimeout  = 100 * ms
 )
 
 var keptAlive = port.Options{KeepAlive: 5 * time.Second}
@@ -60,6 +62,8 @@ func (h *host) serve() {
 	s.ping = h.offer(7, func(at string) (*port.Port, error) {
 		return port.Listen(h.loop, "udp", at, h.servePing, port.Options{})
 	})
+	h.serveDevices()
+	h.serveWeb()
 }
 
 // offer listens, on a well-known port if that is simulated, and returns the address.
@@ -69,16 +73,22 @@ func (h *host) offer(wellKnown int, listen func(at string) (*port.Port, error)) 
 		at = fmt.Sprint(":", wellKnown)
 	}
 	p, err := listen(at)
-	if err != nil {
-		if !h.virtual || !errors.Is(err, syscall.EMFILE) {
-			h.t.Fatal(err)
-		}
+	if !h.offered(err) {
 		return h.name + at
 	}
-	h.services.ports++
 	_ = p.SetReceiving(true) // A stream listener needs none.
 	_, number, _ := net.SplitHostPort(p.LocalAddr().String())
 	return net.JoinHostPort(h.name, number)
+}
+
+// offered counts a service's listener, unless opening it failed.
+func (h *host) offered(err error) bool {
+	if err == nil {
+		h.services.ports++
+	} else if !h.virtual || !errors.Is(err, syscall.EMFILE) {
+		h.t.Fatal(err)
+	}
+	return err == nil
 }
 
 func (h *host) serveEcho(_ *coro.Co, c *stream.Conn) error {
@@ -96,7 +106,7 @@ func (h *host) servePing(e port.Event) bool {
 		_, _ = e.Port.WriteToAddrPort(e.Port.Data(), e.From) // It may be lost anyway.
 	case port.Failed:
 		if !h.closing {
-			h.failf("a UDP listener failed: %v", e.Err)
+			h.failf("a listener for datagrams failed: %v", e.Err)
 		}
 	default:
 	}
@@ -112,7 +122,7 @@ func (h *host) echo() {
 	pay, cancelled := h.owe("the end of a dialling coroutine"), false
 	co := coro.Spawn(h.loop, func(c *coro.Co) error {
 		defer pay()
-		err := c.Within(echoPatience, func() error { return x.run(c) })
+		err := c.Within(echoTimeout, func() error { return x.run(c) })
 		if err == nil {
 			h.saw("stream echoed")
 		} else if !cancelled && !h.excused(err) {
@@ -176,9 +186,9 @@ func (x *exchange) run(c *coro.Co) error {
 // readBack reads under short deadlines, which must cost no byte.
 func (h *host) readBack(conn *stream.Conn, want []byte) error {
 	b := make([]byte, 1+len(want)/h.size(32))
-	for impatience := h.size(8); ; impatience-- {
+	for deadlines := h.size(8); ; deadlines-- {
 		var deadline time.Time
-		if impatience > 1 {
+		if deadlines > 1 {
 			deadline = time.Now().Add(h.pause())
 		}
 		_ = conn.SetReadDeadline(deadline) // Read will tell.
@@ -200,10 +210,12 @@ func (h *host) readBack(conn *stream.Conn, want []byte) error {
 }
 
 // ping sends datagrams, which may be lost but never changed or doubled.
-func (h *host) ping() {
-	key, pay := h.newID(), h.owe("a UDP port's last event")
+func (h *host) ping() { h.sendDatagrams("udp4", h.peer().services.ping, "datagram") }
+
+func (h *host) sendDatagrams(network, address, outcome string) {
+	key, pay := h.newID(), h.owe("a datagram port's last event")
 	unanswered := map[uint16]int{} // their sizes
-	p := port.Dial(h.loop, "udp4", h.peer().services.ping, func(e port.Event) bool {
+	p := port.Dial(h.loop, network, address, func(e port.Event) bool {
 		h.calledBack("a handler")
 		switch b := e.Port.Data(); e.Kind {
 		case port.Read:
@@ -212,7 +224,7 @@ func (h *host) ping() {
 			if delete(unanswered, n); !ok || !bytes.Equal(b[2:], pattern(key, int(n), size)) {
 				h.failf("datagram %d came back twice, or changed", n)
 			}
-			h.saw("datagram")
+			h.saw(outcome)
 		case port.Close, port.Failed:
 			pay()
 		default:

@@ -40,20 +40,19 @@ func seedCount(usual int) int {
 type storm struct {
 	*workload
 	dice
-	world  *sim.World
 	base   sim.Faults // those that do no harm
 	gentle bool       // it has no others
 }
 
 func runStorm(t *testing.T, w *sim.World, outcomes map[string]int) (story uint64) {
 	referee := w.Host("referee", axle.Options{}).Rand()
-	s := &storm{world: w, dice: dice{rand.New(rand.NewPCG(referee.Uint64(), 0))}}
+	s := &storm{dice: dice{rand.New(rand.NewPCG(referee.Uint64(), 0))}}
 	s.gentle = s.oneIn(3)
 	s.base = sim.Faults{Split: !s.oneIn(4), Buffer: oneOf(s.dice, 256<<10, s.size(64<<10)), OffloadDelay: s.span(20 * ms)}
 	// A handshake must fit through the buffers well within its timeout.
 	most := min(20*ms, time.Duration(s.base.Buffer)*50*time.Microsecond)
 	s.base.Latency, s.base.Jitter = s.span(most), s.span(most)
-	s.workload = &workload{t: t, virtual: true, harmless: true, outcomes: outcomes, maxBytes: min(20*s.base.Buffer, 700<<10)}
+	s.workload = &workload{t: t, world: w, virtual: true, harmless: true, outcomes: outcomes, maxBytes: min(20*s.base.Buffer, 700<<10)}
 	if s.base.Latency == 0 || s.base.Buffer < 256 {
 		s.slack = ms // With so many turns at one instant, they begin to take time.
 	}
@@ -211,6 +210,7 @@ func TestMixedWorkloadKeepsItsInvariants(t *testing.T) {
 		"Wait woken", "panic", "timer", "run", "eviction", "offload done", "offload cancelled", "offload panicked",
 		"group done", "group cut short", "stream echoed", "stream deadline", "datagram", "task succeeded", "task failed", "task restarted",
 		"counter expired true", "counter expired false", "shutdown in time true", "shutdown in time false",
+		"unix datagram", "member found", "echo reply", "line delivered", "line unplugged", "fetched",
 	} {
 		if outcomes[outcome] == 0 {
 			t.Errorf("the workload never reached %q", outcome)

@@ -52,7 +52,7 @@ func TestSoak(t *testing.T) {
 		}
 		ended := make(chan error)
 		go func() { ended <- child.Wait() }()
-		signals, pauses, err := harass(child.Process, ended)
+		signals, pauses, err := interrupt(child.Process, ended)
 		t.Logf("%d signals, %d pauses, %v of CPU", signals, pauses, child.ProcessState.UserTime()+child.ProcessState.SystemTime())
 		if err != nil {
 			t.Errorf("the child: %v", err)
@@ -60,9 +60,9 @@ func TestSoak(t *testing.T) {
 	})
 }
 
-// harass interrupts the child's system calls, and now and then stops it for up
+// interrupt interrupts the child's system calls, and now and then stops it for up
 // to a second, until it has ended. Signals to a child that has just ended fail.
-func harass(child *os.Process, ended <-chan error) (signals, pauses int, err error) {
+func interrupt(child *os.Process, ended <-chan error) (signals, pauses int, err error) {
 	for {
 		select {
 		case err := <-ended:

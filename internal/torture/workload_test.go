@@ -15,6 +15,7 @@ import (
 
 	"github.com/axle/axle"
 	"github.com/axle/axle/internal/leaktest"
+	"github.com/axle/axle/sim"
 )
 
 func TestMain(m *testing.M) { leaktest.Main(m) }
@@ -25,6 +26,7 @@ const ms = time.Millisecond
 type workload struct {
 	t     *testing.T
 	hosts []*host
+	world *sim.World // nil on a real driver
 
 	virtual  bool          // the clock stands still during a turn
 	harmless bool          // no fault so far could excuse a lost byte
@@ -162,9 +164,10 @@ func (h *host) calledBack(what string) {
 // start has the host begin an activity now and again, for as long as room says.
 func (h *host) start(every time.Duration, room func() bool) {
 	activities := []func(){
-		h.converse, h.converse, h.converse, h.converse, h.converse, h.meddle,
+		h.converse, h.converse, h.converse, h.converse, h.converse, h.endAnyPort,
 		h.armTimer, h.armTimer, h.changeTimer, h.changeTimer, h.queue, h.offload,
 		h.loop.Stop, h.schedule, h.spawn, h.echo, h.ping, h.runTasks,
+		h.useDevice, h.useDevice, h.fetch,
 	}
 	h.pulse = h.loop.Every(every, func() {
 		for n := h.size(4); n > 0 && room(); n-- {
@@ -173,9 +176,9 @@ func (h *host) start(every time.Duration, room func() bool) {
 	})
 }
 
-// relapse begins more work from a last event, as a program that reconnects would,
+// startMoreWork begins more work from a last event, as a program that reconnects would,
 // even though the loop is closing.
-func (h *host) relapse() {
+func (h *host) startMoreWork() {
 	if h.closing && h.oneIn(2) || h.oneIn(16) {
 		oneOf(h.dice, h.ping, h.offload, h.armOnce)()
 	}
