@@ -8,8 +8,8 @@ import (
 	"github.com/axle/axle/internal/driver/simulated"
 )
 
-// Faults describe the whole network, loopback included. The zero value is a
-// perfect one, on which nothing takes time. Chances run from 0 to 1.
+// Faults describe the whole network, loopback included, and the disks. The zero
+// value is a perfect world, in which nothing takes time. Chances run from 0 to 1.
 type Faults struct {
 	_ [0]func()
 
@@ -40,6 +40,13 @@ type Faults struct {
 	// OffloadDelay is the most that is added, at random, to the time that an
 	// offload takes. Name look-ups and the steps of a TLS handshake are offloads.
 	OffloadDelay time.Duration
+	// DiskDelay is how long each call on a disk takes, apart from Seek and Close.
+	DiskDelay time.Duration
+	// DiskError is the chance that such a call fails with syscall.EIO, and does nothing.
+	DiskError float64
+	// DiskSize is how many bytes the files of one host may hold; default 1 GiB.
+	// Beyond it, writes fail with syscall.ENOSPC.
+	DiskSize int64
 }
 
 // SetFaults replaces the faults, for what happens from now on. A negative
@@ -67,6 +74,7 @@ func (w *World) checked(f Faults) simulated.Faults {
 	return simulated.Faults{
 		Latency: f.Latency, Jitter: f.Jitter, Split: f.Split, Buffer: f.Buffer, Sockets: f.Sockets,
 		Refuse: f.Refuse, Reset: f.Reset, Loss: f.Loss, Reorder: f.Reorder, OffloadDelay: f.OffloadDelay,
+		DiskDelay: f.DiskDelay, DiskError: f.DiskError, DiskSize: f.DiskSize,
 	}
 }
 
@@ -74,11 +82,12 @@ func (f Faults) check() error {
 	return errors.Join(
 		checkAmount("Latency", f.Latency), checkAmount("Jitter", f.Jitter), checkAmount("OffloadDelay", f.OffloadDelay),
 		checkAmount("Buffer", f.Buffer), checkAmount("Sockets", f.Sockets),
+		checkAmount("DiskDelay", f.DiskDelay), checkAmount("DiskSize", f.DiskSize), checkChance("DiskError", f.DiskError),
 		checkChance("Refuse", f.Refuse), checkChance("Reset", f.Reset),
 		checkChance("Loss", f.Loss), checkChance("Reorder", f.Reorder))
 }
 
-func checkAmount[T int | time.Duration](field string, v T) error {
+func checkAmount[T int | ~int64](field string, v T) error {
 	if v < 0 {
 		return fmt.Errorf("sim: Faults.%s is %v; it must not be negative", field, v)
 	}
@@ -124,8 +133,9 @@ func (w *World) Reset(a, b string) {
 }
 
 // Stall keeps a host's loops from running for d, as a long pause of their
-// process would. Its kernel still takes connections and fills its buffers. Call
-// it from the test or a loop's callback.
+// process would. Its kernel still takes connections and fills its buffers. Its
+// processes' sockets stand still too, but their goroutines and timers go on.
+// Call it from the test or a loop's callback.
 func (w *World) Stall(name string, d time.Duration) {
 	w.t.Helper()
 	w.machine(name).Stall(d)
@@ -140,7 +150,11 @@ func (w *World) StepClock(host string, d time.Duration) {
 }
 
 // Crash cuts a host's power. Its peers are told nothing, and it answers nothing
-// until [World.Host] starts it again, after which it resets their connections.
+// until [World.Host] or [World.Go] starts it again, after which it resets their
+// connections. Its disk loses what was not synced, or part of it.
+//
+// From this instant its old sockets, Nets and files fail and change nothing. Go
+// cannot kill a goroutine, so those of its processes run on, clean-up included.
 //
 // Its loops are closed, so ports and coroutines hear their last events, but
 // nothing that they do reaches the network. A loop that is in a turn finishes

@@ -5,18 +5,16 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
-	"regexp"
-	"runtime/debug"
+	"runtime"
 	"strconv"
-	"strings"
 	"testing"
-	"testing/cryptotest"
-	"testing/synctest"
-
-	"github.com/axle/axle/internal/driver/simulated"
 )
 
-const seedVariable = "AXLE_SEED"
+const (
+	seedVariable     = "AXLE_SEED"
+	faultsVariable   = "AXLE_FAULTS"
+	timelineVariable = "AXLE_TIMELINE"
+)
 
 // Options choose the runs of a [Test].
 type Options struct {
@@ -31,12 +29,22 @@ type Options struct {
 	// are fixed or made inside the run. That affects the whole process, so the
 	// test cannot be parallel.
 	SeedCrypto bool
+	// Trace, if set, is given every event of every run as it happens, one to a
+	// line. The form of the lines may change between releases.
+	Trace io.Writer
 }
 
 // Test runs fn once for each seed, in a testing/synctest bubble, and closes the
 // world afterwards. At the first run that fails, panics or leaves a goroutine
-// blocked, it prints the seed, the last events and the command that replays the
-// run, and ends the test.
+// blocked, it prints the seed, the faults, the last events and the command that
+// replays the run, and ends the test. If $AXLE_TIMELINE names a folder, it also
+// draws the run there as an HTML page.
+//
+// After a failure under [World.Chaos], Test runs that seed in new processes with
+// fewer and fewer of the faults, and prints those that the failure needs.
+//
+// A run that is stuck for seconds of real time, on a mutex or on real I/O, ends
+// the program with the reason and the stacks.
 //
 // The limits of synctest.Test apply: fn must not call t.Run or t.Parallel, and
 // must use the t that it is given. Call Test on the test's goroutine.
@@ -46,11 +54,20 @@ func Test(t *testing.T, o Options, fn func(t *testing.T, w *World)) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	only, err := parseFaults(os.Getenv(faultsVariable))
+	if err != nil {
+		t.Fatal(err)
+	}
 	if o.Seed == 0 {
 		t.Logf("sim: the first seed is %d", first) // for a run that hangs
 	}
+	if Exact() {
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	}
+	dog := startWatchdog()
+	defer dog.stop()
 	for i := range runs {
-		r := run{seed: first + uint64(i), seedCrypto: o.SeedCrypto}
+		r := &run{options: o, replay: replay{t.Name(), first + uint64(i), only}, watchdog: dog, isLast: i == runs-1}
 		r.inBubble(t, fn)
 	}
 }
@@ -69,66 +86,4 @@ func (o Options) seeds() (first uint64, runs int, err error) {
 		first = 1 + rand.Uint64N(1e12) // short enough to read out
 	}
 	return first, max(o.Runs, 1), nil
-}
-
-// run is one seed's.
-type run struct {
-	seed       uint64
-	seedCrypto bool
-	world      *World
-	reported   bool
-}
-
-func (r *run) inBubble(t *testing.T, fn func(*testing.T, *World)) {
-	t.Helper()
-	passed := false
-	defer func() {
-		if !passed {
-			r.report(t.Output(), t.Name())
-		}
-	}()
-	synctest.Test(t, func(t *testing.T) { r.live(t, fn) })
-	passed = true
-}
-
-func (r *run) live(t *testing.T, fn func(*testing.T, *World)) {
-	if r.seedCrypto {
-		cryptotest.SetGlobalRandom(t, r.seed)
-	}
-	r.world = &World{t: t, net: simulated.NewWorld(r.seed)}
-	r.world.net.RememberUntil(t.Failed)
-	t.Cleanup(r.world.linger) // It runs last, after the clean-ups that fn adds.
-	defer func() {
-		if v := recover(); v != nil {
-			r.report(os.Stderr, t.Name()) // The process ends without showing t's output.
-			panic(v)
-		}
-		if t.Failed() {
-			r.report(t.Output(), t.Name()) // before closing adds events of its own
-		}
-		r.world.close()
-	}()
-	fn(t, r.world)
-}
-
-func (r *run) report(out io.Writer, test string) {
-	if r.reported || r.world == nil {
-		return
-	}
-	r.reported = true
-	fmt.Fprintf(out, "sim: seed %d failed. The last events before that:\n%sReplay it with:\n    %s\n",
-		r.seed, r.world.net.Recent(), replayCommand(r.seed, test))
-}
-
-func replayCommand(seed uint64, test string) string {
-	levels := strings.Split(test, "/")
-	for i, name := range levels {
-		levels[i] = "^" + regexp.QuoteMeta(name) + "$"
-	}
-	pattern := strings.ReplaceAll(strings.Join(levels, "/"), "'", `'\''`)
-	target := "."
-	if info, ok := debug.ReadBuildInfo(); ok && strings.HasSuffix(info.Path, ".test") {
-		target = strings.TrimSuffix(info.Path, ".test")
-	}
-	return fmt.Sprintf("%s=%d go test -run '%s' %s", seedVariable, seed, pattern, target)
 }

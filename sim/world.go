@@ -22,6 +22,7 @@ type World struct {
 	net          *simulated.World
 	loops        []*loop
 	hasProcesses bool
+	chaos        chaos
 }
 
 // Host returns a new loop on the host of that name, which it adds, or starts

@@ -41,6 +41,7 @@ func (w *World) RunErrands() {
 
 // quiesce returns once all other goroutines are blocked, and not on an errand.
 func (w *World) quiesce() {
+	w.progress.Add(1)
 	for synctest.Wait(); w.errands.waiting.Load(); synctest.Wait() {
 		w.RunErrands()
 	}

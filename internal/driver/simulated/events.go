@@ -14,6 +14,13 @@ const (
 	blocked
 	linkFaultsSet
 	linkReset
+	restarted
+	logged
+	diskChanged
+	diskWritten
+	diskSynced
+	diskFailed
+	diskDamaged
 	healed
 	clockStepped
 	processStarted
@@ -40,18 +47,25 @@ const (
 
 // phrases take an event's size, if they have a verb.
 var phrases = [...]string{
-	faultsSet:      "the faults change",
+	faultsSet:      "the faults become",
 	started:        "starts a loop",
 	ended:          "closes a loop",
 	turned:         "runs timers or queued functions",
 	offloadEnded:   "ends an offload",
 	crashed:        "crashes",
-	stalled:        "stalls",
+	stalled:        "stalls for",
 	partitioned:    "is partitioned",
 	blocked:        "is blocked",
-	linkFaultsSet:  "gets faults of its own",
+	linkFaultsSet:  "gets the faults",
+	restarted:      "starts again",
+	logged:         "",
+	diskChanged:    "has its disk",
+	diskWritten:    "writes %d bytes to",
+	diskSynced:     "syncs",
+	diskFailed:     "fails to",
+	diskDamaged:    "loses unsynced changes to",
 	linkReset:      "has its connections reset",
-	clockStepped:   "steps its clock",
+	clockStepped:   "steps its clock by",
 	processStarted: "starts a process",
 	healed:         "is healed",
 	bound:          "listens",

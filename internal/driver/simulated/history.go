@@ -3,19 +3,28 @@ package simulated
 import (
 	"fmt"
 	"hash/crc32"
+	"io"
 	"math/bits"
-	"strings"
 	"time"
+)
+
+// How many events are remembered, of each sort.
+const (
+	mostRecent = 512
+	mostFaults = 200
+	mostKept   = 20_000
 )
 
 // history condenses all that happens into a digest, and remembers the end.
 type history struct {
 	digest uint64
-	recent [48]event
-	count  uint64
+	recent ring
+	faults ring
+	kept   ring // for a timeline; it takes nothing unless one is wanted
+	trace  io.Writer
 
 	failed func() bool // may be nil
-	sealed bool        // recent takes no more
+	sealed bool        // the rings take no more
 }
 
 // subject is a machine, socket or link that an event is about.
@@ -29,17 +38,32 @@ type event struct {
 	kind    kind
 	subject subject
 	size    int
+	text    string // follows the phrase
 }
 
-func (e event) String() string {
-	text := phrases[e.kind]
-	if strings.Contains(text, "%d") {
-		text = fmt.Sprintf(text, e.size)
+// ring holds the last events.
+type ring struct {
+	events       []event
+	limit        int
+	next, missed int
+}
+
+func (r *ring) add(e *event) {
+	if len(r.events) < r.limit {
+		r.events = append(r.events, *e)
+		return
 	}
-	if e.subject != nil {
-		text = e.subject.String() + " " + text
+	r.events[r.next] = *e
+	r.missed++
+	if r.next++; r.next == r.limit {
+		r.next = 0
 	}
-	return fmt.Sprintf("%12.6fs  %s", e.at.Seconds(), text)
+}
+
+func (r *ring) last() *event { return &r.events[(r.next+len(r.events)-1)%len(r.events)] }
+
+func (r *ring) inOrder() []event {
+	return append(append([]event(nil), r.events[r.next:]...), r.events[:r.next]...)
 }
 
 func (h *history) mix(v uint64) {
@@ -49,36 +73,67 @@ func (h *history) mix(v uint64) {
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-func (h *history) mixBytes(b []byte) { h.mix(uint64(crc32.Checksum(b, castagnoli))) }
-
-func (w *World) note(k kind, s subject, size int) {
-	h, now := &w.history, w.now()
-	if !h.sealed {
-		h.recent[h.count%uint64(len(h.recent))] = event{now, k, s, size}
-		h.count++
-	}
-	h.mix(uint64(now))
-	h.mix(uint64(size)<<8 | uint64(k))
-	if s != nil {
-		h.mix(s.identity())
+// mixBytes adds the bytes of the write that has just been noted.
+func (h *history) mixBytes(b []byte) {
+	const shown = 48
+	h.mix(uint64(crc32.Checksum(b, castagnoli)))
+	if h.kept.limit > 0 && !h.sealed {
+		h.kept.last().text = fmt.Sprintf("%+q", b[:min(len(b), shown)])
 	}
 }
 
-// RememberUntil has Recent end with the turn in which failed first says so.
+func (w *World) note(k kind, s subject, size int) { w.record(event{kind: k, subject: s, size: size}) }
+
+func (w *World) record(e event) {
+	h := &w.history
+	e.at = w.now()
+	h.remember(&e)
+	h.mix(uint64(e.at))
+	h.mix(uint64(e.size)<<8 | uint64(e.kind))
+	if e.subject != nil {
+		h.mix(e.subject.identity())
+	}
+}
+
+func (h *history) remember(e *event) {
+	if h.trace != nil {
+		fmt.Fprintln(h.trace, e.String())
+	}
+	if h.sealed {
+		return
+	}
+	h.recent.add(e)
+	if e.kind.isFault() {
+		h.faults.add(e)
+	}
+	if h.kept.limit > 0 {
+		h.kept.add(e)
+	}
+}
+
+// Log puts a line of the test's into the history, but not into the digest. Any
+// goroutine may call it.
+func (m *Machine) Log(text string) {
+	w, at := m.world, m.world.now()
+	w.ask(func() { w.history.remember(&event{at: at, kind: logged, subject: m, text: text}) })
+}
+
+// Trace has every event written out as it happens.
+func (w *World) Trace(to io.Writer) { w.history.trace = to }
+
+// KeepTimeline remembers from now on what Timeline needs.
+func (w *World) KeepTimeline() { w.history.kept.limit = mostKept }
+
+// RememberUntil has the history end with the turn in which failed first says so.
 func (w *World) RememberUntil(failed func() bool) { w.history.failed = failed }
+
+// Seal ends the history that reports are made from.
+func (w *World) Seal() {
+	w.RunErrands()
+	w.history.sealed = true
+}
 
 func (h *history) sealIfFailed() { h.sealed = h.sealed || h.failed != nil && h.failed() }
 
 // Digest condenses every event so far, with its time and its bytes.
 func (w *World) Digest() uint64 { return w.history.digest }
-
-// Recent describes the last events, oldest first, one to a line.
-func (w *World) Recent() string {
-	h := &w.history
-	var text strings.Builder
-	kept := uint64(len(h.recent))
-	for i := h.count - min(h.count, kept); i < h.count; i++ {
-		fmt.Fprintln(&text, h.recent[i%kept])
-	}
-	return text.String()
-}

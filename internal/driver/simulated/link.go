@@ -64,7 +64,7 @@ func (l link) eachStream(do func(*stream)) {
 // SetLinkFaults applies to the packets that go from one machine to another.
 func (w *World) SetLinkFaults(from, to *Machine, f Faults) {
 	p := path{from, to}
-	w.note(linkFaultsSet, p, 0)
+	w.record(event{kind: linkFaultsSet, subject: p, text: f.String()})
 	w.stateOf(p).faults = &f
 }
 

@@ -1,10 +1,15 @@
 package simulated
 
 import (
+	"math"
+	"math/rand/v2"
 	"net/netip"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/axle/axle/internal/driver/simdisk"
 )
 
 // Machine is a host: its addresses, and what its kernel knows.
@@ -23,16 +28,19 @@ type Machine struct {
 	bindings map[place][]*binding
 	dialling map[uint16]bool // the ports of dialled streams
 	lastPort uint16
+	disk     *simdisk.Disk
 }
 
 func newMachine(w *World, name string) *Machine {
-	return &Machine{
+	m := &Machine{
 		world: w, id: w.newID(), name: name,
 		bindings: map[place][]*binding{},
 		devices:  map[string]*device{},
 		dialling: map[uint16]bool{},
 		lastPort: uint16(firstPort + w.rand.IntN(portCount)),
 	}
+	m.disk = simdisk.New(m, rand.New(rand.NewPCG(w.seed, uint64(len(w.machines)))))
+	return m
 }
 
 func (m *Machine) String() string { return m.name }
@@ -65,13 +73,13 @@ func (m *Machine) source(to netip.Addr) netip.Addr {
 
 // Stall keeps the machine's loops from running for d. Its kernel goes on.
 func (m *Machine) Stall(d time.Duration) {
-	m.world.note(stalled, m, 0)
+	m.world.record(event{kind: stalled, subject: m, size: int(min(d.Milliseconds(), math.MaxInt32)), text: d.String()})
 	m.stalledUntil = max(m.stalledUntil, later(m.world.now(), max(d, 0)))
 }
 
 // StepClock moves the machine's wall clock, which keeps the step through a crash.
 func (m *Machine) StepClock(d time.Duration) {
-	m.world.note(clockStepped, m, 0)
+	m.world.record(event{kind: clockStepped, subject: m, text: d.String()})
 	m.world.history.mix(uint64(d))
 	m.clockStep.Add(int64(d))
 }
@@ -79,11 +87,12 @@ func (m *Machine) StepClock(d time.Duration) {
 // Now reads the wall clock of the driver's machine. Any goroutine may call it.
 func (d *Driver) Now() time.Time { return time.Now().Add(time.Duration(d.machine.clockStep.Load())) }
 
-// Crash cuts the machine's power: it forgets its connections without a word,
-// and answers nothing until it is given a new driver. Its loops are ended as
-// soon as they are not running.
+// Crash cuts the machine's power: it loses what its disk had not synced, forgets
+// its connections without a word, and answers nothing until it is given a new
+// driver. Its loops are ended as soon as they are not running.
 func (m *Machine) Crash() {
 	w := m.world
+	w.RunErrands() // so that the disk's last calls come first in the history
 	w.note(crashed, m, 0)
 	m.down, m.stalledUntil = true, 0
 	for len(m.streams) > 0 {
@@ -93,6 +102,17 @@ func (m *Machine) Crash() {
 	victims := slices.DeleteFunc(slices.Clone(w.drivers), func(d *Driver) bool { return d.machine != m })
 	for _, d := range victims {
 		d.crashed = true
+	}
+	// No goroutine may see its context end while its disk works, or the reverse.
+	damaged := m.disk.Crash(func() {
+		for _, d := range victims {
+			if p, ok := d.loop.(*Process); ok {
+				p.Kill()
+			}
+		}
+	})
+	if len(damaged) > 0 {
+		w.record(event{kind: diskDamaged, subject: m, text: strings.Join(damaged, ", ")})
 	}
 	for _, d := range victims {
 		d.endIfCrashed()
@@ -105,6 +125,7 @@ func (m *Machine) boot() {
 		return
 	}
 	m.down = false
+	m.world.note(restarted, m, 0)
 	for _, other := range m.world.machines {
 		other.eachStreamTo(m, (*stream).resume)
 	}

@@ -25,8 +25,20 @@ type names struct {
 
 func canonical(name string) string { return strings.ToLower(strings.TrimSuffix(name, ".")) }
 
-// Find returns the machine of that name, or nil.
-func (w *World) Find(name string) *Machine { return w.names.byName[canonical(name)] }
+// Find returns the machine of that name, or nil. Any goroutine may call it.
+func (w *World) Find(name string) *Machine {
+	w.names.mu.Lock()
+	defer w.names.mu.Unlock()
+	return w.names.byName[canonical(name)]
+}
+
+// Names returns those of the machines, oldest first.
+func (w *World) Names() (all []string) {
+	for _, m := range w.machines {
+		all = append(all, m.name)
+	}
+	return all
+}
 
 // Machine returns the machine of that name, which it adds if need be. Each has
 // an IPv4 and an IPv6 address, one of which is the name if that is an address.

@@ -81,10 +81,10 @@ func (p *Process) Step() error {
 
 // Kill implements Loop. Every call on the process's sockets fails from now on.
 func (p *Process) Kill() {
-	p.cancel() // first, so that whoever sees a call fail can tell why
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.dead = true
+	p.cancel()
 	for _, e := range slices.Concat(p.touched, p.byNumber) {
 		if e != nil {
 			e.changed.Broadcast()

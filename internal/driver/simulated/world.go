@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/axle/axle/internal/driver/simdisk"
 	"github.com/axle/axle/internal/goroutine"
 )
 
@@ -17,6 +18,9 @@ type Faults struct {
 	Refuse, Reset   float64
 	Loss, Reorder   float64
 	OffloadDelay    time.Duration
+	DiskDelay       time.Duration
+	DiskError       float64
+	DiskSize        int64
 }
 
 // World is a set of machines and the network between them. It must be made and
@@ -26,12 +30,14 @@ type World struct {
 	// decides, and that the clock moves while one waits for a mutex.
 	Exact bool
 
-	epoch    time.Time
-	rand     *rand.Rand
-	faults   Faults
-	names    names
-	paths    map[path]*pathState // those that were ever cut or given faults
-	machines []*Machine
+	seed       uint64
+	diskFaults atomic.Pointer[simdisk.Faults]
+	epoch      time.Time
+	rand       *rand.Rand
+	faults     Faults
+	names      names
+	paths      map[path]*pathState // those that were ever cut or given faults
+	machines   []*Machine
 
 	alarms       alarms
 	drivers      []*Driver // the open ones, oldest first
@@ -43,6 +49,7 @@ type World struct {
 	offloads []*offload
 	errands  errands
 	owner    goroutine.ID // made the world, and may drive it while it waits
+	progress atomic.Uint64
 	driving  atomic.Bool
 	stirred  atomic.Bool   // a driver was woken
 	returned atomic.Bool   // an offload's work has ended
@@ -57,13 +64,17 @@ type World struct {
 // NewWorld returns an empty world, all of whose chance comes from seed.
 func NewWorld(seed uint64) *World {
 	const stream = 0x9e3779b97f4a7c15
-	return &World{
-		epoch: time.Now(),
-		rand:  rand.New(rand.NewPCG(seed, stream)),
-		paths: map[path]*pathState{},
-		owner: goroutine.Self(),
-		bell:  make(chan struct{}, 1),
+	w := &World{
+		seed:    seed,
+		history: history{recent: ring{limit: mostRecent}, faults: ring{limit: mostFaults}},
+		epoch:   time.Now(),
+		rand:    rand.New(rand.NewPCG(seed, stream)),
+		paths:   map[path]*pathState{},
+		owner:   goroutine.Self(),
+		bell:    make(chan struct{}, 1),
 	}
+	w.diskFaults.Store(&simdisk.Faults{})
+	return w
 }
 
 // Seed returns a seed for another source of chance.
@@ -72,8 +83,27 @@ func (w *World) Seed() uint64 { return w.rand.Uint64() }
 // SetFaults applies to what happens from now on.
 func (w *World) SetFaults(f Faults) {
 	w.faults = f
-	w.note(faultsSet, nil, 0)
+	w.diskFaults.Store(&simdisk.Faults{Delay: f.DiskDelay, Error: f.DiskError, Size: f.DiskSize})
+	w.record(event{kind: faultsSet, text: f.String()})
 }
+
+// After has the goroutine that drives the world call fn after d, unless the
+// world is being closed by then.
+func (w *World) After(d time.Duration, fn func()) {
+	w.after(d, func() {
+		if !w.frozen {
+			fn()
+		}
+	})
+}
+
+func (w *World) after(d time.Duration, fn func()) { w.alarms.set(&alarm{ring: fn}, later(w.now(), d)) }
+
+// Elapsed reads the world's clock.
+func (w *World) Elapsed() time.Duration { return w.now() }
+
+// Progress returns a number that grows while the world is driven. Any goroutine may call it.
+func (w *World) Progress() uint64 { return w.progress.Load() }
 
 // Freeze ends all stalls, and from now on gives no loop a turn that it does not
 // run itself, so that closing one loop runs none of the others.

@@ -1,0 +1,101 @@
+package sim
+
+import (
+	"fmt"
+	"os"
+	"runtime/debug"
+	"testing"
+	"testing/cryptotest"
+	"testing/synctest"
+
+	"github.com/axle/axle/internal/driver/simulated"
+)
+
+// run is one seed's.
+type run struct {
+	options  Options
+	replay   replay
+	watchdog *watchdog
+	isLast   bool
+
+	world    *World
+	bubble   string // as stack traces name it
+	reported bool
+}
+
+func (r *run) inBubble(t *testing.T, fn func(*testing.T, *World)) {
+	t.Helper()
+	passed := false
+	defer func() {
+		t.Helper()
+		stuck := recover() // Only the bubble's own deadlock is raised on this goroutine.
+		r.leaveBubble(t, passed)
+		if passed || r.world == nil {
+			if stuck != nil {
+				panic(stuck)
+			}
+			return
+		}
+		if stuck != nil {
+			t.Errorf("sim: %v:\n%s", stuck, describeWaits(goroutinesOf(r.bubble)))
+		}
+		r.report(t.Output())
+		if r.shrink(t); stuck != nil {
+			t.FailNow()
+		}
+	}()
+	synctest.Test(t, func(t *testing.T) { r.live(t, fn) })
+	passed = true
+}
+
+func (r *run) leaveBubble(t *testing.T, passed bool) {
+	r.watchdog.watched.Store(nil)
+	if s, ok := any(t).(scheduler); ok && r.world != nil {
+		s.AxleEnd()
+	} else if r.world != nil && r.world.hasProcesses && (r.isLast || !passed) {
+		emptyPools() // Otherwise the next run does.
+	}
+}
+
+func (r *run) live(t *testing.T, fn func(*testing.T, *World)) {
+	r.begin(t)
+	w := r.world
+	t.Cleanup(w.linger) // It runs last, after the clean-ups that fn adds.
+	defer func() {
+		v := recover()
+		if v != nil && len(w.chaos.injected) == 0 {
+			r.report(os.Stderr) // The process ends without showing t's output.
+			panic(v)
+		}
+		if v != nil { // The process must live to shrink the faults.
+			t.Errorf("panic: %v\n%s", v, debug.Stack())
+		}
+		if w.net.Seal(); t.Failed() {
+			r.report(t.Output()) // while the coroutines still wait
+		}
+		w.close()
+	}()
+	fn(t, w)
+}
+
+func (r *run) begin(t *testing.T) {
+	seed := r.replay.seed
+	if s, ok := any(t).(scheduler); ok {
+		synctest.Wait()
+		if !s.AxleBegin(seed, mainModule(), fmt.Sprintf("\n%s Replay it with:\n    %s\n", r.replay.verdict(), r.replay)) {
+			t.Fatal("sim: under simtest, a test that simulates cannot be parallel")
+		}
+	}
+	net := simulated.NewWorld(seed)
+	net.Exact = Exact()
+	net.RememberUntil(t.Failed)
+	net.Trace(r.options.Trace)
+	if os.Getenv(timelineVariable) != "" {
+		net.KeepTimeline()
+	}
+	r.world, r.bubble = &World{t: t, net: net, chaos: newChaos(seed, r.replay.faults)}, ownBubble()
+	r.watchdog.watched.Store(r)
+	if r.options.SeedCrypto {
+		cryptotest.SetGlobalRandom(t, seed)
+	}
+}

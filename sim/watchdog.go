@@ -1,0 +1,108 @@
+package sim
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+)
+
+// Seconds of real time without progress, after which the watchdog looks at the
+// goroutines, and after which it speaks even if some are busy.
+const (
+	stuckAfter = 3
+	busyAfter  = 15
+)
+
+// watchdog lives outside the bubbles, on the real clock.
+type watchdog struct {
+	watched atomic.Pointer[run]
+	stopped chan struct{}
+}
+
+func startWatchdog() *watchdog {
+	d := &watchdog{stopped: make(chan struct{})}
+	go d.watch()
+	return d
+}
+
+func (d *watchdog) stop() { d.stopped <- struct{}{} }
+
+func (d *watchdog) watch() {
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for s := (standstill{}); ; {
+		select {
+		case <-d.stopped:
+			return
+		case <-ticker.C:
+		}
+		if r := d.watched.Load(); r == nil {
+			s = standstill{}
+		} else if progress := r.world.net.Progress(); r != s.run || progress != s.progress {
+			s = standstill{run: r, progress: progress}
+		} else {
+			s.goOn()
+		}
+	}
+}
+
+// standstill is a time in which a run's world has done nothing.
+type standstill struct {
+	run      *run
+	progress uint64
+	seconds  int
+	last     []goroutine
+}
+
+func (s *standstill) goOn() {
+	if s.seconds++; s.seconds < stuckAfter || s.seconds > busyAfter && s.seconds%busyAfter > 1 {
+		return
+	}
+	all := goroutinesOf(s.run.bubble)
+	switch {
+	case len(all) > 0 && !slices.ContainsFunc(all, goroutine.isBusy) && slices.Equal(all, s.last):
+		s.explain(all)
+		panic("sim: the simulated world is stuck")
+	case s.seconds == busyAfter:
+		s.explain(all)
+	}
+	s.last = all
+}
+
+func (g goroutine) isBusy() bool {
+	return slices.Contains([]string{"running", "runnable", "syscall", "preempted", "copystack"}, g.state) || strings.HasPrefix(g.state, "GC ")
+}
+
+// cause says how the goroutine keeps the clock from moving, if it does.
+func (g goroutine) cause() string {
+	switch {
+	case strings.HasSuffix(g.state, "(durable)"):
+		return ""
+	case strings.Contains(g.state, "Mutex"):
+		return "A mutex is held across a wait, or for good. Under plain go test the clock stops while a goroutine waits for one; " +
+			"under github.com/axle/axle/cmd/simtest it goes on"
+	case g.state == "IO wait" || g.state == "syscall":
+		return "A goroutine does real I/O, which stops the clock. Give it a sim.Net or World.Disk"
+	case g.isBusy():
+		return "A goroutine computes or spins, which stops the clock. The run goes on"
+	}
+	return "A goroutine waits on something that was made outside the run, which stops the clock"
+}
+
+func (s *standstill) explain(all []goroutine) {
+	fmt.Fprintf(os.Stderr, "sim: seed %d has made no progress for %d s of real time.\n", s.run.replay.seed, s.seconds)
+	var causes []string
+	for _, g := range all {
+		if cause := g.cause(); cause != "" && !slices.Contains(causes, cause) {
+			causes = append(causes, cause)
+			section(os.Stderr, cause, describeWaits(slices.DeleteFunc(slices.Clone(all), func(g goroutine) bool { return g.cause() != cause })))
+		}
+	}
+	section(os.Stderr, "Replay it with", fmt.Sprintf("    %s\n", s.run.replay))
+	for _, g := range all {
+		fmt.Fprintf(os.Stderr, "\n%s\n", g.stack)
+	}
+}
