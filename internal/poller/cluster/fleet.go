@@ -153,7 +153,9 @@ func (f *Fleet) sync(ctx context.Context) error {
 		return err
 	}
 	f.waitUntil = time.Time{}
-	stored, value := f.roster.update(listing, time.Now()), f.own.encode()
+	stored := f.roster.update(listing, time.Now())
+	f.own.Regrouping = !f.roster.regroupUntil.IsZero()
+	value := f.own.encode()
 	if bytes.Equal(stored, value) {
 		return nil
 	}
@@ -202,7 +204,7 @@ func (f *Fleet) logChanges(last, next *view) {
 
 // pause waits for d, or for a reason to read or write the registry sooner.
 func (f *Fleet) pause(ctx context.Context, d time.Duration) {
-	for _, deadline := range []time.Time{f.waitUntil, f.roster.regrouping} {
+	for _, deadline := range []time.Time{f.waitUntil, f.roster.regroupUntil} {
 		if left := time.Until(deadline); left > 0 {
 			d = min(d, left)
 		}

@@ -25,6 +25,9 @@ type record struct {
 	Checks []string `json:"checks"`
 
 	Counts
+
+	// Regrouping is set while it waits for members that etcd has forgotten.
+	Regrouping bool `json:"regrouping,omitempty"`
 }
 
 // Counts describes a member's share.

@@ -6,12 +6,12 @@ import (
 	"testing"
 )
 
-const versionOne = `{"version":1,"name":"rack 1/a","url":"http://a.example:9115/","checks":["0123456789abcdef","fedcba9876543210"],"targets":1000,"down":3}`
+const versionOne = `{"version":1,"name":"rack 1/a","url":"http://a.example:9115/","checks":["0123456789abcdef","fedcba9876543210"],"targets":1000,"down":3,"regrouping":true}`
 
 func TestRecordFormatIsPinned(t *testing.T) {
 	want := record{
 		Version: recordVersion, Name: "rack 1/a", URL: "http://a.example:9115/",
-		Checks: []string{"0123456789abcdef", "fedcba9876543210"}, Counts: Counts{Targets: 1000, Down: 3},
+		Checks: []string{"0123456789abcdef", "fedcba9876543210"}, Counts: Counts{Targets: 1000, Down: 3}, Regrouping: true,
 	}
 	if got := string(want.encode()); got != versionOne {
 		t.Errorf("the record is written as %s", got)

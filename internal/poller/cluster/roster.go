@@ -21,15 +21,15 @@ type roster struct {
 	skipped  []Skipped
 	revision int64
 
-	// Until then a peer that is missing is expected back. When the registry has
-	// lost its data, the first member to return would otherwise take every target.
-	regrouping time.Time
+	// When the registry has lost its data, the first member to return would take
+	// every target. So until this time it counts the peers that it had. Zero otherwise.
+	regroupUntil time.Time
 }
 
 type peer struct {
 	record
 	firstSeen time.Time
-	returning bool // not listed since the registry lost its data
+	forgotten bool // not listed since the registry lost its data
 }
 
 // A Skipped is something under the fleet's prefix that does not count as a member.
@@ -38,20 +38,15 @@ type Skipped struct{ Key, Why string }
 // update takes in a listing, and returns this member's own record in it, or nil.
 func (r *roster) update(l Listing, now time.Time) (own []byte) {
 	if l.Revision < r.revision {
-		r.regrouping = now.Add(r.ttl / 2)
+		r.regroupUntil = now.Add(r.ttl / 2)
 		for key, p := range r.peers {
-			p.returning = true
+			p.forgotten = true
 			r.peers[key] = p
 		}
 	}
 	r.revision = l.Revision
 
 	peers, skipped := make(map[string]peer, len(l.Entries)), []Skipped(nil)
-	for key, p := range r.peers {
-		if p.returning && now.Before(r.regrouping) {
-			peers[key] = p
-		}
-	}
 	for _, e := range l.Entries {
 		switch decoded, err := decodeRecord(e); {
 		case err == nil && e.Key == r.self:
@@ -62,9 +57,29 @@ func (r *roster) update(l Listing, now time.Time) (own []byte) {
 			skipped = append(skipped, Skipped{e.Key, err.Error()})
 		}
 	}
+	r.regroup(peers, now)
 	r.logChanges(peers, skipped)
 	r.peers, r.skipped = peers, skipped
 	return own
+}
+
+// regroup adds the forgotten peers to the listed ones. All members stop that
+// together: one that has stopped would leave targets to one that leaves them to a dead peer.
+func (r *roster) regroup(listed map[string]peer, now time.Time) {
+	for _, p := range listed {
+		if !p.Regrouping {
+			r.regroupUntil = time.Time{}
+		}
+	}
+	if !now.Before(r.regroupUntil) {
+		r.regroupUntil = time.Time{}
+		return
+	}
+	for key, p := range r.peers {
+		if _, back := listed[key]; p.forgotten && !back {
+			listed[key] = p
+		}
+	}
 }
 
 func (r *roster) logChanges(peers map[string]peer, skipped []Skipped) {
@@ -92,7 +107,7 @@ func (r *roster) matters(e Entry) bool {
 	}
 	changed, err := decodeRecord(e)
 	p, known := r.peers[e.Key]
-	return err != nil || !known || !slices.Equal(p.Checks, changed.Checks)
+	return err != nil || !known || p.Regrouping != changed.Regrouping || !slices.Equal(p.Checks, changed.Checks)
 }
 
 // records returns the peers' records, in the order of their keys.
