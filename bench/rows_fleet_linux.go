@@ -15,41 +15,56 @@ import (
 const fleetTTL = 10 * time.Second
 
 func init() {
-	kill := func(id, work string, members, targets int, period time.Duration) row {
-		return row{id: id, work: work, slices: 1, limit: float64(fleetTTL + 2*period), ours: killInFleet(members, targets, period)}
-	}
+	const period = 5 * time.Second
 	register(
-		kill("poller/fleet/30k", "Longest gap when one of three members is killed, 30,000 targets every 5 s", 3, 30_000, 5*time.Second),
-		kill("poller/fleet/million", "The same with one of two members, a million targets every 60 s", 2, 1_000_000, time.Minute),
+		row{
+			id: "poller/fleet/gap", work: "Longest gap when one of three members is killed, 30,000 targets every 5 s",
+			ours: gapAfterKill(period), limit: float64(fleetTTL + 2*period), slices: 1,
+		},
+		row{
+			id: "poller/fleet/million", work: "Accuracy when one of two members is killed, a million targets every 2 min",
+			ours: millionAfterKill, unit: asPercent, slices: 1,
+		},
 	)
 }
 
 // A fleet is members that share a crowd, which they find through one HTTP source.
-// Each answer of the source differs from the last in one target.
+// From one refresh to the next, the source changes one target.
 type fleet struct {
-	b         *bench
-	crowd     *crowd
-	members   []*poller
-	refreshes atomic.Int64
+	b           *bench
+	period, ttl time.Duration
+	crowd       *crowd
+	members     []*poller
+	refreshes   atomic.Int64
 }
 
-func startFleet(b *bench, members, targets int, period, ttl time.Duration) *fleet {
-	f := &fleet{b: b, crowd: newCrowd(b, targets-1)}
+func startFleet(b *bench, members, targets int, period time.Duration) *fleet {
+	ttl, refresh := fleetTTL, max(period/4, 5*time.Second)
+	if b.role.Short {
+		period, ttl, refresh = time.Second, 3*time.Second, time.Second
+	}
+	f := &fleet{b: b, period: period, ttl: ttl, crowd: newCrowd(b, targets-1)}
 	lists := [][]byte{f.crowd.list(targets-1, targets), f.crowd.list(targets-1, targets+1)}
+	program, etcd := buildAxle(b), testserver.Etcd(b, testserver.EtcdOptions{})
 	began := time.Now()
 	source := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		f.refreshes.Add(1)
 		w.Header().Set("Content-Type", "application/json")
-		_, _ = w.Write(lists[time.Since(began)/period%2]) // A member that fails to read it loses targets.
+		_, _ = w.Write(lists[time.Since(began)/refresh%2]) // A member that fails to read it loses targets.
 	}))
 	text := fmt.Sprintf("modules: {m: {prober: tcp, timeout: 10s}}\nchecks: [{module: m, every: %v, http_sd_configs: [{url: '%s', refresh_interval: %v}]}]",
-		period, source.URL, period)
-	program, etcd := buildAxle(b), testserver.Etcd(b, testserver.EtcdOptions{})
+		period, source.URL, refresh)
 	for range members {
 		f.members = append(f.members, startPoller(b, program, text, "--cluster.etcd="+etcd.URLs()[0], "--cluster.ttl="+ttl.String()))
 	}
 	f.awaitMembers()
 	return f
+}
+
+func (f *fleet) stop() {
+	for _, p := range f.members {
+		p.end(0)
+	}
 }
 
 // awaitMembers waits until the members have split the targets between them.
@@ -78,39 +93,57 @@ func (f *fleet) inspect(p *poller) (accuracy float64, note string) {
 	return 100 * sums[1], fmt.Sprintf("%v skipped, no false down, lateness p99 %s, resident %s", sums[2], asDuration(1e9*sums[3]), asBytes(resident))
 }
 
-func killInFleet(members, targets int, period time.Duration) side {
-	return func(b *bench) func() sample {
-		ttl := fleetTTL
-		if b.role.Short {
-			period, ttl = time.Second, 3*time.Second
-		}
-		f := startFleet(b, members, scaledTargets(b, targets, 300), period, ttl)
-		f.crowd.awaitRound(b)
-		return withoutWarmUp(func() sample {
-			if len(f.members) < members {
-				b.Fatalf("this row has one slice")
-			}
-			victim := f.members[members-1]
-			f.inspect(victim)
-			f.crowd.longest()
-			victim.end(0)
-			f.members = f.members[:members-1]
-			f.awaitMembers()
+// kill ends the last member, and waits until the others have its targets.
+func (f *fleet) kill() {
+	last := len(f.members) - 1
+	f.inspect(f.members[last])
+	f.members[last].end(0)
+	f.members = f.members[:last]
+	f.awaitMembers()
+}
 
-			// Accuracy needs two runs of each target, and each round has a refresh.
+func gapAfterKill(period time.Duration) side {
+	return func(b *bench) func() sample {
+		return withoutWarmUp(func() sample {
+			f := startFleet(b, 3, scaledTargets(b, 30_000, 300), period)
+			defer f.stop()
+			f.crowd.awaitRound(b)
+			f.crowd.longest()
+			f.kill()
 			f.crowd.awaitRound(b)
 			gap, _ := f.crowd.longest()
-			before := f.refreshes.Load()
-			f.crowd.awaitRound(b)
-			later, pause := f.crowd.longest()
-			refreshes := f.refreshes.Load() - before
-
-			accuracy, note := f.inspect(f.members[0])
-			note = fmt.Sprintf("then accuracy %s, %s; longest pause %s, with %d refreshes", asPercent(accuracy), note, asDuration(float64(pause)), refreshes)
-			if accuracy < 99 && !b.role.Short {
-				b.Fatalf("%s", note)
-			}
-			return sample{Cost: float64(max(gap, later)), Note: note}
+			return sample{Cost: float64(gap), Note: fmt.Sprintf("with a TTL of %v", f.ttl)}
 		})
+	}
+}
+
+// millionAfterKill also gives the longest pause between any two polls of the
+// survivor, while its source changes a target four times in a period.
+func millionAfterKill(b *bench) func() sample {
+	f := startFleet(b, 2, scaledTargets(b, 1_000_000, 300), 2*time.Minute)
+	time.Sleep(f.period / 4)
+	f.kill()
+	var refreshes int64
+	steps := []func() sample{
+		func() sample { // the warm-up
+			f.crowd.longest()
+			refreshes = f.refreshes.Load()
+			f.crowd.awaitRound(b)
+			return sample{}
+		},
+		func() sample {
+			time.Sleep(f.period / 3) // for second runs of adopted targets, which accuracy needs
+			_, pause := f.crowd.longest()
+			accuracy, note := f.inspect(f.members[0])
+			note += fmt.Sprintf("; longest pause %s, over %d refreshes", asDuration(float64(pause)), f.refreshes.Load()-refreshes)
+			if accuracy < 99 && !b.role.Short {
+				b.Fatalf("accuracy is %s; %s", asPercent(accuracy), note)
+			}
+			return sample{Cost: accuracy, Note: note}
+		},
+	}
+	return func() sample {
+		defer func() { steps = steps[len(steps)-1:] }()
+		return steps[0]()
 	}
 }

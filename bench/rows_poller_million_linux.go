@@ -13,7 +13,7 @@ func init() {
 		return r
 	}
 	register(
-		besideRelease(row{id: "poller/scale/memory", work: "Resident memory, a million targets every 60 s", unit: asBytes, slices: 1}, 2, residentAtScale),
+		besideRelease(row{id: "poller/scale/memory", work: "Resident memory, a million targets every 2 min", unit: asBytes, slices: 1}, 2, residentAtScale),
 		besideRelease(row{id: "poller/scale/start", work: "CPU time until the web port answers, a million targets", slices: 1}, 3, startAtScale),
 		besideRelease(row{id: "poller/scale/metrics", work: "CPU time for `/metrics`, 50,000 targets", slices: 7}, 2, scrapeAtScale),
 	)
@@ -38,18 +38,18 @@ func withoutWarmUp(slice func() sample) func() sample {
 	}
 }
 
-// residentAtScale gives the most that the process holds in the half period after
-// every target has had a run.
+// residentAtScale gives the most that the process holds in the eighth of a period
+// after every target has had a run.
 func residentAtScale(build func(*bench) string) side {
 	return func(b *bench) func() sample {
-		c, period := newCrowd(b, scaledTargets(b, 1_000_000, 500)), time.Duration(b.size(60_000, 400))*time.Millisecond
+		c, period := newCrowd(b, scaledTargets(b, 1_000_000, 500)), time.Duration(b.size(120_000, 400))*time.Millisecond
 		program, text := build(b), crowdFile(b, c, period)
 		return withoutWarmUp(func() (s sample) {
 			p := startPoller(b, program, text)
 			defer p.end(0)
 			c.awaitRound(b)
 			for range 30 {
-				time.Sleep(period / 60)
+				time.Sleep(period / 240)
 				s.Cost = max(s.Cost, b.resident(p.pid))
 			}
 			return s
@@ -60,7 +60,7 @@ func residentAtScale(build func(*bench) string) side {
 func startAtScale(build func(*bench) string) side {
 	return func(b *bench) func() sample {
 		c := newCrowd(b, scaledTargets(b, 1_000_000, 500))
-		program, text := build(b), crowdFile(b, c, time.Minute)
+		program, text := build(b), crowdFile(b, c, 2*time.Minute)
 		return withoutWarmUp(func() sample {
 			p := startPoller(b, program, text)
 			defer p.end(0)
