@@ -7,6 +7,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/axle/axle/internal/poller/probe"
 )
@@ -53,7 +54,12 @@ func AppendSample(b []byte, name, shared string, own []probe.Label, value float6
 // AppendLabel appends name="value". Whatever the value holds stays inside the quotes.
 func AppendLabel(b []byte, name, value string) []byte {
 	b = append(append(b, name...), '=', '"')
-	for _, r := range value { // yields U+FFFD for invalid UTF-8, which would fail the whole scrape
+	plain := 0
+	for plain < len(value) && value[plain] < utf8.RuneSelf && value[plain] != '\n' && value[plain] != '"' && value[plain] != '\\' {
+		plain++
+	}
+	b = append(b, value[:plain]...)
+	for _, r := range value[plain:] { // yields U+FFFD for invalid UTF-8, which would fail the whole scrape
 		switch r {
 		case '\n':
 			b = append(b, `\n`...)

@@ -2,6 +2,7 @@ package web
 
 import (
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/axle/axle/internal/poller/engine"
@@ -13,9 +14,8 @@ import (
 const chunkSize = 64 << 10
 
 // A scrape writes the latest samples of every target. The format wants all
-// samples of a metric together, so it first notes which targets have which
-// metrics, and then goes through those targets once for each metric. No sample
-// is held longer than it takes to write it.
+// samples of a metric together, so it visits each target once, to sort its values
+// by metric, and then writes them in order. Only a chunk of text is held at a time.
 type scrape struct {
 	targets  []scraped
 	families []*family
@@ -23,6 +23,7 @@ type scrape struct {
 
 	series  strings.Builder
 	samples []probe.Sample // of one target
+	recent  []*family      // of the last target's samples; the next mostly has the same
 	text    []byte
 	out     io.Writer
 	gone    bool // a write has failed
@@ -32,15 +33,21 @@ type scrape struct {
 type scraped struct {
 	entry                   *engine.Entry
 	series                  string
-	last                    *engine.Outcome
+	lastRun                 float64 // in Unix seconds; 0: never
 	passed, failed, skipped uint64
 	health                  engine.Health
 }
 
-// A family is a metric and the targets that have it.
+// A family is a metric and its samples.
 type family struct {
 	*probe.Desc
-	targets []int32 // places in scrape.targets
+	points []point
+	labels [][]probe.Label // the first is empty
+}
+
+type point struct {
+	target, labels int32 // places in scrape.targets and family.labels
+	value          float64
 }
 
 func newScrape(table *engine.Table, out io.Writer) *scrape {
@@ -50,10 +57,12 @@ func newScrape(table *engine.Table, out io.Writer) *scrape {
 	}
 	for entry := range table.All() {
 		state := entry.State()
+		t := scraped{entry, s.seriesOf(entry), 0, state.Passed, state.Failed, state.Skipped, state.Health}
 		if state.Last != nil {
-			s.index(int32(len(s.targets)), state.Last)
+			t.lastRun = unixSeconds(state.Last.At)
+			s.sort(state.Last)
 		}
-		s.targets = append(s.targets, scraped{entry, s.seriesOf(entry), state.Last, state.Passed, state.Failed, state.Skipped, state.Health})
+		s.targets = append(s.targets, t)
 	}
 	return s
 }
@@ -69,44 +78,49 @@ func (s *scrape) seriesOf(entry *engine.Entry) string {
 	return s.series.String()[s.series.Len()-len(text):]
 }
 
-func (s *scrape) index(place int32, o *engine.Outcome) {
+// sort adds the samples of the next target to their families.
+func (s *scrape) sort(o *engine.Outcome) {
 	s.samples = o.AppendSamples(s.samples[:0])
-	for _, sample := range s.samples {
-		f := s.byName[sample.Desc.Name]
-		if f == nil {
-			f = &family{Desc: sample.Desc}
-			s.byName[f.Name] = f
-			s.families = append(s.families, f)
+	for i := range s.samples {
+		sample := &s.samples[i]
+		f, p := s.familyOf(i, sample.Desc), point{target: int32(len(s.targets)), value: sample.Value}
+		if len(sample.Labels) > 0 {
+			p.labels, f.labels = int32(len(f.labels)), append(f.labels, sample.Labels)
 		}
-		if n := len(f.targets); n == 0 || f.targets[n-1] != place {
-			f.targets = append(f.targets, place)
+		if n := len(f.points); n == cap(f.points) && len(s.targets) >= 256 {
+			// The targets to come are like those so far, and a guess at their samples saves copying.
+			f.points = slices.Grow(f.points, min(n*(cap(s.targets)-len(s.targets))/len(s.targets)+1, 64*n))
 		}
+		f.points = append(f.points, p)
 	}
+}
+
+// familyOf returns the family of a target's ith sample.
+func (s *scrape) familyOf(i int, d *probe.Desc) *family {
+	if i == len(s.recent) {
+		s.recent = append(s.recent, nil)
+	} else if s.recent[i].Desc == d {
+		return s.recent[i]
+	}
+	f := s.byName[d.Name]
+	if f == nil {
+		f = &family{Desc: d, labels: make([][]probe.Label, 1)}
+		s.byName[d.Name], s.families = f, append(s.families, f)
+	}
+	s.recent[i] = f
+	return f
 }
 
 func (s *scrape) writeAll() {
 	for _, f := range s.families {
 		s.text = expo.AppendHeader(s.text, f.Name, f.Help, expo.Gauge)
-		s.writeSamples(f)
+		for _, p := range f.points {
+			s.write(f.Name, &s.targets[p.target], f.labels[p.labels], p.value)
+		}
 	}
 	s.writeHealth()
 	s.writeRuns()
 	s.flush()
-}
-
-func (s *scrape) writeSamples(f *family) {
-	for _, place := range f.targets {
-		if s.gone {
-			return
-		}
-		t := &s.targets[place]
-		s.samples = t.last.AppendSamples(s.samples[:0])
-		for i := range s.samples {
-			if sample := &s.samples[i]; sample.Desc.Name == f.Name {
-				s.write(f.Name, t, sample.Labels, sample.Value)
-			}
-		}
-	}
 }
 
 func (s *scrape) writeHealth() {
@@ -119,8 +133,8 @@ func (s *scrape) writeHealth() {
 	}
 	s.text = expo.AppendHeader(s.text, lastRun, "When the run that gave the target's present samples ended.", expo.Gauge)
 	for i := range s.targets {
-		if t := &s.targets[i]; t.last != nil {
-			s.write(lastRun, t, nil, unixSeconds(t.last.At))
+		if t := &s.targets[i]; t.lastRun != 0 {
+			s.write(lastRun, t, nil, t.lastRun)
 		}
 	}
 }
