@@ -17,8 +17,8 @@ const (
 	// shortestCall is the least time that the registry is given to answer.
 	shortestCall = 2 * time.Second
 
-	// handOverTime is how long a member that has left goes on polling, so that
-	// no run falls between its stop and the others' start.
+	// handOverTime is how long a member goes on polling what it has given up, so
+	// that no run falls between its stop and the others' start.
 	handOverTime = time.Second
 )
 
@@ -94,11 +94,16 @@ func (f *Fleet) Share(check string) Share {
 func (f *Fleet) Changed() <-chan struct{} { return f.changes }
 
 // Announce implements Owner.
-func (f *Fleet) Announce(checks []string) {
+func (f *Fleet) Announce(checks []string) (overlap time.Duration) {
 	checks = slices.Sorted(slices.Values(checks))
-	if last := f.checks.Swap(&checks); f.reshared.Swap(false) || !slices.Equal(*last, checks) {
+	last := *f.checks.Swap(&checks)
+	if f.reshared.Swap(false) || !slices.Equal(last, checks) {
 		signal(f.announced)
 	}
+	if (record{Checks: last}).lackedBy(record{Checks: checks}) > 0 && len(f.view.Load().peers) > 0 {
+		return handOverTime
+	}
+	return 0
 }
 
 // String implements Owner.

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/axle/axle/internal/poller/discovery"
 )
@@ -21,8 +22,9 @@ type Owner interface {
 	Changed() <-chan struct{}
 
 	// Announce names the checks whose shares are being polled, so that other
-	// processes may stop polling those shares.
-	Announce(checks []string)
+	// processes may stop polling those shares. It returns how long to go on with the
+	// targets of a check that it no longer names, while others take them over.
+	Announce(checks []string) (overlap time.Duration)
 
 	// String names a fixed share for people, or is empty.
 	String() string

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // maxShards keeps the arithmetic of bucket far from overflow.
@@ -39,7 +40,7 @@ func (s *Shard) String() string {
 func (s *Shard) Share(string) Share { return Share{shard: *s} }
 
 // Announce implements Owner. No other process needs to know.
-func (*Shard) Announce([]string) {}
+func (*Shard) Announce([]string) time.Duration { return 0 }
 
 // Changed implements Owner.
 func (*Shard) Changed() <-chan struct{} { return nil }

@@ -192,7 +192,7 @@ func (l lingering) Leave(context.Context) error {
 // A hasty owner announces a check as soon as it is asked about it.
 type hasty struct{ cluster.Owner }
 
-func (hasty) Announce([]string) {}
+func (hasty) Announce([]string) time.Duration { return 0 }
 
 func (h hasty) Share(check string) cluster.Share {
 	h.Owner.Announce([]string{check})

@@ -73,11 +73,22 @@ func (e *Engine) install(next *Table, d *diff) error {
 	if err := e.onLoops(start, (*target).start); err != nil {
 		return err
 	}
-	e.announce(next)
-	if e.options.Once {
-		return nil // nothing that has started is ever removed
+	switch overlap := e.announce(next); {
+	case e.options.Once: // nothing that has started is ever removed
+	case overlap > 0:
+		go e.stopAfter(overlap, d.removed)
+	default:
+		return e.onLoops(d.removed, (*target).stop)
 	}
-	return e.onLoops(d.removed, (*target).stop)
+	return nil
+}
+
+func (e *Engine) stopAfter(d time.Duration, targets []*target) {
+	select {
+	case <-time.After(d):
+		_ = e.onLoops(targets, (*target).stop) // if it fails the engine has stopped, and Close says why
+	case <-e.Done():
+	}
 }
 
 // firstRound has readiness wait for the targets of the first table that is

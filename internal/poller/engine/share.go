@@ -2,6 +2,7 @@ package engine
 
 import (
 	"slices"
+	"time"
 
 	"github.com/axle/axle/internal/poller/cluster"
 )
@@ -36,14 +37,14 @@ func (e *Engine) reshare() {
 
 // announce lets other processes leave to this one the shares that it is polling.
 // It has no whole share of a check while a source has never given its targets.
-func (e *Engine) announce(t *Table) {
+func (e *Engine) announce(t *Table) (overlap time.Duration) {
 	var digests []string
 	for _, c := range t.Checks {
 		if !c.share.Undecided() && !slices.ContainsFunc(c.Sources, func(s Source) bool { return !s.known }) {
 			digests = append(digests, c.digest)
 		}
 	}
-	e.options.Owner.Announce(digests)
+	return e.options.Owner.Announce(digests)
 }
 
 // Counts returns how many targets this process polls, and how many are down. It visits each.
