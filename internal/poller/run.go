@@ -79,6 +79,7 @@ func Run(ctx context.Context, o RunOptions) (err error) {
 	spareProcessor(e.Stats().Loops)
 	logger.Info("Started", "version", version.Version, "file", c.Path, "modules", len(c.Modules),
 		"targets", e.Table().Len(), "backend", e.Stats().Backend)
+	go boundGarbage(e.Done())
 	go source.reloadOnRequest(e, o.Reloads, o.AutoReload)
 
 	server := &http.Server{

@@ -22,21 +22,15 @@ type Change struct {
 	Outcome  *Outcome
 }
 
-// A verdict is a target's health, and how near it is to changing.
-type verdict struct {
-	streak int32 // runs in a row that contradict health
-	health Health
-}
-
 // count takes one run into account. The poller's own trouble counts for nothing.
-func (v *verdict) count(o *Outcome, check *config.Check) {
+func (t *target) count(o *Outcome, check *config.Check) {
 	seen, needed := Up, check.Rise
 	if o.Verdict().OfTarget() {
 		seen, needed = Down, check.Fall
 	} else if !o.Passed() {
 		return
 	}
-	if v.streak++; v.health == seen || v.health == Unknown || int(v.streak) >= needed {
-		v.health, v.streak = seen, 0
+	if t.streak++; t.health == seen || t.health == Unknown || int(t.streak) >= needed {
+		t.health, t.streak = seen, 0
 	}
 }

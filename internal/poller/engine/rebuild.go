@@ -76,11 +76,11 @@ func (e *Engine) rebuild(c *Check, d *diff) {
 			continue
 		}
 		var t *target
-		hostname := cmp.Or(listed.Hostname, c.Config.Hostname)
-		if i := old.byName.find(old.Entries, name); i >= 0 && old.Entries[i].probes(listed.Address, hostname) {
+		wanted := endpoint{listed.Address, cmp.Or(listed.Hostname, c.Config.Hostname)}
+		if i := old.byName.find(old.Entries, name); i >= 0 && old.Entries[i].target.endpoint() == wanted {
 			t, kept[i] = old.Entries[i].target, true
 		} else {
-			t = &target{Record: Record{Plan: c.plan, Name: name}, address: listed.Address, hostname: hostname, worker: e.workerFor(name)}
+			t = newTarget(c.plan, name, wanted, e.workerFor(name))
 			d.added = append(d.added, t)
 		}
 		c.Entries = append(c.Entries, Entry{Record: &t.Record, Group: listed.Group, target: t})
@@ -91,8 +91,4 @@ func (e *Engine) rebuild(c *Check, d *diff) {
 			d.removed = append(d.removed, entry.target)
 		}
 	}
-}
-
-func (e *Entry) probes(address, hostname string) bool {
-	return e.target.address == address && e.target.hostname == hostname
 }

@@ -114,7 +114,7 @@ func TestSourcesHostnameGoesBeforeTheChecks(t *testing.T) {
 	inBubble(t, Options{Sources: f.sources}, checkOf("module: web, hostname: check.test", a), nil, func(r *rig) {
 		for sent, want := range map[string]string{"": "check.test", "one.test": "one.test", "two.test": "two.test"} {
 			f.send(r, listOf(sent, b))
-			equal(r.t, "the hostname", r.Table().Find("web", b).target.hostname, want)
+			equal(r.t, "the hostname", r.Table().Find("web", b).target.endpoint().hostname, want)
 			equal(r.t, "runners", r.runners(b), 1)
 		}
 	})

@@ -107,7 +107,7 @@ func (t *Table) Lists(module *config.Module, address string) bool {
 		if c.Config.Module.Name != module.Name {
 			return false
 		}
-		if own := c.find(address); own != nil && own.target.address == address {
+		if own := c.find(address); own != nil && own.target.endpoint().address == address {
 			return true
 		}
 		for listed := range c.listed() {

@@ -7,13 +7,31 @@ import (
 // A target is one address of one check. Its methods run on its worker's loop.
 type target struct {
 	Record
-	address, hostname string
-	worker            *worker
-
-	verdict verdict
+	special *endpoint // nil if its name is its address and it has no hostname, as for most
+	worker  *worker
 	task    *task
+
+	streak  int32 // runs in a row that contradict health
+	health  Health
 	short   bool // its last run was skipped
 	awaited bool // readiness waits for its first run
+}
+
+type endpoint struct{ address, hostname string }
+
+func newTarget(plan *Plan, name string, e endpoint, w *worker) *target {
+	t := &target{Record: Record{Plan: plan, Name: name}, worker: w}
+	if e != t.endpoint() {
+		t.special = new(e)
+	}
+	return t
+}
+
+func (t *target) endpoint() endpoint {
+	if t.special != nil {
+		return *t.special
+	}
+	return endpoint{address: t.Name}
 }
 
 func (t *target) start() error {
@@ -37,8 +55,8 @@ func (t *target) record(result probe.Result) {
 	} else {
 		t.Plan.durations.Observe(result.Duration.Seconds())
 	}
-	t.verdict.count(outcome, check)
-	health := t.verdict.health
+	t.count(outcome, check)
+	health := t.health
 	if before := t.add(outcome, health); before != health && e.options.OnChange != nil {
 		e.report(func() { e.options.OnChange(&t.Record, Change{From: before, To: health, Outcome: outcome}) })
 	}

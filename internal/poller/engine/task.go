@@ -42,24 +42,26 @@ type task struct {
 	target *target
 	runner runner
 	id     sched.ID
-	run    sched.Run
-	waiter *waiter    // set while the run waits for a slot
+	flight *flight    // nil between runs
 	retry  axle.Timer // after a skipped run
 
-	// Method values, kept so that a run does not allocate them.
-	onResult func(probe.Result)
-	onAbort  func()
-
-	probing bool // holds a slot
 	closed  bool
 	retries uint8 // since the last run that was not skipped
 }
 
+// A flight is what a task holds only during a run. It is made anew for each,
+// since tasks are many and few are running.
+type flight struct {
+	task    *task
+	run     sched.Run // zero for a run outside the schedule
+	waiter  *waiter   // set while it waits for a slot
+	probing bool      // holds a slot
+}
+
 func newTask(t *target) *task {
-	request := probe.Request{Module: &t.Plan.Module.Module, Target: t.address, Hostname: t.hostname, Timeout: t.Plan.Timeout}
-	k := &task{target: t, runner: t.worker.engine.options.newRunner(t.worker.env, request)}
-	k.onResult, k.onAbort = k.finish, k.abort
-	return k
+	e := t.endpoint()
+	request := probe.Request{Module: &t.Plan.Module.Module, Target: e.address, Hostname: e.hostname, Timeout: t.Plan.Timeout}
+	return &task{target: t, runner: t.worker.engine.options.newRunner(t.worker.env, request)}
 }
 
 // schedule adds the task. Its key gives it a phase that outlives a restart.
@@ -90,54 +92,63 @@ func phaseKey(r *Record) string {
 
 // begin is the scheduler's call. If a run outside the schedule is under way, that one serves.
 func (k *task) begin(run sched.Run) {
-	k.run = run
-	run.OnAbort(k.onAbort)
+	k.currentFlight().run = run
+	run.OnAbort(k.abort)
 	k.runNow()
+}
+
+func (k *task) currentFlight() *flight {
+	if k.flight == nil {
+		k.flight = &flight{task: k}
+	}
+	return k.flight
 }
 
 // runNow starts a run, unless one is under way. A run that finds no slot in time is skipped.
 func (k *task) runNow() {
-	if k.retry.Cancel(); k.probing || k.waiter != nil {
+	f, w := k.currentFlight(), k.target.worker
+	if k.retry.Cancel(); f.probing || f.waiter != nil {
 		return
 	}
-	w := k.target.worker
 	if w.slots.admit() {
-		k.probe()
+		f.probe()
 		return
 	}
 	limit := slotWait
 	if w.engine.options.Once {
 		limit = w.roundLimit
 	}
-	k.waiter = w.slots.await(limit, func(granted bool) {
-		k.waiter = nil
+	f.waiter = w.slots.await(limit, func(granted bool) {
+		f.waiter = nil
 		if granted {
-			k.probe()
+			f.probe()
 		} else {
-			k.finish(busy)
+			f.finish(busy)
 		}
 	})
 }
 
-func (k *task) probe() {
-	k.probing = true
-	k.runner.Start(k.onResult)
+func (f *flight) probe() {
+	f.probing = true
+	f.task.runner.Start(f.finish)
 }
 
-func (k *task) finish(result probe.Result) {
+func (f *flight) finish(result probe.Result) {
+	k := f.task
 	if k.closed || k.target.worker.stopping() {
 		return
 	}
-	k.releaseSlot()
+	f.releaseSlot()
 	if k.target.record(result); k.target.short {
 		k.retrySoon()
 	} else {
 		k.retries = 0
 	}
+	k.flight = nil
 	if result.Success() {
-		k.run.Done(nil)
+		f.run.Done(nil)
 	} else {
-		k.run.Done(errRunFailed)
+		f.run.Done(errRunFailed)
 	}
 }
 
@@ -154,15 +165,17 @@ func (k *task) close() {
 	k.target.worker.scheduler.Cancel(k.id)
 	k.retry.Cancel()
 	k.runner.Close()
-	if k.waiter != nil {
-		k.target.worker.slots.leave(k.waiter)
+	if f := k.flight; f != nil {
+		if f.waiter != nil {
+			k.target.worker.slots.leave(f.waiter)
+		}
+		f.releaseSlot()
 	}
-	k.releaseSlot()
 }
 
-func (k *task) releaseSlot() {
-	if k.probing {
-		k.probing = false
-		k.target.worker.slots.release(1)
+func (f *flight) releaseSlot() {
+	if f.probing {
+		f.probing = false
+		f.task.target.worker.slots.release(1)
 	}
 }
