@@ -43,7 +43,7 @@ func (c *call) run(ctx context.Context) (a answer) {
 	if err != nil {
 		return answer{failure: probe.Fail(probe.Parse, err)}
 	}
-	defer conn.Close()
+	defer func() { _ = conn.Close() }() // It fails only on a second call.
 	var server peer.Peer
 	var trailer metadata.MD
 	response, err := health.NewHealthClient(conn).Check(metadata.NewOutgoingContext(ctx, c.metadata),

@@ -8,10 +8,14 @@ import (
 	"github.com/axle/axle/internal/poller/probe"
 )
 
+// tooLate is how long after its deadline a ping may end before the loop counts as behind.
+const tooLate = 100 * time.Millisecond
+
 var (
 	errNoReply  = probe.Failf(probe.Timeout, "no reply came in time")
 	errTooLong  = probe.Failf(probe.Limit, "the request is too long for the path, and dont_fragment is set")
 	errUnsent   = probe.Failf(probe.Local, "the socket for pings had no room for a request in time; raise net.core.wmem_max")
+	errUnread   = probe.Failf(probe.Local, "axle itself stalled, and had not read every reply by the deadline")
 	errOverflow = probe.Failf(probe.Local, "the socket for pings had no room for some replies; raise net.core.rmem_max")
 )
 
@@ -44,6 +48,8 @@ func (p *ping) shortage() error {
 		return errUnsent
 	case p.waiting > 0 && s.dropped(now, 0) != p.drops:
 		return errOverflow
+	case p.waiting > 0 && p.replies > 0 && s.heard.Sub(p.run.Deadline()) > tooLate:
+		return errUnread // A stall excuses a failure anyway, but this ping would pass with a loss.
 	case errors.Is(p.refusal, syscall.ENOBUFS), errors.Is(p.refusal, syscall.ENOMEM):
 		return probe.Fail(probe.Local, probe.During("sending the request", p.refusal))
 	}

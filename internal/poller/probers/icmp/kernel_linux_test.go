@@ -2,13 +2,12 @@ package icmp
 
 import (
 	"errors"
+	"net"
 	"net/netip"
 	"slices"
 	"strings"
 	"testing"
 	"time"
-
-	"golang.org/x/net/icmp"
 
 	"github.com/axle/axle"
 	"github.com/axle/axle/internal/poller/probe"
@@ -70,7 +69,7 @@ func TestBurstOfPingsLosesNone(t *testing.T) {
 
 // overflow fills every raw ICMP socket of the namespace with stray replies.
 func overflow(t *testing.T) {
-	socket, err := icmp.ListenPacket("ip4:icmp", "127.0.0.1")
+	socket, err := net.ListenPacket("ip4:icmp", "127.0.0.1")
 	if err != nil {
 		t.Error(err)
 		return

@@ -30,6 +30,7 @@ type ping struct {
 	drops    int // the socket's, before the first request
 
 	planned  int           // requests
+	lastCall time.Time     // for any but the first
 	next     axle.Timer    // for the next of them
 	inLine   *list.Element // while that one waits for the socket
 	sendNext func()
@@ -63,7 +64,7 @@ func newPing(s *settings, r *probe.Run) *ping {
 	p, ok := sparePings.Get().(*ping)
 	if !ok {
 		p = new(ping)
-		p.sendNext = func() { p.socket.submit(p) }
+		p.sendNext = p.proceed
 	}
 	p.settings, p.run = s, r
 	return p
@@ -73,10 +74,20 @@ func newPing(s *settings, r *probe.Run) *ping {
 func (p *ping) begin() {
 	if p.planned = 1; p.Count > 1 {
 		left := max(p.run.TimeLeft(), 0)
-		p.planned = min(p.Count, 1+int((left-min(lastWait, left/2))/p.Interval))
+		wait := min(lastWait, left/2)
+		p.planned, p.lastCall = min(p.Count, 1+int((left-wait)/p.Interval)), p.run.Deadline().Add(-wait/2)
 	}
 	p.drops = p.socket.dropped(p.resolved, dropsLife)
-	p.sendNext()
+	p.proceed()
+}
+
+// proceed submits the next request, unless the poller is so late with it that it would pass for lost.
+func (p *ping) proceed() {
+	if len(p.packets) == 0 || !p.run.Loop.Now().After(p.lastCall) {
+		p.socket.submit(p)
+	} else if p.planned = len(p.packets); p.waiting == 0 {
+		p.Stop(nil)
+	}
 }
 
 func (p *ping) sent(sequence uint16, now time.Time, batch uint64) {

@@ -39,9 +39,10 @@ func rightReply(s *socket) []byte {
 
 func TestRoundTripsAndJitterAreThoseOfTheNetwork(t *testing.T) {
 	sim.Test(t, sim.Options{}, func(t *testing.T, w *sim.World) {
+		const ms = time.Millisecond
 		s := simulate(t, w, "count: 4, interval: 100ms")
-		for i, latency := range []time.Duration{5, 20, 10, 15} {
-			s.Loop.After(time.Duration(i*100-1)*time.Millisecond, func() { w.SetFaults(sim.Faults{Latency: latency * time.Millisecond}) })
+		for i, latency := range []time.Duration{5 * ms, 20 * ms, 10 * ms, 15 * ms} {
+			s.Loop.After(time.Duration(i*100-1)*ms, func() { w.SetFaults(sim.Faults{Latency: latency}) })
 		}
 		if err := w.Run(0); err != nil {
 			t.Fatal(err)
@@ -154,4 +155,27 @@ func TestSocketIsKeptWhileUsedAndLeavesNothingBehind(t *testing.T) {
 		}
 		wantPackets(t, s.Once(time.Minute), 10, 10)
 	})
+}
+
+func TestStallOfThePollerIsNoLoss(t *testing.T) {
+	for _, stall := range []time.Duration{2650 * time.Millisecond, 5 * time.Second} { // until just before the deadline, and beyond
+		sim.Test(t, sim.Options{Runs: 3}, func(t *testing.T, w *sim.World) {
+			w.SetFaults(sim.Faults{Latency: 40 * time.Millisecond})
+			s := simulate(t, w, "")
+			q := probe.Request{Module: probetest.Module(t, table, module("count: 10")), Target: target, Timeout: 3 * time.Second}
+			var results []probe.Result
+			for range 100 { // so that more replies wait than a turn reads
+				s.Start(q, func(r probe.Result) { results = append(results, r) })
+			}
+			s.Loop.After(310*time.Millisecond, func() { w.Stall("poller", stall) })
+			if err := w.Run(time.Minute); err != nil || len(results) != 100 {
+				t.Fatalf("%d results: %v", len(results), err)
+			}
+			for _, r := range results {
+				if r.Reason != probe.Local {
+					wantPackets(t, r, 4, 4)
+				}
+			}
+		})
+	}
 }

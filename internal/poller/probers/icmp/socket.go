@@ -54,6 +54,7 @@ type socket struct {
 
 	drops     int
 	dropsRead time.Time
+	heard     time.Time // when a reply was last taken
 
 	idle   axle.Timer
 	forget func()
@@ -161,7 +162,7 @@ func (s *socket) admit() {
 	for s.line.Len() > 0 && s.queued < burst {
 		p, _ := s.line.Remove(s.line.Front()).(*ping)
 		p.inLine = nil
-		s.submit(p)
+		p.proceed()
 	}
 }
 
@@ -193,7 +194,8 @@ func (s *socket) received(message []byte, from netip.Addr, ttl int) {
 	key := requestKey{from.As16(), sequenceOf(message)}
 	if r, ok := s.awaited[key]; ok && r.ping.echo.isAnsweredBy(message, r.ping.token) {
 		delete(s.awaited, key)
-		r.ping.answered(r.index, s.loop.Now(), ttl)
+		s.heard = s.loop.Now()
+		r.ping.answered(r.index, s.heard, ttl)
 	}
 }
 
