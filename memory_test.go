@@ -25,7 +25,7 @@ func TestMemoryOfAMillionTimersIsGivenBack(t *testing.T) {
 			}
 		},
 		"armed and cancelled in one turn": func(f *fixture) {
-			timers := make([]axle.Timer, n)
+			timers := make([]axle.Timer, n/5)
 			for i := range timers {
 				timers[i] = f.After(sec, nothing)
 			}

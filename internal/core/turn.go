@@ -18,6 +18,7 @@ const yieldEvery = 8 * time.Millisecond
 
 // turn runs the loop once, waiting no longer than until limit.
 func (l *Loop) turn(limit time.Duration) error {
+	l.planTrim()
 	now, err := l.wait(min(limit, l.NextDeadline()))
 	if err != nil {
 		return err
@@ -28,7 +29,6 @@ func (l *Loop) turn(limit time.Duration) error {
 	l.runTimers(now)
 	l.runQueued()
 	l.flush()
-	l.planTrim()
 	l.account(now)
 	return l.takeHalt()
 }
