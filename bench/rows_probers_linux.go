@@ -115,15 +115,19 @@ func nameServers(b *bench) (targets []string, reached func() int) {
 func scheduledProbes(module string, h herd) side {
 	return func(b *bench) func() sample {
 		targets, reached := h(b)
-		p := startAxle(b, fmt.Sprintf("%schecks: [{module: %s, every: %v, targets: ['%s']}]", proberModules, module, pingPeriod, strings.Join(targets, "', '")))
-		measure := scheduledWork(b, reached, p.pid)
-		return func() sample {
-			s := measure()
-			if failures := sumOf(p.get("/metrics"), "axle_check_runs_total", `result="failure"`); failures > 0 {
-				b.Fatalf("%v probes failed", failures)
-			}
-			return s
+		return onSchedule(b, proberModules, module, targets, reached)
+	}
+}
+
+func onSchedule(b *bench, modules, module string, targets []string, reached func() int) func() sample {
+	p := startAxle(b, fmt.Sprintf("%schecks: [{module: %s, every: %v, targets: ['%s']}]", modules, module, pingPeriod, strings.Join(targets, "', '")))
+	measure := scheduledWork(b, reached, p.pid)
+	return func() sample {
+		s := measure()
+		if failures := sumOf(p.get("/metrics"), "axle_check_runs_total", `result="failure"`); failures > 0 {
+			b.Fatalf("%v probes failed", failures)
 		}
+		return s
 	}
 }
 

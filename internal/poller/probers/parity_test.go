@@ -89,6 +89,11 @@ modules:
   http_auth: {prober: http, http: {basic_auth: {username: a, password: b}}}
   http_vhost: {prober: http, http: {tls_config: *trust, headers: {Host: localhost}}}
   http_proxy: {prober: http, http: {proxy_url: 'http://NGINX', skip_resolve_phase_with_proxy: true}}
+  http_proxy_ip: {prober: http, http: {proxy_url: 'http://NGINX', preferred_ip_protocol: ip4}}
+  http_tunnel: {prober: http, http: {proxy_url: 'http://a:b@TUNNEL', tls_config: *trust, preferred_ip_protocol: ip4}}
+  http_tunnel_name: {prober: http, http: {proxy_url: 'http://a:b@TUNNEL', tls_config: *trust, skip_resolve_phase_with_proxy: true}}
+  http_tunnel_shut: {prober: http, http: {proxy_url: 'http://TUNNEL', tls_config: *trust}}
+  http_auth_ip4: {prober: http, http: {basic_auth: {username: a, password: b}, preferred_ip_protocol: ip4}}
 `
 
 type parityCase struct {
@@ -102,6 +107,7 @@ func parityCases(t *testing.T) (modules string, cases []parityCase) {
 		`location /moved { return 302 /; }`, `location /loop { return 302 /loop; }`, `location /broken { return 200 "ok but broken"; }`,
 		`location /other { return 200 "other"; }`, `location /cookie { add_header Set-Cookie a=b; return 204; }`,
 		`location /private { if ($http_authorization != "Basic YTpi") { return 401; } return 200; }`,
+		`location /named { return 302 http://localhost:$server_port/; }`, `location /inside { absolute_redirect off; return 307 /private; }`,
 		`location /vhost { if ($host != localhost) { return 404; } return 200; }`)
 	packed := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
@@ -120,9 +126,10 @@ func parityCases(t *testing.T) (modules string, cases []parityCase) {
 	t.Cleanup(packed.Close)
 	closed, web, secure := testserver.ClosedAddr(t), nginx.Addr, "https://"+nginx.TLSAddr
 	quiet, _, _ := probetest.Silent(t)
+	tunnel := tunnelTo(t, nginx.TLSAddr)
 	byName := func(address string) string { return strings.Replace(address, "127.0.0.1", "localhost", 1) }
 
-	return strings.NewReplacer(" CA", " "+mail.CAFile, "NGINX", web).Replace(parityModules), []parityCase{
+	return strings.NewReplacer(" CA", " "+mail.CAFile, "NGINX", web, "TUNNEL", tunnel).Replace(parityModules), []parityCase{
 		{"connect", redis.Addr, "", probe.None}, {"connect", closed, "", probe.Refused}, {"connect", "no-port", "", probe.Parse},
 		{"connect", "a..b:1", "", probe.DNS}, {"ip6_only", redis.Addr, "", probe.DNS}, {"from_source", redis.Addr, "", probe.None},
 		{"redis", redis.Addr, "", probe.None}, {"redis", byName(redis.Addr), "", probe.None},
@@ -149,13 +156,20 @@ func parityCases(t *testing.T) (modules string, cases []parityCase) {
 		{"http_small", web, "", probe.Limit}, {"http_header", web, "", probe.None}, {"http_header", packed.URL + "/gzip", "", probe.Mismatch},
 		{"http_no_cookie", web, "", probe.None}, {"http_no_cookie", web + "/cookie", "", probe.Rejected},
 		{"http_gzip", packed.URL + "/gzip", "", probe.None}, {"http_gzip", packed.URL + "/br", "", probe.Parse}, {"http_br", packed.URL + "/br", "", probe.None},
-		{"http_proxy", "http://localhost/vhost", "", probe.None},
+		{"http", byName(web) + "/moved", "", probe.None}, {"http", byName(secure) + "/moved", "", probe.None}, {"http", web + "/named", "", probe.None},
+		{"http", byName(web) + "/loop", "", probe.Limit}, {"http", byName(packed.URL), "", probe.None}, {"http", byName(web) + "/inside", "", probe.Auth},
+		{"http_auth_ip4", byName(web) + "/inside", "", probe.None}, {"http_untrusted", packed.URL, "", probe.TLS},
+		{"http_proxy", "http://localhost/vhost", "", probe.None}, {"http_proxy", "http://localhost/inside", "", probe.Auth},
+		{"http_proxy_ip", "http://localhost/vhost", "", probe.None}, {"http_tunnel", byName(secure) + "/vhost", "", probe.None},
+		{"http_tunnel", secure + "/moved", "", probe.None}, {"http_tunnel_name", byName(secure), "", probe.None},
+		{"http_tunnel", "https://" + closed, "", probe.Status}, {"http_tunnel_shut", secure, "", probe.Auth},
 	}
 }
 
 // TestSamplesAreThoseOfBlackboxExporter compares every series, with its labels and, but for timings, its value.
 func TestSamplesAreThoseOfBlackboxExporter(t *testing.T) {
 	modules, cases := parityCases(t)
+	modules, cases = onBothPaths(modules, cases)
 	compareWithPeer(t, modules, cases)
 }
 

@@ -37,6 +37,25 @@ func TestProbeDefaultsToHTTPAndPassesTheHostname(t *testing.T) {
 	has(t, r.get("/probe?hostname=shop.example&target="+twiceEncoded, http.StatusOK), "\nprobe_success 1\n")
 }
 
+func TestTargetIsDecodedAgainOnlyIfItWasEncodedTwice(t *testing.T) {
+	asked := make(chan string, 1)
+	site := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { asked <- r.RequestURI }))
+	defer site.Close()
+	r := newRig(t, "modules: {http_2xx: {prober: http}}")
+	for target, want := range map[string]string{
+		site.URL + "/a%2Fb?q=c%20d%26e+f":              "/a%2Fb?q=c%20d%26e+f",
+		site.URL + "/100%25":                           "/100%25",
+		site.URL + "/a%2520b":                          "/a%20b",
+		url.QueryEscape(site.URL + "/a%2Fb"):           "/a%2Fb",
+		site.Listener.Addr().String() + "%2Fa%3Fq%3D1": "/a?q=1",
+	} {
+		has(t, r.get("/probe?target="+url.QueryEscape(target), http.StatusOK), "\nprobe_success 1\n")
+		if got := <-asked; got != want {
+			t.Errorf("%s: the server was asked for %s", target, got)
+		}
+	}
+}
+
 func TestProbeRefusesWhatItMustNotRun(t *testing.T) {
 	var visits atomic.Int32
 	stranger := serve(t, func(net.Conn) { visits.Add(1) })
