@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -107,6 +108,28 @@ func TestSensorsComeFirstAndWhatTheDeadlineCutsOffIsCounted(t *testing.T) {
 			r.Errorf("%d requests at once", most)
 		}
 	})
+}
+
+// starved is a transport that has no descriptor left for one path.
+type starved struct {
+	http.RoundTripper
+	path string
+}
+
+func (s starved) RoundTrip(q *http.Request) (*http.Response, error) {
+	if q.URL.Path == s.path {
+		return nil, syscall.EMFILE
+	}
+	return s.RoundTripper.RoundTrip(q)
+}
+
+func TestShortageIsNeitherAFailureNorAPartialPoll(t *testing.T) {
+	for _, path := range []string{sensorsPath, managersPath} {
+		inBubble(t, fakebmc.Options{}, func(r *rig) {
+			r.session.client.Store(&http.Client{Transport: starved{direct{r.T, r}, path}})
+			r.wantFailure(probe.Local, 0, "")
+		})
+	}
 }
 
 func TestSessionThatExpiresAmongTheOtherResourcesIsReplaced(t *testing.T) {

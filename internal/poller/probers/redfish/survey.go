@@ -2,6 +2,7 @@ package redfish
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"iter"
 	"path"
@@ -96,14 +97,15 @@ func (w *Walk) survey() error {
 	return lost
 }
 
-func (v *surveyor) lose(n *node) {
+// lose counts a resource that could not be read. An error of the network is given the path, in place of a URL that may hold a user name.
+func (w *Walk) lose(n *node) {
 	switch {
 	case n.address == nil:
-		v.Survey.Lose("", n.err)
-	case statusOf(n.err) != nil || probe.ReasonOf(n.err) == probe.Parse:
-		v.Survey.Lose(pathOf(n.address), n.err)
+		w.Survey.Lose("", n.err)
+	case statusOf(n.err) != nil || errors.Is(n.err, sensor.ErrNotJSON):
+		w.Survey.Lose(pathOf(n.address), n.err)
 	default:
-		v.Survey.Lose(pathOf(n.address), probe.During(n.address.Path, n.err))
+		w.Survey.Lose(pathOf(n.address), probe.During(n.address.Path, n.err))
 	}
 }
 

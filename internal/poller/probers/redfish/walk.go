@@ -88,7 +88,9 @@ func (w *Walk) LogIn(ctx context.Context) error {
 // ListChassis fetches every chassis.
 func (w *Walk) ListChassis(ctx context.Context) error {
 	if !w.root.doc.Exists() {
-		w.findGuardedRoot(ctx)
+		if err := w.findGuardedRoot(ctx); err != nil {
+			return err
+		}
 	}
 	if err := w.accept(&w.root); err != nil {
 		return err
@@ -114,15 +116,17 @@ func (w *Walk) ListChassis(ctx context.Context) error {
 }
 
 // findGuardedRoot reads a root that wants a session, or else makes do with the usual address of the chassis.
-func (w *Walk) findGuardedRoot(ctx context.Context) {
+func (w *Walk) findGuardedRoot(ctx context.Context) error {
 	r, err := w.session.getOptional(ctx, w.root.address, w.chassis, w.sessions)
 	if err == nil {
 		err = w.readRoot(r.body)
 	}
-	if err != nil {
-		w.Survey.Lose(pathOf(w.root.address), err)
-		w.root.doc = gjson.Parse(fmt.Sprintf(`{"Chassis": {"@odata.id": %q}}`, w.chassis.EscapedPath()))
+	if err == nil || !probe.ReasonOf(err).OfTarget() {
+		return err
 	}
+	w.lose(&node{address: w.root.address, page: page{err: err}})
+	w.root.doc = gjson.Parse(fmt.Sprintf(`{"Chassis": {"@odata.id": %q}}`, w.chassis.EscapedPath()))
+	return nil
 }
 
 // ReadSensors fetches the rest and fills Survey. A resource that is missing
