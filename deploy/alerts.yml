@@ -4,12 +4,16 @@
 groups:
   - name: axle-targets
     rules:
-      # axle_check_up has already waited for the check's `fall` failures.
+      # axle_check_up has already waited for the check's `fall` failures. The last part keeps
+      # it firing while a new owner has yet to run the check, as on a schedule.
       - alert: CheckDown
         expr: |
           axle_check_up{axle_fleet=""} == 0
           or (min without (instance) (last_over_time(axle_check_up{axle_fleet!=""}[3m])) == 0
             unless ignoring (instance) axle_check_up{axle_fleet!=""} == 1)
+          or (max without (alertname, alertstate, severity) (ALERTS{alertname="CheckDown", alertstate="firing", axle_fleet!=""})
+            and ignoring (instance, result) axle_check_runs_total{axle_fleet!="", result="success"}
+            unless ignoring (instance) axle_check_up{axle_fleet!=""})
         for: 1m
         labels: {severity: critical}
         annotations:

@@ -20,6 +20,21 @@ tests:
     alert_rule_test:
       - {eval_time: 5m, alertname: CheckDown, exp_alerts: []}
 
+  - name: a down target whose new owner runs it an hour later, and one that is removed
+    interval: 1m
+    input_series:
+      - {series: 'axle_check_up{axle_fleet="f", instance="a", target="daily"}', values: 0x4 stale}
+      - {series: 'axle_check_up{axle_fleet="f", instance="b", target="daily"}', values: _x60 1x5}
+      - {series: 'axle_check_runs_total{axle_fleet="f", instance="b", target="daily", result="success"}', values: _x6 0x53 1x5}
+      - {series: 'axle_check_up{axle_fleet="f", instance="a", target="removed"}', values: 0x4 stale}
+      - {series: 'axle_check_runs_total{axle_fleet="f", instance="a", target="removed", result="success"}', values: 0x4 stale}
+    promql_expr_test:
+      - expr: sum by (target) (count_over_time(ALERTS{alertname="CheckDown", alertstate="firing"}[49m45s]))
+        eval_time: 59m
+        exp_samples: [{labels: '{target="daily"}', value: 100}]
+    alert_rule_test:
+      - {eval_time: 60m, alertname: CheckDown, exp_alerts: []}
+
   - name: a target that goes down just after it has changed hands
     interval: 30s
     input_series:

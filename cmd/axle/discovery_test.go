@@ -109,3 +109,21 @@ func TestMistakesInAFleetsFlagsAreNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestLongDiscoveredListDoesNotFillTheLog(t *testing.T) {
+	t.Parallel()
+	web := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	t.Cleanup(web.Close)
+	var targets []string
+	for i := range 150 {
+		targets = append(targets, fmt.Sprintf(`"%s/%d"`, web.URL, i))
+	}
+	source, _ := newSource(t, `[{"targets": [`+strings.Join(targets, ",")+`]}]`)
+	p := start(t, newFile(t, "axle.yml", fmt.Sprintf("modules: {web: {prober: http, timeout: 30s}}\nchecks: [{module: web, every: 1s, http_sd_configs: [{url: '%s'}]}]", source)))
+	p.shows("/-/ready", "Ready")
+	p.signal(os.Interrupt)
+	p.exits(0)
+	if n := strings.Count(p.stdout.String(), "  up  "); n != 100 {
+		t.Errorf("%d healthy targets got a line, want 100", n)
+	}
+}

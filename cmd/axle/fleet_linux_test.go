@@ -60,6 +60,8 @@ func membersComeAndGo(t *testing.T, size fleetSize) {
 		f.members["a"].shows("/metrics", fmt.Sprintf("\naxle_cluster_member_targets{member=%q} %d\n", name, shares[name]))
 	}
 
+	documented(t, fetch(f.members["a"].url+"/metrics"), "axle_cluster_")
+
 	f.members["d"].signal(syscall.SIGTERM)
 	f.members["d"].exits(0)
 	if !maps.Equal(f.settlesWithGapsOf(2*f.period, "SIGTERM", "a", "b", "c"), three) {

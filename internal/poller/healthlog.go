@@ -12,16 +12,23 @@ import (
 	"github.com/axle/axle/internal/poller/expo"
 )
 
+// mostGreeted keeps a long list, which discovery may bring at any time, out of the log.
+const mostGreeted = 100
+
 // A healthLog tells the operator where the dashboard is and what has changed.
 type healthLog struct {
 	out      io.Writer // nil: the logger
 	logger   *slog.Logger
-	many     bool          // too many targets to greet each healthy one
+	greeted  int           // new targets that were healthy; from mostGreeted on they get no line
 	welcomed chan struct{} // closed after the first lines, which changes wait for
 }
 
 func newHealthLog(out io.Writer, logger *slog.Logger, c *config.Config) *healthLog {
-	return &healthLog{out: out, logger: logger, many: countTargets(c) > 100, welcomed: make(chan struct{})}
+	h := &healthLog{out: out, logger: logger, welcomed: make(chan struct{})}
+	if countTargets(c) > mostGreeted {
+		h.greeted = mostGreeted
+	}
+	return h
 }
 
 func (h *healthLog) welcome(url string, demo bool) {
@@ -43,10 +50,14 @@ func (h *healthLog) welcome(url string, demo bool) {
 
 func (h *healthLog) change(r *engine.Record, c engine.Change) {
 	<-h.welcomed
-	o := c.Outcome
-	switch {
-	case h.many && c.From == engine.Unknown && c.To == engine.Up:
-	case h.out == nil:
+	if c.From == engine.Unknown && c.To == engine.Up {
+		if h.greeted == mostGreeted {
+			return
+		}
+		h.greeted++
+	}
+	switch o := c.Outcome; h.out {
+	case nil:
 		h.logger.Info("Health changed", "check", r.Plan.Check, "target", r.Name,
 			"from", c.From.String(), "to", c.To.String(), "reason", o.Verdict().String(), "detail", o.Why())
 	default:
