@@ -176,9 +176,9 @@ modules: {http: {prober: http}}
 checks:
   - {name: healthy, module: http, every: 10s, targets: %s}
   - {name: hanging, module: http, every: 10s, targets: %s}`, numbered(targets-targets/4, healthy...), numbered(targets/4, hanging...))))
-	for _, seconds := range []time.Duration{3, 1, 12, 5, 3} {
+	for _, seconds := range []int{3, 1, 12, 5, 3} {
 		time.Sleep(17 * time.Second)
-		p.pause(seconds * time.Second)
+		p.pause(time.Duration(seconds) * time.Second)
 	}
 	var metrics string
 	for deadline := time.Now().Add(patience); total(metrics, `axle_check_runs_total\{check="healthy.*"success"`) == 0 ||

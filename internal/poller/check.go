@@ -163,11 +163,12 @@ func writeTable(out io.Writer, findings []finding) error {
 	for _, f := range findings {
 		counts[f.result]++
 		reason := "-"
-		if f.Step > 0 && !f.Success {
+		switch {
+		case f.Step > 0 && !f.Success:
 			reason = fmt.Sprintf("%s at step %d: %s", f.Reason, f.Step, f.why)
-		} else if !f.Success {
+		case !f.Success:
 			reason = f.Reason + ": " + f.why
-		} else if len(f.Missing) > 0 {
+		case len(f.Missing) > 0:
 			reason = "no value for " + strings.Join(f.Missing, ", ")
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%.1fms\t%s\n", f.result, expo.Visible(f.Check), expo.Visible(f.Target), f.Seconds*1000, expo.Visible(reason))

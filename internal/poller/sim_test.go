@@ -172,7 +172,8 @@ var sampleLine = regexp.MustCompile(`(?m)^axle_check_(?:up|runs_total)\{check="[
 
 func countsIn(metrics string) map[string]counts {
 	all := map[string]counts{}
-	for _, m := range sampleLine.FindAllStringSubmatch(metrics[strings.Index(metrics, "# HELP axle_check_up"):], -1) {
+	_, metrics, _ = strings.Cut(metrics, "# HELP axle_check_up")
+	for _, m := range sampleLine.FindAllStringSubmatch(metrics, -1) {
 		c := all[m[1]]
 		if count := map[string]*int{"success": &c.passed, "failure": &c.failed, "skipped": &c.skipped}[m[2]]; count != nil {
 			*count, _ = strconv.Atoi(m[3])

@@ -11,6 +11,8 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"reflect"
+	"strings"
 	"syscall"
 
 	"golang.org/x/net/http2"
@@ -142,7 +144,7 @@ func reasonForType(err error) Reason {
 		return Auth
 	case has[*tls.CertificateVerificationError](err), has[tls.RecordHeaderError](err), isTLSAlert(err):
 		return TLS
-	case has[http2.StreamError](err), has[http2.GoAwayError](err):
+	case has[http2.StreamError](err), isGoAway(err):
 		return Closed
 	case has[*net.OpError](err), has[*fs.PathError](err), has[syscall.Errno](err):
 		return Unreachable
@@ -154,6 +156,11 @@ func reasonForType(err error) Reason {
 func isTLSAlert(err error) bool {
 	op, ok := errors.AsType[*net.OpError](err)
 	return ok && (op.Op == "remote error" || op.Op == "local error" || isTLSAlert(op.Err))
+}
+
+// isGoAway goes by the name of the type, which net/http does not export.
+func isGoAway(err error) bool {
+	return err != nil && (strings.HasSuffix(reflect.TypeOf(err).Name(), "GoAwayError") || isGoAway(errors.Unwrap(err)))
 }
 
 // ReasonOfStatus returns the reason for an HTTP status that is not the expected one.

@@ -77,7 +77,7 @@ func TestCancelEndsTheConnectionAndReportsOnce(t *testing.T) {
 
 func TestStartCancelsTheRunBeforeAndNeverCallsBackInside(t *testing.T) {
 	r := newRig(t)
-	target := r.Env.NewTarget(probe.Request{Module: moduleFor(t, `{prober: tcp}`), Target: "no-port", Timeout: probetest.Patient})
+	target := r.NewTarget(probe.Request{Module: moduleFor(t, `{prober: tcp}`), Target: "no-port", Timeout: probetest.Patient})
 	results := make(chan probe.Result, 2)
 	r.On(func() {
 		for range 2 {

@@ -73,7 +73,7 @@ func (r *Rig) On(fn func()) {
 func (r *Rig) Begin(q probe.Request) (result <-chan probe.Result, cancel func()) {
 	results := make(chan probe.Result, 2)
 	var stop func()
-	r.On(func() { stop = r.Env.Start(q, func(result probe.Result) { results <- result }) })
+	r.On(func() { stop = r.Start(q, func(result probe.Result) { results <- result }) })
 	return results, func() { r.On(stop) }
 }
 

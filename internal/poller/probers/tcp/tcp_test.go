@@ -51,7 +51,7 @@ func TestDovecotLogInAndRetrievalOfTheLargeMail(t *testing.T) {
 
 func TestTargetFollowsAServerThatStopsAndStarts(t *testing.T) {
 	redis, r := testserver.Redis(t), newRig(t)
-	target := r.Env.NewTarget(probe.Request{Module: moduleFor(t, redisPing), Target: redis.Addr, Timeout: probetest.Patient})
+	target := r.NewTarget(probe.Request{Module: moduleFor(t, redisPing), Target: redis.Addr, Timeout: probetest.Patient})
 	probetest.WantReason(t, r.Again(target), probe.None, 0)
 	redis.Stop()
 	probetest.WantSeries(t, r.Again(target), map[string]float64{"probe_success": 0, "probe_failure_info{reason=refused,step=0}": 1})
@@ -63,7 +63,7 @@ func TestChangedSecretIsUsedWithoutAReload(t *testing.T) {
 	redis, r := testserver.RedisWithPassword(t, "new"), newRig(t)
 	path := probetest.TempFile(t, "password", "old")
 	m := moduleFor(t, probetest.TCP(fmt.Sprintf(`{send: 'AUTH ', send_secret_file: %q}, {expect: OK, reject: '^-'}`, path)))
-	target := r.Env.NewTarget(probe.Request{Module: m, Target: redis.Addr, Timeout: probetest.Patient})
+	target := r.NewTarget(probe.Request{Module: m, Target: redis.Addr, Timeout: probetest.Patient})
 	probetest.WantReason(t, r.Again(target), probe.Rejected, 2)
 	probetest.WriteFile(t, path, "new")
 	probetest.Eventually(t, "the new secret is sent", func() bool { return r.Again(target).Reason == probe.None })
@@ -146,7 +146,7 @@ func BenchmarkRedisPing(b *testing.B) {
 	b.ReportAllocs()
 	b.ResetTimer()
 	for range atOnce {
-		target := r.Env.NewTarget(probe.Request{Module: m, Target: redis.Addr, Timeout: probetest.Patient})
+		target := r.NewTarget(probe.Request{Module: m, Target: redis.Addr, Timeout: probetest.Patient})
 		var next func(probe.Result)
 		next = func(result probe.Result) {
 			if !result.Success() {
@@ -185,7 +185,7 @@ func BenchmarkHangingProbe(b *testing.B) {
 		heapBefore, stackBefore := inUse()
 		var cancels []func()
 		for range probes {
-			r.On(func() { cancels = append(cancels, r.Env.Start(q, func(probe.Result) {})) })
+			r.On(func() { cancels = append(cancels, r.Start(q, func(probe.Result) {})) })
 		}
 		probetest.WantReason(b, r.Do(probe.Request{Module: q.Module, Target: q.Target, Timeout: probetest.Hasty}), probe.Timeout, 2)
 		heap, stack := inUse()
