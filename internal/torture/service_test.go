@@ -23,6 +23,7 @@ import (
 // services last as long as their host.
 type services struct {
 	echo, secureEcho, ping, unixPing, web string // addresses
+	server                                *http1.Server
 	transport                             *http1.Transport
 	ports                                 int
 	scheduler                             *sched.Scheduler

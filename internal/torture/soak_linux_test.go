@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/axle/axle"
+	"github.com/axle/axle/coro"
 )
 
 var soakTime = flag.Duration("soak", 0, "how long to soak each real driver; 0: not at all")
@@ -116,7 +117,10 @@ func soak(t *testing.T, backend axle.Backend) {
 	for len(idle) < soakRounds && !t.Failed() {
 		h.churn(*soakTime / soakRounds)
 		h.awaitIdle()
+		h.endWeb()
+		h.awaitIdle()
 		idle = append(idle, measure())
+		h.serveWeb()
 	}
 	h.churn(time.Second)
 	h.closing, h.harmless = true, false
@@ -127,6 +131,17 @@ func soak(t *testing.T, backend axle.Backend) {
 	if !t.Failed() {
 		checkFlat(t, idle)
 	}
+}
+
+// endWeb shuts the server down, and with it the spare coroutines that it keeps.
+func (h *host) endWeb() {
+	h.services.ports--
+	pay := h.owe("the end of an HTTP server")
+	coro.Spawn(h.loop, func(c *coro.Co) error {
+		defer pay()
+		h.tolerate(h.services.server.Shutdown(c))
+		return nil
+	})
 }
 
 // churn runs the workload for d, now and then with too few descriptors.

@@ -18,8 +18,9 @@ func (h *host) serveWeb() {
 	if h.virtual {
 		at = ":80"
 	}
-	if s, err := http1.Serve(h.loop, "tcp", at, http.HandlerFunc(h.serveRequest), http1.ServerOptions{}); h.offered(err) {
-		number = s.Addr().(*net.TCPAddr).Port
+	server, err := http1.Serve(h.loop, "tcp", at, http.HandlerFunc(h.serveRequest), http1.ServerOptions{})
+	if h.offered(err) {
+		h.services.server, number = server, server.Addr().(*net.TCPAddr).Port
 	}
 	h.services.web = "http://" + net.JoinHostPort(h.name, strconv.Itoa(number))
 	// On a real driver, idle connections would outlast the rest between rounds.
