@@ -32,9 +32,11 @@ type load struct {
 type dialogue struct {
 	ask   func(n int) []byte
 	judge func(c *caller, piece []byte) (whole bool, err error)
+
+	datagrams bool // over UDP
 }
 
-var echoing = dialogue{message, (*caller).takeEcho}
+var echoing = dialogue{ask: message, judge: (*caller).takeEcho}
 
 type caller struct {
 	fd     int
@@ -81,7 +83,11 @@ func newLoad(addr string, connections int, d dialogue) (*load, error) {
 }
 
 func (l *load) connect(server netip.AddrPort) error {
-	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
+	style := unix.SOCK_STREAM
+	if l.datagrams {
+		style = unix.SOCK_DGRAM
+	}
+	fd, err := unix.Socket(unix.AF_INET, style|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
 	if err != nil {
 		return err
 	}
@@ -90,8 +96,10 @@ func (l *load) connect(server netip.AddrPort) error {
 		_, err = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLOUT}}, -1)
 	}
 	l.callers = append(l.callers, caller{fd: fd})
+	if !l.datagrams {
+		err = errors.Join(err, unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1))
+	}
 	return errors.Join(err,
-		unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1),
 		unix.SetsockoptLinger(fd, unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1}),
 		unix.EpollCtl(l.epoll, unix.EPOLL_CTL_ADD, fd,
 			&unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET, Fd: int32(len(l.callers) - 1)}),

@@ -88,18 +88,22 @@ func echoesInSlice(b *bench, connections int) int {
 func echo(s echoServer, connections int) side {
 	return func(b *bench) func() sample {
 		p, l := s.loaded(b, connections)
-		echoes := echoesInSlice(b, connections)
-		return func() sample {
-			b.check(l.run(100)) // The server has only just been continued.
-			began := time.Now()
-			measured := b.cpuOf(p.pid, func() int {
-				b.check(l.run(echoes))
-				return echoes
-			})
-			measured.Rate = float64(echoes) / time.Since(began).Seconds()
-			measured.P99 = percentile(l.latencies, 99)
-			return measured
-		}
+		return l.measure(b, p, echoesInSlice(b, connections))
+	}
+}
+
+// measure returns a slice of so many echoes from the server p.
+func (l *load) measure(b *bench, p *process, echoes int) func() sample {
+	return func() sample {
+		b.check(l.run(100)) // The server has only just been continued.
+		began := time.Now()
+		measured := b.cpuOf(p.pid, func() int {
+			b.check(l.run(echoes))
+			return echoes
+		})
+		measured.Rate = float64(echoes) / time.Since(began).Seconds()
+		measured.P99 = percentile(l.latencies, 99)
+		return measured
 	}
 }
 

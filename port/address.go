@@ -118,7 +118,7 @@ func (s *setup) endpoint(addr netip.AddrPort) driver.Endpoint {
 // *net.TCPAddr, *net.UDPAddr, *net.UnixAddr or, for ICMP, *net.IPAddr. It is nil
 // until an IP port has connected. Both ends of a serial line or an adopted file
 // have its path. Call it on the loop.
-func (p *Port) LocalAddr() net.Addr { return p.netAddr(p.local, !p.dialled) }
+func (p *Port) LocalAddr() net.Addr { return p.netAddr(*p.local, !p.dialled) }
 
 // RemoteAddr returns the peer's address, likewise. From Lookup until Connect it
 // is the first address to be tried, and for a listener it is nil. Call it on the

@@ -7,7 +7,6 @@ import (
 	"os"
 
 	"github.com/axle/axle"
-	"github.com/axle/axle/internal/core"
 	"github.com/axle/axle/internal/driver"
 )
 
@@ -27,7 +26,6 @@ var errWriteOnly = errors.New("the descriptor is open only for writing")
 // On Windows and in a simulation the error matches errors.ErrUnsupported. Call it
 // on the loop.
 func Adopt(l *axle.Loop, f *os.File, h Handler, o Options) (*Port, error) {
-	(*core.Loop)(l).CheckCaller()
 	if f == nil {
 		return nil, &net.OpError{Op: "adopt", Err: os.ErrInvalid}
 	}
@@ -37,9 +35,10 @@ func Adopt(l *axle.Loop, f *os.File, h Handler, o Options) (*Port, error) {
 	}
 	s := withDefaults(d.Network.Traits().Name, cmp.Or(d.Path, f.Name()), o)
 	s.kind, s.adopted, s.writeOnly = d.Network, true, d.WriteOnly
-	p := &Port{loop: (*core.Loop)(l), setup: s, handler: h, dialled: !d.Listens, local: d.Local, remote: d.Peer}
+	p := newPort(l, s, h)
+	p.dialled, s.local, p.remote = !d.Listens, d.Local, d.Peer
 	if d.Listens {
-		p.listener = &listener{port: p}
+		s.listener = &listener{port: p}
 	}
 	if err == nil {
 		err = p.takeOver(f, d)
@@ -65,7 +64,7 @@ func (p *Port) takeOver(f *os.File, d driver.Description) error {
 		return nil
 	}
 	if d.WriteOnly {
-		p.drained, p.inErr = true, errWriteOnly
+		p.drained, p.own().inErr = true, errWriteOnly
 	}
 	p.writeClosed, p.shut = d.ReadOnly, d.ReadOnly
 	p.start(socket)

@@ -133,7 +133,7 @@ func (p *Port) checkLinger() {
 // fail ends the port with its first error, unless it has heard its last event.
 func (p *Port) fail(op string, err error) {
 	if p.err == nil && p.phase != over {
-		p.err = p.opError(op, err)
+		p.own().err = p.opError(op, err)
 	}
 	p.end(false)
 }
@@ -146,7 +146,7 @@ func (p *Port) end(reset bool) {
 		return
 	case dialling:
 		p.dialer.stop()
-		p.dialer = nil
+		p.own().dialer = nil
 	default:
 		p.loop.Release(p.socket, reset || p.queued > 0)
 	}

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"strconv"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -146,10 +147,20 @@ func TestUnsentDatagramIsReportedAndThePortGoesOn(t *testing.T) {
 			t.Errorf("%q was not sent to %v", b, to)
 		}
 	}})
-	in.sendTo("lost", nowhere)
-	in.sendTo("kept", netip.AddrPortFrom(loopback4, in.LocalAddr().(*net.UDPAddr).AddrPort().Port()))
-	if data, _ := in.next(); data != "kept" || unsent != 1 || in.Dropped() != 0 {
-		t.Errorf("received %q, with %d unsent and %d dropped", data, unsent, in.Dropped())
+	const count, every = 100, 20 // so that failures fall at various places in a batch
+	for i := range count {
+		if i%every == 0 {
+			in.sendTo("lost", nowhere)
+		}
+		in.sendTo(strconv.Itoa(i), netip.AddrPortFrom(loopback4, in.LocalAddr().(*net.UDPAddr).AddrPort().Port()))
+	}
+	for i := range count {
+		if data, e := in.next(); data != strconv.Itoa(i) || e.TTL != 64 {
+			t.Fatalf("datagram %d is %q, with TTL %d", i, data, e.TTL)
+		}
+	}
+	if unsent != count/every || in.Dropped() != 0 || in.Queued() != 0 {
+		t.Errorf("%d were unsent and %d dropped, and %d bytes are queued", unsent, in.Dropped(), in.Queued())
 	}
 }
 

@@ -34,10 +34,10 @@ var errListenOnly = errors.New("the network has no connections; use Listen")
 // and its Err says why. Call it on the loop.
 func Dial(l *axle.Loop, network, address string, h Handler, o Options) *Port {
 	s, err := newSetup(network, address, o)
-	p := &Port{loop: (*core.Loop)(l), setup: s, handler: h, dialled: true}
-	p.loop.CheckCaller()
+	p := newPort(l, s, h)
+	p.dialled = true
 	if p.loop.Closed() {
-		p.phase, p.err = over, p.opError("dial", core.ErrClosed)
+		p.phase, p.own().err = over, p.opError("dial", core.ErrClosed)
 		return p
 	}
 	if p.loop.Closing() {
@@ -47,7 +47,7 @@ func Dial(l *axle.Loop, network, address string, h Handler, o Options) *Port {
 	} else {
 		p.loop.AttachPort(&p.hook, (*engine)(p))
 	}
-	p.dialer = &dialer{port: p}
+	p.own().dialer = &dialer{port: p}
 	p.readBy = p.deadline(s.ConnectTimeout)
 	if o.TLS != nil {
 		p.tls = newTLS(p, o.TLS)
@@ -226,7 +226,7 @@ func (n *attempts) Complete(c *driver.Completion) {
 	}
 	n.trying = false
 	p.dialer.stop()
-	p.dialer, p.local, p.remote = nil, local, n.addrs[0]
+	p.own().dialer, p.setup.local, p.remote = nil, local, n.addrs[0]
 	p.attach(n.socket)
 }
 

@@ -137,9 +137,9 @@ func (p *Port) announceLast() {
 		last = Event{Kind: Failed, Err: p.err}
 	}
 	p.emit(last)
-	if p.listener != nil && !p.listens() {
-		p.listener.children--
-		p.listener.forgetEnded()
+	if p.setup.listener != nil && !p.listens() {
+		p.setup.listener.children--
+		p.setup.listener.forgetEnded()
 	}
 }
 

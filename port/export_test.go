@@ -3,11 +3,14 @@ package port
 import (
 	"os"
 
-	"github.com/axle/axle/internal/core"
+	"github.com/axle/axle"
 )
 
 // Unconnected returns a port that has only a buffer for Show to fill.
-func Unconnected() *Port { return &Port{loop: new(core.Loop)} }
+func Unconnected() *Port { return newPort(new(axle.Loop), new(setup), nil) }
+
+// SharedStateIsZero reports that no port has written to what they share.
+func SharedStateIsZero() bool { return nothingRare == rare{} }
 
 func (p *Port) Show(b []byte) { p.show(b) }
 

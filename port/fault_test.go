@@ -65,6 +65,9 @@ func (d *faultyDriver) Send(s driver.Socket, b []byte, to netip.AddrPort) (int, 
 	return d.Driver.Send(s, b, to)
 }
 
+// SendBatch leaves every datagram to Send, and its faults.
+func (*faultyDriver) SendBatch(driver.Socket, []driver.Datagram) int { return 0 }
+
 func (d *faultyDriver) Settled(s driver.Socket) bool {
 	if d.settled != nil {
 		return d.settled()

@@ -157,7 +157,7 @@ func (t *tlsLayer) conclude() {
 		}
 		t.backlog.Clear(p.pool())
 		t.plain.Clear(p.pool())
-		p.err = p.opError("handshake", err)
+		p.own().err = p.opError("handshake", err)
 		p.phase, p.closing, p.readBy, p.queued = open, true, 0, t.sealed
 		return
 	}

@@ -4,16 +4,17 @@ import (
 	"crypto/tls"
 	"testing"
 
-	"github.com/axle/axle/internal/core"
+	"github.com/axle/axle"
 )
 
 func TestListenerDoesNotForgetAPortThatAWaitLists(t *testing.T) {
 	n := new(listener)
-	n.port = &Port{loop: new(core.Loop), listener: n}
-	listed := &Port{listener: n, phase: over, waiter: new(waiter)}
+	s := &setup{listener: n}
+	n.port = newPort(new(axle.Loop), s, nil)
+	listed := &Port{setup: s, phase: over, rare: &rare{waiter: new(waiter)}}
 	listed.wake()
 	for range 2 * maxRetained {
-		(&Port{listener: n, phase: over}).wake()
+		(&Port{setup: s, phase: over, rare: &nothingRare}).wake()
 	}
 	if n.forgetEnded(); !listed.hasWoken() || n.woken.Len() != maxRetained {
 		t.Errorf("of %d ports that are left, the listed one is woken: %v", n.woken.Len(), listed.hasWoken())

@@ -27,6 +27,9 @@ type listener struct {
 	children int       // accepted ports that are not over
 	woken    list.List // of *Port, oldest first
 
+	lastLocal *netip.AddrPort   // of the last port that it accepted
+	batch     []driver.Datagram // room for datagrams on their way to the driver
+
 	pause   time.Duration
 	quietAt time.Duration
 }
@@ -55,9 +58,8 @@ type listener struct {
 // Call Listen on the loop.
 func Listen(l *axle.Loop, network, address string, h Handler, o Options) (*Port, error) {
 	s, err := newSetup(network, address, o)
-	p := &Port{loop: (*core.Loop)(l), setup: s, handler: h}
-	p.loop.CheckCaller()
-	p.listener = &listener{port: p}
+	p := newPort(l, s, h)
+	s.listener = &listener{port: p}
 	if err == nil {
 		err = p.listen()
 	}
@@ -86,10 +88,10 @@ func (p *Port) listen() (err error) {
 		return err
 	}
 	if s.traits().IP {
-		p.local = d.Local(socket)
+		s.local = d.Local(socket)
 	}
 	if at.Addr().IsMulticast() { // The socket is bound to every address.
-		p.local = netip.AddrPortFrom(at.Addr(), p.local.Port())
+		s.local = netip.AddrPortFrom(at.Addr(), s.local.Port())
 	}
 	p.startListening(socket, !p.datagram())
 	return nil
@@ -151,13 +153,20 @@ func (n *listener) accepted(c *driver.Completion) {
 	}
 	n.pause = 0
 	n.children++
-	l, s := n.port.loop, n.port.setup
-	p := &Port{loop: l, setup: s, handler: n.port.handler, listener: n, local: n.port.local, remote: c.Peer}
-	if p.local.Addr().IsUnspecified() {
-		p.local = l.Driver().Local(c.Child)
-	}
+	p := &Port{loop: n.port.loop, setup: n.port.setup, handler: n.port.handler, rare: &nothingRare, local: n.localOf(c.Child), remote: c.Peer}
 	p.start(c.Child)
 	p.advance()
+}
+
+// localOf returns the address at which a socket was accepted.
+func (n *listener) localOf(child driver.Socket) *netip.AddrPort {
+	if !n.port.local.Addr().IsUnspecified() {
+		return n.port.local
+	}
+	if local := n.port.loop.Driver().Local(child); n.lastLocal == nil || *n.lastLocal != local {
+		n.lastLocal = new(local)
+	}
+	return n.lastLocal
 }
 
 func (n *listener) backOff(err error) {

@@ -78,6 +78,11 @@ type setup struct {
 	kind               driver.Network
 	family             driver.Family
 	adopted, writeOnly bool
+	listener           *listener // nil for a port that was dialled
+
+	// The port that was made with the setup points to these.
+	first rare
+	local netip.AddrPort
 }
 
 func (s *setup) traits() *driver.Traits { return s.kind.Traits() }

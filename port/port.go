@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/axle/axle"
 	"github.com/axle/axle/internal/buffer"
 	"github.com/axle/axle/internal/core"
 	"github.com/axle/axle/internal/driver"
@@ -17,6 +18,7 @@ type Port struct {
 	loop    *core.Loop
 	setup   *setup
 	handler Handler
+	*rare                 // only to read; write through own
 	socket  driver.Socket // valid in phases securing, open and accepting
 	phase   phase
 	opening Kind // Lookup, Connect or Accept, if one is due
@@ -25,6 +27,9 @@ type Port struct {
 	dirty   bool // the loop will flush it
 	woken   bool
 
+	// The flags stand together, so that no padding falls between them.
+	inputFlags
+	outputFlags
 	input
 	output
 
@@ -35,16 +40,38 @@ type Port struct {
 	timer   core.Timer
 	onTimer func()
 
-	tls      *tlsLayer
-	dialer   *dialer
-	listener *listener     // its own, or that of the port that accepted it
-	waiter   *waiter       // while a Wait lists it
-	inLine   *list.Element // among its listener's woken ports
+	tls    *tlsLayer
+	local  *netip.AddrPort // shared with others that were accepted at that address
+	remote netip.AddrPort
+	hook   core.Hook
+	value  any
+}
 
-	local, remote netip.AddrPort
-	hook          core.Hook
-	err           error
-	value         any
+// rare is the state that most accepted ports do not need until they end. Until
+// then they all point to nothingRare, which keeps an idle connection small.
+type rare struct {
+	err    error
+	inErr  error // what follows ahead: io.EOF, or a failure
+	dialer *dialer
+	waiter *waiter       // while a Wait lists it
+	inLine *list.Element // among its listener's woken ports
+}
+
+var nothingRare rare
+
+// own returns the port's rare state, for writing.
+func (p *Port) own() *rare {
+	if p.rare == &nothingRare {
+		p.rare = new(rare)
+	}
+	return p.rare
+}
+
+// newPort returns a port that is the first to have s.
+func newPort(l *axle.Loop, s *setup, h Handler) *Port {
+	p := &Port{loop: (*core.Loop)(l), setup: s, handler: h, rare: &s.first, local: &s.local}
+	p.loop.CheckCaller()
+	return p
 }
 
 type phase uint8
@@ -63,11 +90,12 @@ type input struct {
 	data  []byte        // what Data shows
 	store *buffer.Chunk // holds data, unless that is empty or lent by the driver
 	ahead buffer.Queue  // received, and not yet announced
-	inErr error         // what follows ahead: io.EOF, or a failure
 
 	sought   string // the delimiter of the last Until
 	searched int    // how much of data cannot hold its start
+}
 
+type inputFlags struct {
 	once, standing bool // requests for input
 	receiving      bool // the driver's flow is on
 	drained        bool // the driver has nothing more to give
@@ -79,7 +107,9 @@ type input struct {
 type output struct {
 	out    buffer.Queue // for the driver
 	queued int          // the user's bytes that have not gone to the kernel
+}
 
+type outputFlags struct {
 	sending     bool // the driver holds the head of out
 	sentAny     bool
 	unannounced bool // a Write awaits its Wrote
@@ -108,7 +138,7 @@ func (p *Port) Value() any { return p.value }
 
 func (p *Port) datagram() bool { return p.setup.traits().Datagram }
 
-func (p *Port) listens() bool { return p.listener != nil && p.listener.port == p }
+func (p *Port) listens() bool { return p.setup.listener != nil && p.setup.listener.port == p }
 
 func (p *Port) pool() *buffer.Pool { return p.loop.Buffers() }
 
@@ -120,7 +150,7 @@ func (e *engine) Complete(c *driver.Completion) {
 	p := (*Port)(e)
 	switch c.Op {
 	case driver.Accepted:
-		p.listener.accepted(c)
+		p.setup.listener.accepted(c)
 		return
 	case driver.Received:
 		p.received(c)

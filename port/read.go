@@ -160,7 +160,7 @@ func (p *Port) received(c *driver.Completion) {
 	case p.tls != nil:
 		p.tls.decrypt(c.Data, c.Err)
 	case c.Err != nil:
-		p.inErr = c.Err
+		p.own().inErr = c.Err
 	default:
 		p.arrived(c.Data, c.Peer, c.TTL)
 	}

@@ -43,7 +43,11 @@ func newRigWith(t *testing.T, o axle.Options) *rig {
 
 func rigOn(t *testing.T, l *axle.Loop) *rig {
 	r := &rig{t, l}
-	t.Cleanup(func() { r.must(l.Close()) })
+	t.Cleanup(func() {
+		if r.must(l.Close()); !port.SharedStateIsZero() {
+			t.Error("a port wrote to the state that they all share")
+		}
+	})
 	return r
 }
 

@@ -48,7 +48,7 @@ func (p *Port) StartTLS(c *tls.Config) error {
 	p.tls.sealed = p.queued
 	// What was read ahead is the handshake's, as if it were still in the kernel.
 	p.tls.backlog, p.ahead = p.ahead, buffer.Queue{}
-	p.tls.backlogErr, p.inErr = p.inErr, nil
+	p.tls.backlogErr, p.own().inErr = p.inErr, nil
 	p.readBy = p.deadline(p.setup.ConnectTimeout)
 	p.tls.begin()
 	p.retime()
@@ -132,7 +132,7 @@ func (t *tlsLayer) decrypt(b []byte, end error) {
 			text = text[:len(text)+n]
 		}
 		if err != nil && !errors.Is(err, errNoInput) {
-			p.inErr = err
+			p.own().inErr = err
 		}
 		if len(text) > 0 {
 			p.arrived(text, netip.AddrPort{}, 0)

@@ -94,8 +94,8 @@ func await(ctx context.Context, l *core.Loop, timeout time.Duration, ports []*Po
 	if timeout > 0 {
 		deadline = l.Deadline(timeout)
 	}
-	hopeless := func() bool { return len(ports) > 0 && !w.anyLive() }
-	stopped, err := l.RunUntil(ctx, deadline, func() bool { return w.woken || hopeless() })
+	allEnded := func() bool { return len(ports) > 0 && !w.anyLive() }
+	stopped, err := l.RunUntil(ctx, deadline, func() bool { return w.woken || allEnded() })
 	switch {
 	case err != nil:
 		return err
@@ -103,7 +103,7 @@ func await(ctx context.Context, l *core.Loop, timeout time.Duration, ports []*Po
 		return ErrStopped
 	case w.woken:
 		return nil
-	case hopeless():
+	case allEnded():
 		return errAllEnded
 	}
 	return ErrWaitTimeout
@@ -111,13 +111,13 @@ func await(ctx context.Context, l *core.Loop, timeout time.Duration, ports []*Po
 
 func setWaiter(ports []*Port, w *waiter) {
 	for _, p := range ports {
-		p.waiter = w
+		p.own().waiter = w
 	}
 }
 
 func (w *waiter) anyLive() bool {
 	for ; len(w.live) > 0; w.live = w.live[1:] {
-		if p := w.live[0]; p.phase != over || p.listens() && p.listener.children > 0 {
+		if p := w.live[0]; p.phase != over || p.listens() && p.setup.listener.children > 0 {
 			return true
 		}
 	}
@@ -126,8 +126,8 @@ func (w *waiter) anyLive() bool {
 
 // listedBy returns the Wait that lists the port or its listener, or nil.
 func (p *Port) listedBy() *waiter {
-	if p.waiter == nil && p.listener != nil {
-		return p.listener.port.waiter
+	if p.waiter == nil && p.setup.listener != nil {
+		return p.setup.listener.port.waiter
 	}
 	return p.waiter
 }
@@ -139,18 +139,18 @@ func (p *Port) wake() {
 	if w := p.listedBy(); w != nil {
 		w.woken = true
 	}
-	if !p.woken && p.listener != nil && !p.listens() {
-		p.inLine = p.listener.woken.PushBack(p)
+	if !p.woken && p.setup.listener != nil && !p.listens() {
+		p.own().inLine = p.setup.listener.woken.PushBack(p)
 	}
 	p.woken = true
 }
 
-func (p *Port) hasWoken() bool { return p.woken || p.listens() && p.listener.woken.Len() > 0 }
+func (p *Port) hasWoken() bool { return p.woken || p.listens() && p.setup.listener.woken.Len() > 0 }
 
 // takeWoken returns the woken port that p stands for, no longer woken.
 func (p *Port) takeWoken() *Port {
-	if p.listens() && p.listener.woken.Len() > 0 {
-		p, _ = p.listener.woken.Front().Value.(*Port)
+	if p.listens() && p.setup.listener.woken.Len() > 0 {
+		p, _ = p.setup.listener.woken.Front().Value.(*Port)
 	}
 	p.unwake()
 	return p
@@ -158,9 +158,10 @@ func (p *Port) takeWoken() *Port {
 
 func (p *Port) unwake() {
 	if p.inLine != nil {
-		p.listener.woken.Remove(p.inLine)
+		p.setup.listener.woken.Remove(p.inLine)
+		p.own().inLine = nil
 	}
-	p.woken, p.inLine = false, nil
+	p.woken = false
 }
 
 // forgetEnded drops the oldest woken ports that are over and unlisted, once there

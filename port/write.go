@@ -137,8 +137,37 @@ func (p *Port) transmit() {
 			p.touch()
 			return
 		}
-		p.sendHead()
+		if sent := p.sendBatch(budget); sent > 0 {
+			budget -= sent - 1
+		} else {
+			p.sendHead()
+		}
 	}
+}
+
+// sendBatch sends some of a listener's datagrams in one call, if it has several,
+// and returns how many.
+func (p *Port) sendBatch(most int) int {
+	if !p.listens() || !p.setup.traits().IP {
+		return 0
+	}
+	batch := p.setup.listener.batch
+	for c := range p.out.All {
+		batch = append(batch, driver.Datagram{Data: c.Data, To: c.Peer})
+		if len(batch) == min(most, driver.MaxBatch) {
+			break
+		}
+	}
+	sent := 0
+	if len(batch) > 1 {
+		sent = p.loop.Driver().SendBatch(p.socket, batch)
+	}
+	clear(batch)
+	p.setup.listener.batch = batch[:0]
+	for range sent {
+		p.sentDatagram(nil)
+	}
+	return sent
 }
 
 func (p *Port) sendHead() {
@@ -194,7 +223,7 @@ func (p *Port) sentDatagram(err error) {
 
 func (p *Port) reportUnsent(c *buffer.Chunk, err error) {
 	if p.setup.OnUnsent == nil {
-		p.loop.Logger().Debug("port: a datagram was not sent", "from", p.local, "to", c.Peer, "err", err)
+		p.loop.Logger().Debug("port: a datagram was not sent", "from", *p.local, "to", c.Peer, "err", err)
 		return
 	}
 	defer p.loop.Catch()
@@ -215,7 +244,7 @@ func (p *Port) sendFailed(err error) {
 		p.fail("write", err)
 		return
 	}
-	p.err = p.opError("write", err)
+	p.own().err = p.opError("write", err)
 	p.dropOutput()
 	p.writeBy = p.deadline(p.setup.WriteTimeout)
 }

@@ -114,7 +114,7 @@ func TestIdlePortIsSmallAndHoldsNoBuffer(t *testing.T) {
 	if w.HoldsABuffer() {
 		t.Error("the idle port holds a buffer")
 	}
-	if size := unsafe.Sizeof(*w.Port); size > 416 {
+	if size := unsafe.Sizeof(*w.Port); size > 288 {
 		t.Errorf("a Port takes %d bytes", size)
 	}
 }

@@ -4,18 +4,30 @@ import "net/netip"
 
 // Queue is a line of chunks, first in, first out. The zero value is empty.
 type Queue struct {
-	head, tail *Chunk
+	tail *Chunk // The chunks form a ring, so the head is next after it.
 }
 
 // Head returns the oldest chunk, or nil. Its reader shortens Data from the front.
-func (q *Queue) Head() *Chunk { return q.head }
+func (q *Queue) Head() *Chunk {
+	if q.tail == nil {
+		return nil
+	}
+	return q.tail.next
+}
 
 // Empty reports whether there is no chunk.
-func (q *Queue) Empty() bool { return q.head == nil }
+func (q *Queue) Empty() bool { return q.tail == nil }
+
+// All yields the chunks, oldest first.
+func (q *Queue) All(yield func(*Chunk) bool) {
+	for c := q.Head(); c != nil && yield(c) && c != q.tail; {
+		c = c.next
+	}
+}
 
 // Len counts the bytes, chunk by chunk.
 func (q *Queue) Len() (n int) {
-	for c := q.head; c != nil; c = c.next {
+	for c := range q.All {
 		n += len(c.Data)
 	}
 	return n
@@ -28,8 +40,8 @@ func (q *Queue) Write(p *Pool, b []byte, pinned bool) {
 		return
 	}
 	if q.fitsOneChunk(len(b), pinned) {
-		q.head = p.Append(q.head, b)
-		q.tail = q.head
+		q.tail = p.Append(q.tail, b)
+		q.tail.next = q.tail
 		return
 	}
 	for len(b) > 0 {
@@ -49,10 +61,10 @@ func (q *Queue) Write(p *Pool, b []byte, pinned bool) {
 // fitsOneChunk reports that the queue can take n more bytes and be one chunk,
 // which has to stay small enough to be recycled even if it doubles.
 func (q *Queue) fitsOneChunk(n int, pinned bool) bool {
-	if q.head == nil {
+	if q.tail == nil {
 		return n <= MaxChunk
 	}
-	return q.head == q.tail && !pinned && len(q.head.Data)+n <= MaxChunk/2
+	return q.tail.next == q.tail && !pinned && len(q.tail.Data)+n <= MaxChunk/2
 }
 
 // WriteDatagram adds b as a chunk of its own, even if it is empty, and returns it.
@@ -65,25 +77,27 @@ func (q *Queue) WriteDatagram(p *Pool, b []byte, peer netip.AddrPort) *Chunk {
 
 func (q *Queue) push(c *Chunk) {
 	if q.tail == nil {
-		q.head = c
+		c.next = c
 	} else {
-		q.tail.next = c
+		c.next, q.tail.next = q.tail.next, c
 	}
 	q.tail = c
 }
 
 // Pop removes the oldest chunk, which now belongs to the caller.
 func (q *Queue) Pop() *Chunk {
-	c := q.head
-	if q.head, c.next = c.next, nil; q.head == nil {
+	c := q.tail.next
+	q.tail.next = c.next
+	if c == q.tail {
 		q.tail = nil
 	}
+	c.next = nil
 	return c
 }
 
 // Clear gives every chunk back.
 func (q *Queue) Clear(p *Pool) {
-	for q.head != nil {
+	for q.tail != nil {
 		p.Put(q.Pop())
 	}
 }

@@ -67,6 +67,10 @@ type Driver interface {
 	// send. A datagram goes whole or not at all, to the given address if s is
 	// not connected. An ICMP4 message comes with its checksum.
 	Send(s Socket, b []byte, to netip.AddrPort) (n int, err error)
+	// SendBatch sends the first datagrams of a batch, from an IP socket without
+	// a peer and with no send pending, and returns how many have gone. It may
+	// stop anywhere, and Send then finds out about the next.
+	SendBatch(s Socket, batch []Datagram) int
 	// Shutdown ends the sending side of a stream with no send pending.
 	Shutdown(s Socket)
 	// Settled reports that closing a stream now would lose nothing: the peer
@@ -127,6 +131,15 @@ type Options struct {
 	// bound or connected. Any goroutine may call it.
 	Control func(network, address string, c syscall.RawConn) error
 }
+
+// Datagram is one of a batch, of which a driver takes MaxBatch at most.
+type Datagram struct {
+	Data []byte
+	To   netip.AddrPort
+}
+
+// MaxBatch is the most datagrams that go in one system call.
+const MaxBatch = 16
 
 // Op says which operation completed.
 type Op uint8

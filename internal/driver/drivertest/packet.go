@@ -15,6 +15,8 @@ var (
 	ipTests = []test{
 		{"TTLArrivesAsItWasSent", ttlArrivesAsItWasSent},
 		{"OverflowIsCounted", overflowIsCounted},
+		{"PausedListenerKeepsItsDatagramsToItself", pausedListenerKeepsItsDatagramsToItself},
+		{"BatchStopsAtADatagramThatCannotGo", batchStopsAtADatagramThatCannotGo},
 	}
 	groupTests = []test{
 		{"GroupReachesItsMembersAlone", groupReachesItsMembersAlone},
@@ -67,6 +69,60 @@ func overflowIsCounted(l *loop) {
 	}
 	server.receive(true)
 	l.until("each datagram to be received or counted", func() bool { return len(server.messages)+l.Driver.Dropped(server.id) == sent })
+}
+
+// A driver may have read further than the loop has taken.
+func pausedListenerKeepsItsDatagramsToItself(l *loop) {
+	const count, taken = 40, 5
+	client, from := l.listen()
+	fill := func(name string) *socket {
+		s, at := l.listen()
+		for i := range count {
+			client.sendTo(name+strconv.Itoa(i), at.Addr)
+		}
+		return s
+	}
+	pause := func(s *socket) {
+		l.idle()
+		for s.receive(true); len(s.messages) < taken; {
+			if !l.step() {
+				l.wait(l.now() + waitLimit)
+			}
+		}
+		s.receive(false)
+	}
+	drain := func(s *socket, name string) {
+		for i := range count {
+			s.expectFrom(name+strconv.Itoa(i), from.Addr)
+		}
+	}
+	paused := fill("paused")
+	pause(paused)
+	drain(fill("other"), "other")
+	drain(paused, "paused")
+
+	released := fill("released")
+	pause(released)
+	released.release(false)
+	drain(fill("successor"), "successor")
+}
+
+func batchStopsAtADatagramThatCannotGo(l *loop) {
+	server, at := l.listen()
+	client, from := l.listen()
+	var batch []driver.Datagram
+	for _, data := range [][]byte{[]byte("one"), {}, noise(9000, 1), noise(70_000, 2), []byte("too late")} {
+		batch = append(batch, driver.Datagram{Data: data, To: at.Addr})
+	}
+	sent := l.Driver.SendBatch(client.id, batch)
+	if sent > 3 {
+		l.Fatalf("%d datagrams went", sent)
+	}
+	client.sendTo("alone", at.Addr)
+	for _, g := range batch[:sent] {
+		server.expectFrom(string(g.Data), from.Addr)
+	}
+	server.expectFrom("alone", from.Addr)
 }
 
 // group returns the nth multicast group of the test's family.

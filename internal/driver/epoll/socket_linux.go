@@ -138,6 +138,11 @@ func (d *Driver) Send(fd driver.Socket, b []byte, to netip.AddrPort) (int, error
 	return n, err
 }
 
+// SendBatch implements driver.Driver.
+func (d *Driver) SendBatch(fd driver.Socket, batch []driver.Datagram) int {
+	return d.direct.SendBatch(int(fd), d.sockets[fd].kind, batch)
+}
+
 // Shutdown implements driver.Driver.
 func (*Driver) Shutdown(s driver.Socket) { sock.Shutdown(int(s)) }
 

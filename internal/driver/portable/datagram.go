@@ -81,3 +81,6 @@ func (d *Driver) Dropped(id driver.Socket) (n int) {
 	d.sockets[id].withDescriptor(func(fd uintptr) { n = dropped(fd) })
 	return n
 }
+
+// SendBatch implements driver.Driver. It leaves every datagram to Send.
+func (*Driver) SendBatch(driver.Socket, []driver.Datagram) int { return 0 }

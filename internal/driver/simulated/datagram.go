@@ -78,6 +78,16 @@ func (d *Driver) connectUDP(source netip.Addr, far netip.AddrPort, o driver.Opti
 // Dropped implements driver.Driver.
 func (d *Driver) Dropped(s driver.Socket) int { return d.socket(s).(*datagramSocket).dropped }
 
+// SendBatch implements driver.Driver. It stops at the first that is refused.
+func (d *Driver) SendBatch(s driver.Socket, batch []driver.Datagram) int {
+	for i, g := range batch {
+		if _, err := d.Send(s, g.Data, g.To); err != nil {
+			return i
+		}
+	}
+	return len(batch)
+}
+
 func (u *datagramSocket) hasInput() bool { return len(u.inbox) > 0 || u.pending != 0 }
 
 func (u *datagramSocket) isDue() bool {

@@ -69,6 +69,13 @@ func receiveMessage(fd int, h *unix.Msghdr) (int, unix.Errno) {
 	return int(n), errno
 }
 
+// transferBatch receives or sends several datagrams, and returns how many.
+func transferBatch(call uintptr, fd int, headers []header, flags uintptr) (int, unix.Errno) {
+	n, _, errno := syscall.RawSyscall6(call, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(headers))),
+		uintptr(len(headers)), flags, 0, 0)
+	return max(int(n), 0), errno
+}
+
 // transfer reads or writes what is no socket. The call is not raw, since a
 // device's driver may sleep for a moment whatever the descriptor's mode.
 func transfer(call uintptr, fd int, b []byte) (int, unix.Errno) {

@@ -13,11 +13,16 @@ import (
 // one driver's sockets share it, and its buffer, so that received bytes are
 // still in the cache when their handler runs.
 type Direct struct {
-	buf     [driver.MaxReceive]byte
-	addr    Addr
-	message message
-	reads   int            // of the socket being served
-	paths   map[int]string // of unix listeners
+	buf   [driver.MaxReceive]byte
+	addr  Addr
+	reads int            // of the socket being served
+	paths map[int]string // of unix listeners
+
+	// For datagrams: one at a time, and in batches once there have been any.
+	header   header
+	envelope envelope
+	inbox    *inbox
+	outbox   *batch
 }
 
 // Listen returns a bound socket, which listens unless it is for datagrams.
@@ -107,6 +112,7 @@ func (x *Direct) Release(fd int, k Kind, reset bool) {
 		_ = unix.Close(fd) // It is not a raw call, since a device's driver may sleep in it.
 		return
 	}
+	x.inbox.forget(fd)
 	if k.Listens && x.paths[fd] != "" {
 		_ = unix.Unlink(x.paths[fd]) // Someone else may have removed it already.
 		delete(x.paths, fd)

@@ -1,9 +1,7 @@
 package sock
 
 import (
-	"encoding/binary"
 	"os"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -95,63 +93,4 @@ func (x *Direct) readStream(fd int, k Kind, c *driver.Completion) Outcome {
 		c.Data = x.buf[:n]
 	}
 	return Completed
-}
-
-// ControlSize is the room for a datagram's control messages: its TTL, and some
-// that Options.Control may have asked for.
-const ControlSize = 128
-
-// message holds the arguments of recvmsg. It lives on the heap with all that it
-// points to.
-type message struct {
-	header  unix.Msghdr
-	vector  unix.Iovec
-	control [ControlSize]byte
-}
-
-func (x *Direct) readDatagram(fd int, k Kind, c *driver.Completion) Outcome {
-	m := &x.message
-	x.addr.Clear()
-	m.vector.Base = &x.buf[0]
-	m.vector.SetLen(len(x.buf))
-	m.header = unix.Msghdr{Name: (*byte)(unsafe.Pointer(&x.addr.Raw)), Namelen: x.addr.Len, Iov: &m.vector, Iovlen: 1}
-	if k.Traits().IP { // A unix socket's control messages would bring descriptors in.
-		m.header.Control = &m.control[0]
-		m.header.SetControllen(len(m.control))
-	}
-	n, errno := receiveMessage(fd, &m.header)
-	if errno == 0 && m.header.Flags&unix.MSG_TRUNC != 0 {
-		errno = unix.EMSGSIZE
-	}
-	if errno != 0 {
-		return failed("read", errno, c)
-	}
-	x.addr.Len = m.header.Namelen
-	c.Data, c.Peer, c.TTL = x.buf[:n], x.addr.peer(), TTLOf(m.control[:m.header.Controllen])
-	if k.Raw && k.Network == driver.ICMP4 {
-		var sound bool
-		if c.Data, sound = driver.UnwrapICMP4(c.Data); !sound {
-			return Retry
-		}
-	} else if n == 0 {
-		c.Err = k.Traits().EmptyRead
-	}
-	return Completed
-}
-
-// TTLOf finds a datagram's TTL or hop limit in its control messages, or gives 0.
-func TTLOf(control []byte) uint8 {
-	for len(control) >= unix.SizeofCmsghdr {
-		h, data, rest, err := unix.ParseOneSocketControlMessage(control)
-		if err != nil {
-			break
-		}
-		v4 := h.Level == unix.IPPROTO_IP && h.Type == unix.IP_TTL
-		v6 := h.Level == unix.IPPROTO_IPV6 && h.Type == unix.IPV6_HOPLIMIT
-		if (v4 || v6) && len(data) >= 4 {
-			return uint8(binary.NativeEndian.Uint32(data))
-		}
-		control = rest
-	}
-	return 0
 }
