@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"time"
 )
 
@@ -14,35 +15,61 @@ func init() {
 		id: "sim/day", work: "CPU time for a simulated day of 100 hosts that each poll the 99 others once a minute (14 million polls), from half an hour of it",
 		ours: simulatedPolling(day), limit: float64(time.Minute), slices: 3,
 		unit: func(ns float64) string { return asDuration(ns) + ", " + figure(float64(day)/ns) + " times real time" },
+	}, row{
+		id: "sim/raft", work: "CPU time for a simulated second of three hashicorp/raft members and two HTTP clients, under `Chaos` with crashes and with simtest",
+		ours: simulatedRaft, limit: float64(time.Second / 300), slices: 5,
+		unit: func(ns float64) string { return asDuration(ns) + ", " + figure(float64(time.Second)/ns) + " times real time" },
 	})
 }
 
-// simulatedPolling gives the CPU time that span of simulated time takes. A
-// simulation needs a test binary, so it builds one. The test checks that every
-// poll was answered, and each slice pays for making the 9,900 connections.
+// simulatedPolling gives the CPU time that span of simulated time takes. The test
+// checks that every poll was answered, and each slice pays for making the 9,900
+// connections.
 func simulatedPolling(span time.Duration) side {
 	return func(b *bench) func() sample {
-		compiler, err := exec.LookPath("go")
-		if err != nil {
-			b.Skipf("go is not installed")
-		}
-		folder, err := os.MkdirTemp("", "axle-bench")
-		b.check(err)
-		b.Cleanup(func() { _ = os.RemoveAll(folder) })
-		run := func(name string, args ...string) (cpu time.Duration) {
-			cmd := exec.Command(name, args...)
-			if out, err := cmd.CombinedOutput(); err != nil {
-				b.Fatalf("%s: %v\n%s", name, err, out)
-			}
-			return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
-		}
-		test := filepath.Join(folder, "torture.test")
-		run(compiler, "test", "-C", "..", "-c", "-o", test, "./internal/torture")
-
+		test := buildTest(b, []string{"test", "-C", ".."}, "./internal/torture")
 		minutes := b.size(30, 1)
 		return func() sample {
-			cpu := run(test, "-test.run=^TestHostsPollEachOther$", fmt.Sprint("-minutes=", minutes))
+			_, cpu := runToEnd(b, test, "-test.run=^TestHostsPollEachOther$", fmt.Sprint("-minutes=", minutes))
 			return sample{Cost: float64(cpu) * span.Minutes() / float64(minutes)}
 		}
 	}
+}
+
+// simulatedRaft includes the test's checks of linearizability, and the start of its process.
+func simulatedRaft(b *bench) func() sample {
+	test := buildTest(b, []string{"run", "-C", "..", "./cmd/simtest", "-C", "examples/simulation", "-vet=off"}, "./kv")
+	return func() sample {
+		out, cpu := runToEnd(b, test, "-test.v", "-test.run=^TestStoreIsLinearizable", "-alone=false", fmt.Sprint("-seeds=", b.size(30, 1)))
+		said := regexp.MustCompile(`simulated (\S+);`).FindSubmatch(out)
+		if said == nil {
+			b.Fatalf("the test did not say how long it simulated:\n%s", out)
+		}
+		simulated, err := time.ParseDuration(string(said[1]))
+		b.check(err)
+		return sample{Cost: float64(cpu) / simulated.Seconds()}
+	}
+}
+
+// buildTest returns a package's test binary, which a simulation needs.
+func buildTest(b *bench, tester []string, pkg string) string {
+	compiler, err := exec.LookPath("go")
+	if err != nil {
+		b.Skipf("go is not installed")
+	}
+	folder, err := os.MkdirTemp("", "axle-bench")
+	b.check(err)
+	b.Cleanup(func() { _ = os.RemoveAll(folder) })
+	test := filepath.Join(folder, "sim.test")
+	runToEnd(b, compiler, append(tester, "-c", "-o", test, pkg)...)
+	return test
+}
+
+func runToEnd(b *bench, name string, args ...string) (output []byte, cpu time.Duration) {
+	cmd := exec.Command(name, args...)
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		b.Fatalf("%s: %v\n%s", name, err, output)
+	}
+	return output, cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 }

@@ -52,8 +52,8 @@ func (w *World) Chaos(o ChaosOptions) {
 	c := &w.chaos
 	for _, f := range o.plan(c.rand) {
 		delay := f.start
-		f.number, f.start = len(c.planned)+1, w.net.Elapsed()+delay
-		if c.planned = append(c.planned, f); c.only == nil || slices.Contains(c.only, f.number) {
+		f.number, f.start = c.planned+1, w.net.Elapsed()+delay
+		if c.planned++; c.only == nil || slices.Contains(c.only, f.number) {
 			w.net.After(delay, func() { w.inject(f, o.Restart) })
 		}
 	}
@@ -76,8 +76,8 @@ func (o ChaosOptions) check() error {
 type chaos struct {
 	rand     *rand.Rand
 	only     []int // the numbers of the faults to inject; nil for all
-	planned  []fault
-	injected []int
+	planned  int
+	injected []fault
 	// How many faults keep each pair apart, and each host down.
 	apart map[[2]string]int
 	down  map[string]int
@@ -145,7 +145,7 @@ func (o ChaosOptions) plan(r *rand.Rand) (faults []fault) {
 }
 
 func (w *World) inject(f fault, restart func(string)) {
-	w.chaos.injected = append(w.chaos.injected, f.number)
+	w.chaos.injected = append(w.chaos.injected, f)
 	first, others := f.hosts[0], f.hosts[1:]
 	switch f.kind {
 	case stall:

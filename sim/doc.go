@@ -1,5 +1,6 @@
-// Package sim runs code written for real loops on several simulated hosts,
-// under a virtual clock and a faulty network, and replays any run from its seed.
+// Package sim runs loops and ordinary goroutines on several simulated hosts,
+// under a virtual clock, a faulty network and lossy disks, and replays a run from
+// its seed.
 //
 // [Test] gives each run a [World], whose [World.Host] returns ordinary loops.
 // Timers, schedulers, coroutines, ports, streams, TLS, objects and offloads run
@@ -16,6 +17,10 @@
 // code under test takes its chance from Loop.Rand and no order from a map. Real
 // I/O and goroutines of its own are outside that promise, and TLS is inside it
 // only with [Options].SeedCrypto.
+//
+// [World.Go] runs code that uses goroutines and net.Conn, such as net/http, in
+// the same world. It gets virtual time and faults under plain go test, and
+// replays exactly under cmd/simtest.
 //
 // For timers and posts alone, a loop with the portable driver inside
 // testing/synctest is enough.

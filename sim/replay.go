@@ -14,10 +14,32 @@ const noFaults = "none"
 
 // replay names one run.
 type replay struct {
-	test   string
-	seed   uint64
-	faults []int // those of Chaos, by number; nil for all
+	test string
+	seed uint64
+	selection
 }
+
+// selection is what $AXLE_FAULTS holds, such as "3,7" or "3,7@2".
+type selection struct {
+	faults []int // those of Chaos, by number; nil for all
+	// variant, unless 0, draws all chance anew but that of Chaos.
+	variant uint64
+}
+
+func (s selection) String() string {
+	numbers := make([]string, len(s.faults))
+	for i, n := range s.faults {
+		numbers[i] = strconv.Itoa(n)
+	}
+	text := cmp.Or(strings.Join(numbers, ","), noFaults)
+	if s.variant != 0 {
+		text += fmt.Sprint("@", s.variant)
+	}
+	return text
+}
+
+// worldSeed seeds everything but Chaos.
+func (r replay) worldSeed() uint64 { return r.seed + r.variant<<48 }
 
 // verdict starts every report of the run's failure.
 func (r replay) verdict() string { return fmt.Sprintf("sim: seed %d failed.", r.seed) }
@@ -36,11 +58,7 @@ func (r replay) environment() []string {
 	if r.faults == nil {
 		return env
 	}
-	numbers := make([]string, len(r.faults))
-	for i, n := range r.faults {
-		numbers[i] = strconv.Itoa(n)
-	}
-	return append(env, faultsVariable+"="+cmp.Or(strings.Join(numbers, ","), noFaults))
+	return append(env, faultsVariable+"="+r.selection.String())
 }
 
 // String returns the command, for a shell.
@@ -56,22 +74,26 @@ func (r replay) String() string {
 	return fmt.Sprintf("%s %s -run '%s' %s", strings.Join(r.environment(), " "), tool, pattern, target)
 }
 
-func parseFaults(text string) ([]int, error) {
-	switch text {
-	case "":
-		return nil, nil
-	case noFaults:
-		return []int{}, nil
+func parseSelection(text string) (s selection, err error) {
+	if text == "" {
+		return s, nil
 	}
-	var numbers []int
-	for field := range strings.SplitSeq(text, ",") {
+	bad := fmt.Errorf("sim: $%s is %q; it must be as a failed test prints it, such as 3,7 or %s", faultsVariable, text, noFaults)
+	list, variant, _ := strings.Cut(text, "@")
+	if s.variant, err = strconv.ParseUint(cmp.Or(variant, "0"), 10, 16); err != nil {
+		return s, bad
+	}
+	if s.faults = []int{}; list == noFaults {
+		return s, nil
+	}
+	for field := range strings.SplitSeq(list, ",") {
 		n, err := strconv.Atoi(strings.TrimSpace(field))
 		if err != nil || n < 1 {
-			return nil, fmt.Errorf("sim: $%s is %q; it must be numbers of faults, such as 3,7, or %s", faultsVariable, text, noFaults)
+			return s, bad
 		}
-		numbers = append(numbers, n)
+		s.faults = append(s.faults, n)
 	}
-	return numbers, nil
+	return s, nil
 }
 
 var buildInfo = sync.OnceValue(func() *debug.BuildInfo {

@@ -31,6 +31,11 @@ func (r *run) report(out io.Writer) {
 	r.reported = true
 	w := r.world
 	fmt.Fprintln(out, r.replay.verdict())
+	if r.replay.faults != nil {
+		for _, f := range w.chaos.injected {
+			fmt.Fprintln(out, f)
+		}
+	}
 	section(out, "The faults", w.net.Injected())
 	section(out, "The last events", w.net.Recent())
 	section(out, "Coroutines that still wait", w.waitingCoroutines())

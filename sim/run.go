@@ -79,7 +79,7 @@ func (r *run) live(t *testing.T, fn func(*testing.T, *World)) {
 }
 
 func (r *run) begin(t *testing.T) {
-	seed := r.replay.seed
+	seed := r.replay.worldSeed()
 	if s, ok := any(t).(scheduler); ok {
 		synctest.Wait()
 		if !s.AxleBegin(seed, mainModule(), fmt.Sprintf("\n%s Replay it with:\n    %s\n", r.replay.verdict(), r.replay)) {
@@ -93,7 +93,7 @@ func (r *run) begin(t *testing.T) {
 	if os.Getenv(timelineVariable) != "" {
 		net.KeepTimeline()
 	}
-	r.world, r.bubble = &World{t: t, net: net, chaos: newChaos(seed, r.replay.faults)}, ownBubble()
+	r.world, r.bubble = &World{t: t, net: net, chaos: newChaos(r.replay.seed, r.replay.faults)}, ownBubble()
 	r.watchdog.watched.Store(r)
 	if r.options.SeedCrypto {
 		cryptotest.SetGlobalRandom(t, seed)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -33,48 +34,92 @@ func (r *run) shrink(t *testing.T) {
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
 
-	short := r.replay
-	if short.faults = slices.Sorted(slices.Values(c.injected)); !short.fails(ctx, "") {
+	s := search{ctx: ctx, best: r.replay}
+	var all []int
+	for _, f := range c.injected {
+		all = append(all, f.number)
+	}
+	if !s.try(selection{faults: all}) {
 		fmt.Fprintln(out, "The seed did not fail again in a new process, so its faults were not shrunk.")
 		return
 	}
-	short.faults = minimise(short.faults, func(faults []int) bool { return replay{short.test, short.seed, faults}.fails(ctx, "") })
-	fmt.Fprintf(out, "It fails with only %d of the %d faults of Chaos:\n", len(short.faults), len(c.injected))
-	for _, number := range short.faults {
-		fmt.Fprintln(out, c.planned[number-1])
+	s.dropRuns()
+	s.dropWithOtherChance()
+	fmt.Fprintf(out, "It fails with only %d of the %d faults of Chaos:\n", len(s.best.faults), len(all))
+	for _, f := range c.injected {
+		if slices.Contains(s.best.faults, f.number) {
+			fmt.Fprintln(out, s.describe(f))
+		}
 	}
 	if ctx.Err() != nil {
 		fmt.Fprintf(out, "Fewer may do: the search ended after %v.\n", limit.Round(time.Second))
 	}
-	if path := short.timelinePath(); path != "" && short.fails(ctx, os.Getenv(timelineVariable)) {
+	if path := s.best.timelinePath(); path != "" && s.best.failure(ctx, os.Getenv(timelineVariable)) != nil {
 		section(out, "The timeline of that", "    "+path+"\n")
 	}
-	section(out, "Replay that with", fmt.Sprintf("    %s\n", short))
+	section(out, "Replay that with", fmt.Sprintf("    %s\n", s.best))
 }
 
-// minimise drops ever shorter runs of faults, until none can go by itself.
-func minimise(faults []int, fails func([]int) bool) []int {
-	for size := len(faults); size > 0; {
-		before := len(faults)
-		for i := 0; i < len(faults); {
-			if fewer := slices.Delete(slices.Clone(faults), i, min(i+size, len(faults))); fails(fewer) {
-				faults = fewer
-			} else {
+// describe prefers the short run's own words for a fault, since the test may have
+// called Chaos there at another time or with other options.
+func (s *search) describe(f fault) string {
+	if own := regexp.MustCompile(fmt.Sprintf(`(\d+\.\d+s)(  #%d .*)`, f.number)).FindSubmatch(s.output); own != nil {
+		return fmt.Sprintf("%13s%s", own[1], own[2])
+	}
+	return f.String()
+}
+
+// search holds the shortest run that is known to fail.
+type search struct {
+	ctx    context.Context
+	best   replay
+	output []byte
+}
+
+func (s *search) try(fewer selection) bool {
+	r := replay{s.best.test, s.best.seed, fewer}
+	output := r.failure(s.ctx, "")
+	if output != nil {
+		s.best, s.output = r, output
+	}
+	return output != nil
+}
+
+func (s *search) without(from, count int) []int {
+	return slices.Delete(slices.Clone(s.best.faults), from, min(from+count, len(s.best.faults)))
+}
+
+// dropRuns leaves out ever shorter runs of faults.
+func (s *search) dropRuns() {
+	for size := len(s.best.faults); size > 0; size /= 2 {
+		for i := 0; i < len(s.best.faults); {
+			if !s.try(selection{faults: s.without(i, size)}) {
 				i += size
 			}
 		}
-		if size > 1 || len(faults) == before {
-			size /= 2
-		}
 	}
-	return faults
 }
 
-// fails runs the test binary again, with the flags that are the test's own.
-func (r replay) fails(ctx context.Context, timelines string) bool {
+// dropWithOtherChance goes on where a fault seems to be needed only because it
+// shifts the delays and the scheduling that follow it.
+func (s *search) dropWithOtherChance() {
+	const variants = 4
+	for i := 0; i < len(s.best.faults); i++ {
+		for variant := range uint64(variants) {
+			if s.try(selection{s.without(i, 1), variant}) {
+				i--
+				break
+			}
+		}
+	}
+}
+
+// failure runs the test binary again, with the flags that are the test's own. It
+// returns the output if the seed failed.
+func (r replay) failure(ctx context.Context, timelines string) []byte {
 	program, err := os.Executable()
 	if err != nil {
-		return false
+		return nil
 	}
 	cmd := exec.CommandContext(ctx, program, "-test.run="+r.pattern())
 	flag.Visit(func(f *flag.Flag) {
@@ -85,5 +130,8 @@ func (r replay) fails(ctx context.Context, timelines string) bool {
 	cmd.Dir, cmd.WaitDelay = startingFolder, time.Second
 	cmd.Env = slices.Concat(os.Environ(), r.environment(), []string{timelineVariable + "=" + timelines})
 	out, err := cmd.CombinedOutput()
-	return err != nil && bytes.Contains(out, []byte(r.verdict()))
+	if err == nil || !bytes.Contains(out, []byte(r.verdict())) {
+		return nil
+	}
+	return out
 }

@@ -54,7 +54,7 @@ func Test(t *testing.T, o Options, fn func(t *testing.T, w *World)) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	only, err := parseFaults(os.Getenv(faultsVariable))
+	only, err := parseSelection(os.Getenv(faultsVariable))
 	if err != nil {
 		t.Fatal(err)
 	}

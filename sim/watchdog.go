@@ -62,8 +62,9 @@ func (s *standstill) goOn() {
 		return
 	}
 	all := goroutinesOf(s.run.bubble)
+	stopsClock := func(g goroutine) bool { return !g.isIdle() }
 	switch {
-	case len(all) > 0 && !slices.ContainsFunc(all, goroutine.isBusy) && slices.Equal(all, s.last):
+	case slices.ContainsFunc(all, stopsClock) && !slices.ContainsFunc(all, goroutine.isBusy) && slices.Equal(all, s.last):
 		s.explain(all)
 		panic("sim: the simulated world is stuck")
 	case s.seconds == busyAfter:
@@ -72,14 +73,18 @@ func (s *standstill) goOn() {
 	s.last = all
 }
 
+// isBusy reports that the goroutine may go on by itself, as when it runs or waits for the collector.
 func (g goroutine) isBusy() bool {
-	return slices.Contains([]string{"running", "runnable", "syscall", "preempted", "copystack"}, g.state) || strings.HasPrefix(g.state, "GC ")
+	waits := func(prefix string) bool { return strings.HasPrefix(g.state, prefix) }
+	return !g.isIdle() && !slices.ContainsFunc([]string{"sync.", "chan ", "select", "IO wait"}, waits)
 }
+
+func (g goroutine) isIdle() bool { return strings.HasSuffix(g.state, "(durable)") }
 
 // cause says how the goroutine keeps the clock from moving, if it does.
 func (g goroutine) cause() string {
 	switch {
-	case strings.HasSuffix(g.state, "(durable)"):
+	case g.isIdle():
 		return ""
 	case strings.Contains(g.state, "Mutex"):
 		return "A mutex is held across a wait, or for good. Under plain go test the clock stops while a goroutine waits for one; " +

@@ -1,6 +1,7 @@
 package simdisk
 
 import (
+	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -53,8 +54,10 @@ type recovery struct {
 func (r *recovery) restore(n *node, name string) {
 	r.seen[n], n.users = true, 1
 	r.tear(n)
-	if !slices.Equal(n.data, n.durableData) || !maps.Equal(n.entries, n.durableEntries) {
-		r.damaged = append(r.damaged, name)
+	if !slices.Equal(n.data, n.durableData) {
+		r.damaged = append(r.damaged, fmt.Sprintf("file %q", name))
+	} else if !maps.Equal(n.entries, n.durableEntries) {
+		r.damaged = append(r.damaged, fmt.Sprintf("folder %q", name))
 	}
 	n.data, n.changes, n.dirty = slices.Clone(n.durableData), nil, 0
 	r.used += int64(len(n.data))
