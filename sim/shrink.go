@@ -2,7 +2,9 @@ package sim
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -15,6 +17,8 @@ import (
 )
 
 const longestShrinking = 2 * time.Minute
+
+var errPassed = errors.New("the seed did not fail again in a new process")
 
 // startingFolder is where the test binary began, before any test could move.
 var startingFolder, _ = os.Getwd()
@@ -31,16 +35,18 @@ func (r *run) shrink(t *testing.T) {
 	if deadline, ok := t.Deadline(); ok {
 		limit = min(limit, time.Until(deadline)/2)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	ctx, cancel := context.WithTimeoutCause(context.Background(), limit, fmt.Errorf("it had taken %v", limit.Round(time.Second)))
 	defer cancel()
+	ctx, abandon := context.WithCancelCause(ctx)
+	defer abandon(nil)
 
-	s := search{ctx: ctx, best: r.replay}
+	s := search{ctx: ctx, abandon: abandon, best: r.replay}
 	var all []int
 	for _, f := range c.injected {
 		all = append(all, f.number)
 	}
 	if !s.try(selection{faults: all}) {
-		fmt.Fprintln(out, "The seed did not fail again in a new process, so its faults were not shrunk.")
+		fmt.Fprintf(out, "The faults were not shrunk: %v.\n", cmp.Or(context.Cause(ctx), errPassed))
 		return
 	}
 	s.dropRuns()
@@ -52,9 +58,9 @@ func (r *run) shrink(t *testing.T) {
 		}
 	}
 	if ctx.Err() != nil {
-		fmt.Fprintf(out, "Fewer may do: the search ended after %v.\n", limit.Round(time.Second))
+		fmt.Fprintf(out, "Fewer may do: the search ended early: %v.\n", context.Cause(ctx))
 	}
-	if path := s.best.timelinePath(); path != "" && s.best.failure(ctx, os.Getenv(timelineVariable)) != nil {
+	if path := s.best.timelinePath(); path != "" && s.failure(s.best, os.Getenv(timelineVariable)) != nil {
 		section(out, "The timeline of that", "    "+path+"\n")
 	}
 	section(out, "Replay that with", fmt.Sprintf("    %s\n", s.best))
@@ -71,14 +77,15 @@ func (s *search) describe(f fault) string {
 
 // search holds the shortest run that is known to fail.
 type search struct {
-	ctx    context.Context
-	best   replay
-	output []byte
+	ctx     context.Context
+	abandon context.CancelCauseFunc
+	best    replay
+	output  []byte
 }
 
 func (s *search) try(fewer selection) bool {
 	r := replay{s.best.test, s.best.seed, fewer}
-	output := r.failure(s.ctx, "")
+	output := s.failure(r, "")
 	if output != nil {
 		s.best, s.output = r, output
 	}
@@ -116,12 +123,13 @@ func (s *search) dropWithOtherChance() {
 
 // failure runs the test binary again, with the flags that are the test's own. It
 // returns the output if the seed failed.
-func (r replay) failure(ctx context.Context, timelines string) []byte {
+func (s *search) failure(r replay, timelines string) []byte {
 	program, err := os.Executable()
 	if err != nil {
+		s.abandon(err)
 		return nil
 	}
-	cmd := exec.CommandContext(ctx, program, "-test.run="+r.pattern())
+	cmd := exec.CommandContext(s.ctx, program, "-test.run="+r.pattern())
 	flag.Visit(func(f *flag.Flag) {
 		if !strings.HasPrefix(f.Name, "test.") || f.Name == "test.short" {
 			cmd.Args = append(cmd.Args, fmt.Sprintf("-%s=%s", f.Name, f.Value))
@@ -130,6 +138,9 @@ func (r replay) failure(ctx context.Context, timelines string) []byte {
 	cmd.Dir, cmd.WaitDelay = startingFolder, time.Second
 	cmd.Env = slices.Concat(os.Environ(), r.environment(), []string{timelineVariable + "=" + timelines})
 	out, err := cmd.CombinedOutput()
+	if cmd.ProcessState == nil {
+		s.abandon(err)
+	}
 	if err == nil || !bytes.Contains(out, []byte(r.verdict())) {
 		return nil
 	}

@@ -109,8 +109,8 @@ func TestGoroutinesOfAnOutsideModuleReplay(t *testing.T) {
 	}
 	t.Setenv("AXLE_SEED", "")
 
-	out = simtest("-run", "LostUpdate|Parallel") + simtest("-run", "Panic")
-	for _, want := range []string{"an update was lost", "cannot be parallel", "in a library", "AXLE_SEED=7 go run "} {
+	out = simtest("-run", "LostUpdate|Spin|Parallel") + simtest("-run", "Panic")
+	for _, want := range []string{"an update was lost", "PASS: TestSpin", "cannot be parallel", "in a library", "AXLE_SEED=7 go run "} {
 		if !strings.Contains(out, want) {
 			t.Errorf("no %q in:\n%s", want, out)
 		}

@@ -74,6 +74,7 @@ var edits = []edit{
 
 	// A panic that ends the program still tells the seed.
 	after("runtime/panic.go", "\t\t\tprintpanics(msgs)", "; print(axle.lastWords)"),
+	before("runtime/panic.go", "fatalthrow(throwTypeUser)", "print(axle.lastWords); "),
 }
 
 // writeOverlay writes the edited files into a folder, and returns the path of

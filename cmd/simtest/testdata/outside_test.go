@@ -3,6 +3,8 @@ package outside
 import (
 	"context"
 	"fmt"
+	"io"
+	"log"
 	"math/rand/v2"
 	"runtime"
 	"sync"
@@ -81,6 +83,17 @@ func TestLostUpdate(t *testing.T) {
 		w.Go("host", func(context.Context, *sim.Net) { go add(); go add() })
 		if err := w.Run(0); err != nil || count != 2 {
 			t.Error("an update was lost")
+		}
+	})
+}
+
+func TestSpin(t *testing.T) {
+	sim.Test(t, sim.Options{Seed: 1}, func(*testing.T, *sim.World) {
+		ctx, cancel := context.WithCancel(context.Background())
+		go cancel()
+		logger := log.New(io.Discard, "", 0)
+		for ctx.Err() == nil {
+			logger.Writer() // It locks, outside this module.
 		}
 	})
 }

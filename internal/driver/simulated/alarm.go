@@ -89,11 +89,3 @@ func (s *alarms) ringDue(now time.Duration) {
 		a.ring()
 	}
 }
-
-// later adds without overflow.
-func later(t, d time.Duration) time.Duration {
-	if sum := t + d; sum >= t {
-		return sum
-	}
-	return driver.Never
-}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/axle/axle/internal/driver"
+	"github.com/axle/axle/internal/saturate"
 )
 
 const (
@@ -192,9 +193,9 @@ func (u *datagramSocket) launch(g datagram, from, to *Machine) {
 	w, f := from.world, from.toward(to)
 	delay := w.delay(f)
 	if w.chance(f.Reorder) {
-		delay = later(delay, w.upTo(later(delay, 10*time.Millisecond)))
+		delay = saturate.Add(delay, w.upTo(saturate.Add(delay, 10*time.Millisecond)))
 	}
-	w.alarms.set(&alarm{ring: func() { u.deliver(g, from, to) }}, later(w.now(), delay))
+	w.alarms.set(&alarm{ring: func() { u.deliver(g, from, to) }}, saturate.Add(w.now(), delay))
 }
 
 // deliver ends a datagram's journey.
@@ -217,7 +218,7 @@ func (u *datagramSocket) deliver(g datagram, from, to *Machine) {
 		}
 		w.note(refused, u.binding, 0)
 		if u.far == g.to {
-			w.alarms.set(&alarm{ring: u.hearRefusal}, later(w.now(), w.delay(to.toward(from))))
+			w.alarms.set(&alarm{ring: u.hearRefusal}, saturate.Add(w.now(), w.delay(to.toward(from))))
 		}
 	}
 }

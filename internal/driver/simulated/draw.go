@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/axle/axle/internal/driver/simulated/timeline"
+	"github.com/axle/axle/internal/saturate"
 )
 
 // Timeline returns what has been kept since KeepTimeline.
@@ -104,7 +105,7 @@ func (s *spanner) follow(e event) {
 func (s *spanner) followMachine(e event, m *Machine) {
 	switch e.kind {
 	case stalled:
-		until := min(later(e.at, time.Duration(e.size)*time.Millisecond), s.end)
+		until := min(saturate.Add(e.at, time.Duration(e.size)*time.Millisecond), s.end)
 		s.spans = append(s.spans, timeline.Span{Host: m.name, Kind: timeline.Stalled, From: e.at, To: until, Label: "stalled"})
 	case crashed:
 		for key, i := range s.open { // in any order

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/axle/axle/internal/driver"
+	"github.com/axle/axle/internal/saturate"
 )
 
 const (
@@ -25,7 +26,7 @@ var (
 // Run drives the world for d, which includes what happens at its last instant.
 // It stops early at an error from a loop's turn.
 func (w *World) Run(d time.Duration) error {
-	err := w.drive(nil, later(w.now(), max(d, 0)))
+	err := w.drive(nil, saturate.Add(w.now(), max(d, 0)))
 	if errors.Is(err, errDeadlock) {
 		return nil
 	}
@@ -191,7 +192,7 @@ func (d *Driver) plan() {
 	}
 	at := driver.Poll
 	if patience := d.loop.Rest(); patience != driver.Poll && !d.hasNews() {
-		at = later(d.born, patience)
+		at = saturate.Add(d.born, patience)
 	}
 	switch at = max(at, d.machine.stalledUntil); {
 	case at == driver.Poll:

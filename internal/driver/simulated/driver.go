@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/axle/axle/internal/driver"
+	"github.com/axle/axle/internal/saturate"
 )
 
 // Loop is what the world needs in order to run a loop that nobody else runs.
@@ -79,7 +80,7 @@ func (d *Driver) Epoch() time.Time { return d.world.epoch.Add(d.born) }
 func (d *Driver) Wait(deadline time.Duration) error {
 	w := d.world
 	if !d.stepping {
-		if err := w.drive(d, later(d.born, max(deadline, 0))); err != nil {
+		if err := w.drive(d, saturate.Add(d.born, max(deadline, 0))); err != nil {
 			return err
 		}
 	}

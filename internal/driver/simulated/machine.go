@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/axle/axle/internal/driver/simdisk"
+	"github.com/axle/axle/internal/saturate"
 )
 
 // Machine is a host: its addresses, and what its kernel knows.
@@ -74,7 +75,7 @@ func (m *Machine) source(to netip.Addr) netip.Addr {
 // Stall keeps the machine's loops from running for d. Its kernel goes on.
 func (m *Machine) Stall(d time.Duration) {
 	m.world.record(event{kind: stalled, subject: m, size: int(min(d.Milliseconds(), math.MaxInt32)), text: d.String()})
-	m.stalledUntil = max(m.stalledUntil, later(m.world.now(), max(d, 0)))
+	m.stalledUntil = max(m.stalledUntil, saturate.Add(m.world.now(), max(d, 0)))
 }
 
 // StepClock moves the machine's wall clock, which keeps the step through a crash.

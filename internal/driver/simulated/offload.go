@@ -3,6 +3,8 @@ package simulated
 import (
 	"slices"
 	"sync/atomic"
+
+	"github.com/axle/axle/internal/saturate"
 )
 
 type offload struct {
@@ -81,7 +83,7 @@ func (o *offload) collect() bool {
 	}
 	w := o.driver.world
 	if delay := w.upTo(w.faults.OffloadDelay); delay > 0 {
-		w.alarms.set(&alarm{ring: o.handBack}, later(w.now(), delay))
+		w.alarms.set(&alarm{ring: o.handBack}, saturate.Add(w.now(), delay))
 	} else {
 		o.handBack()
 	}

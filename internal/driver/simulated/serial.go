@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/axle/axle/internal/driver"
+	"github.com/axle/axle/internal/saturate"
 )
 
 // What a serial device holds, about as on Linux. Input beyond that is lost.
@@ -103,7 +104,7 @@ func (v *device) transmit() {
 	if v.line.Parity != driver.NoParity {
 		bits++
 	}
-	w.alarms.set(&v.alarm, later(w.now(), time.Duration(v.leaving*bits)*time.Second/time.Duration(v.line.Baud)))
+	w.alarms.set(&v.alarm, saturate.Add(w.now(), time.Duration(v.leaving*bits)*time.Second/time.Duration(v.line.Baud)))
 }
 
 func (v *device) arrive() {

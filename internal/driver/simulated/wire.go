@@ -3,6 +3,8 @@ package simulated
 import (
 	"syscall"
 	"time"
+
+	"github.com/axle/axle/internal/saturate"
 )
 
 // How long Linux tries, by default, before it gives a peer up.
@@ -46,7 +48,7 @@ func (s *stream) travel() time.Duration {
 	if s.unix {
 		return w.now()
 	}
-	return later(w.now(), w.delay(s.outward()))
+	return saturate.Add(w.now(), w.delay(s.outward()))
 }
 
 func (s *stream) emit(f flag, size int) {
@@ -243,7 +245,7 @@ func (s *stream) suspect() {
 	}
 	w := s.machine.world
 	v.prober, v.probes = &alarm{ring: s.probe}, 0
-	w.alarms.set(v.prober, later(w.now(), s.keepAlive))
+	w.alarms.set(v.prober, saturate.Add(w.now(), s.keepAlive))
 }
 
 func (s *stream) probe() {
@@ -254,7 +256,7 @@ func (s *stream) probe() {
 		s.giveUp()
 	case !answered:
 		v.probes++
-		w.alarms.set(v.prober, later(w.now(), s.keepAlive))
+		w.alarms.set(v.prober, saturate.Add(w.now(), s.keepAlive))
 	case s.peer != nil && s.peer.dead && !s.inEnded && len(s.peer.wire.segments) == 0:
 		s.reset()
 	default:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/axle/axle/internal/driver/simdisk"
 	"github.com/axle/axle/internal/goroutine"
+	"github.com/axle/axle/internal/saturate"
 )
 
 // Faults mirrors sim.Faults, where the fields are explained.
@@ -97,7 +98,9 @@ func (w *World) After(d time.Duration, fn func()) {
 	})
 }
 
-func (w *World) after(d time.Duration, fn func()) { w.alarms.set(&alarm{ring: fn}, later(w.now(), d)) }
+func (w *World) after(d time.Duration, fn func()) {
+	w.alarms.set(&alarm{ring: fn}, saturate.Add(w.now(), d))
+}
 
 // Elapsed reads the world's clock.
 func (w *World) Elapsed() time.Duration { return w.now() }
@@ -135,7 +138,7 @@ func (w *World) upTo(most time.Duration) time.Duration {
 }
 
 // delay returns how long one packet travels.
-func (w *World) delay(f *Faults) time.Duration { return later(f.Latency, w.upTo(f.Jitter)) }
+func (w *World) delay(f *Faults) time.Duration { return saturate.Add(f.Latency, w.upTo(f.Jitter)) }
 
 // piece returns how many of n bytes to move in one go. Tiny pieces are favoured
 // because they fall inside headers and delimiters.
