@@ -1,6 +1,7 @@
 package axle_test
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,8 @@ import (
 	"github.com/axle/axle"
 	"github.com/axle/axle/coro"
 	"github.com/axle/axle/port"
+	"github.com/axle/axle/sim"
+	"github.com/axle/axle/stream"
 )
 
 // panicIn returns what fn panics with on another goroutine.
@@ -36,6 +39,8 @@ func TestCallFromTheWrongGoroutineIsTracedToItsLine(t *testing.T) {
 	f := newFixture(t, axle.Options{Debug: true})
 	timer, lane := f.After(time.Hour, nothing), f.lane(axle.LaneOptions{})
 	co := coro.Spawn(f.Loop, func(c *coro.Co) error { return c.Sleep(time.Hour) })
+	socket, err := port.Listen(f.Loop, "udp", "127.0.0.1:0", nil, port.Options{})
+	check(t, err)
 	defer f.inBackground()()
 	check(t, f.Call(t.Context(), nothing))
 
@@ -51,6 +56,9 @@ func TestCallFromTheWrongGoroutineIsTracedToItsLine(t *testing.T) {
 		"axle.Timer.Postpone": func() { timer.Postpone(0) },
 		"axle.Offload":        func() { axle.Offload(f.Loop, taking(0), f.result("")) },
 		"axle.OffloadIn":      func() { _, _ = axle.OffloadIn(lane, taking(0), f.result("")) },
+		"port.Port.Close":     func() { socket.Close() },
+		"port.Port.Write":     func() { _, _ = socket.Write(nil) },
+		"port.Dial":           func() { port.Dial(f.Loop, "udp", socket.LocalAddr().String(), nil, port.Options{}) },
 		"coro.Spawn":          func() { coro.Spawn(f.Loop, func(*coro.Co) error { return nil }) },
 		"coro.Co.Cancel":      func() { co.Cancel(nil) },
 	} {
@@ -172,3 +180,19 @@ func TestDumpListsPortsAndOffloadsWithOrWithoutDebug(t *testing.T) {
 }
 
 func idleCoroutine(*coro.Co) error { return nil }
+
+func TestDumpSeesThroughTheStandardLibraryToAStreamsReader(t *testing.T) {
+	sim.Test(t, sim.Options{Seed: 1, Runs: 1}, func(t *testing.T, w *sim.World) {
+		f := &fixture{T: t, Loop: w.Host("server", axle.Options{Debug: true})}
+		var reads string
+		_, err := stream.Serve(f.Loop, "tcp", ":1", port.Options{}, func(_ *coro.Co, conn *stream.Conn) error {
+			reads = nextLine()
+			_, _ = bufio.NewReader(conn).ReadString('\n')
+			return nil
+		})
+		check(t, err)
+		port.Dial(w.Host("client", axle.Options{}), "tcp", "server:1", nil, port.Options{})
+		check(t, w.Run(sec))
+		mentions(t, f.dump(), "ports: 2\n", "the library, in port.", "the library, in stream.", "waits in stream.Conn.Read at "+reads)
+	})
+}

@@ -61,7 +61,9 @@ func siteOf(pcs []uintptr) site {
 			return site{call: outermost, function: f.Function, file: f.File, line: f.Line}
 		case isLibrary(f) && !strings.HasPrefix(f.Function, module+"/internal/"):
 			outermost = callName(f.Function)
-			innermost = cmp.Or(innermost, outermost)
+			if innermost == "" || strings.HasPrefix(innermost, "coro.") || strings.HasPrefix(innermost, "axle.") {
+				innermost = outermost // Whoever called those says more.
+			}
 		}
 	}
 	return site{call: innermost}
