@@ -2,11 +2,13 @@ package http1_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"log"
 	"net"
 	"net/http"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -131,7 +133,7 @@ func (s *servers) askOurs(t testing.TB, raw string, piece int) string {
 		_ = conn.CloseWrite()
 	})
 	answer, err := io.ReadAll(conn)
-	if timeout, ok := err.(net.Error); ok && timeout.Timeout() {
+	if errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Fatalf("%q: the connection stays open after %q", raw, answer)
 	}
 	return string(answer)

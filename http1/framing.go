@@ -256,7 +256,8 @@ func (r *response) lastChunk() []byte {
 	for _, name := range r.worker.fields.trailers {
 		trailers[name] = slices.Concat(trailers[name], r.header[name])
 	}
-	b := append(r.worker.scratch[:0], "0\r\n"...)
+	b := r.worker.scratch[:0]
+	b = append(b, "0\r\n"...)
 	for _, name := range slices.Sorted(maps.Keys(trailers)) {
 		if name != "Content-Length" && name != "Transfer-Encoding" && name != "Trailer" {
 			b = appendField(b, name, trailers[name]...)

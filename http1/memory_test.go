@@ -83,9 +83,10 @@ func TestRudeClientsCostBoundedMemory(t *testing.T) {
 				dial(t, addr, get("/")).expect(200, "hello")
 				return sent.Load() == last
 			})
-			each := (held() - before) / c.clients
-			if t.Logf("%d bytes for each client", each); each > c.each {
-				t.Errorf("want at most %d", c.each)
+			const pool = 8 << 20 // the most that a loop keeps of buffers that no port is using
+			added := held() - before
+			if t.Logf("%d bytes for each client", added/c.clients); added > c.clients*c.each+pool {
+				t.Errorf("want at most %d, beside the loop's pool", c.each)
 			}
 		})
 	}

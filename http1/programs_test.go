@@ -78,7 +78,7 @@ func TestNginx(t *testing.T) {
 			client := r.client(http1.TransportOptions{TLS: testserver.ClientTLS()})
 			wantBody(t, client, newGet(url+"/count"), "1")
 			wantBody(t, client, must(http.NewRequest(http.MethodHead, url+"/long.txt", nil)), "")
-			response := must(client.Get(url + "/old"))
+			response := do(client, newGet(url+"/old"))
 			defer response.Body.Close()
 			if string(must(io.ReadAll(response.Body))) != long || !response.Uncompressed || (response.TLS != nil) != (url[4] == 's') {
 				t.Errorf("%s: %+v", url, response)

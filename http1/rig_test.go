@@ -174,6 +174,14 @@ func fetch(client *http.Client, req *http.Request) (string, error) {
 	return string(body), err
 }
 
+func do(client *http.Client, req *http.Request) *http.Response {
+	response, err := client.Do(req)
+	if err != nil {
+		panic(err)
+	}
+	return response
+}
+
 func newGet(url string) *http.Request { return must(http.NewRequest(http.MethodGet, url, nil)) }
 
 func wantBody(t testing.TB, client *http.Client, req *http.Request, want string) {

@@ -107,7 +107,7 @@ func offering(c *tls.Config, versions ...string) *tls.Config {
 	}
 	c = c.Clone()
 	others := slices.DeleteFunc(slices.Clone(c.NextProtos), func(p string) bool { return p == "h2" || strings.HasPrefix(p, "http/") })
-	c.NextProtos = append(versions, others...)
+	c.NextProtos = slices.Concat(versions, others)
 	return c
 }
 

@@ -77,7 +77,7 @@ func TestFlushSendsWhileTheHandlerWaits(t *testing.T) {
 		_, _ = gate.Receive(http1.Co(req))
 		fmt.Fprint(w, "two")
 	}, defaults)
-	response := must(http.ReadResponse(dial(t, addr, get("/")).r, nil))
+	response := do(&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}, newGet("http://"+addr))
 	defer response.Body.Close()
 	start := make([]byte, 3)
 	must(io.ReadFull(response.Body, start))

@@ -56,7 +56,7 @@ func TestServerClosesOnTimeByDefault(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			sim.Test(t, sim.Options{}, func(t *testing.T, w *sim.World) {
-				simulate(t, w, func(w http.ResponseWriter, r *http.Request) {
+				simulate(t, w, func(_ http.ResponseWriter, r *http.Request) {
 					if r.URL.Path == "/sleep" {
 						_ = http1.Co(r).Sleep(10 * time.Minute)
 					}

@@ -89,7 +89,7 @@ func TestWhichConnectionsAreKept(t *testing.T) {
 		client := r.client(c.options)
 		r.run(func(*coro.Co) {
 			for range 3 {
-				response := must(client.Get(o.URL + c.path))
+				response := do(client, newGet(o.URL+c.path))
 				if c.read {
 					must(io.ReadAll(response.Body))
 				}
@@ -234,7 +234,7 @@ func TestUploadAndDownloadOverlap(t *testing.T) {
 		_, _ = io.Copy(w, r.Body)
 	}), newRig(t)
 	r.run(func(*coro.Co) {
-		response := must(r.client(http1.TransportOptions{}).Post(o.URL, "a/b", io.LimitReader(endless{}, size)))
+		response := do(r.client(http1.TransportOptions{}), must(http.NewRequest(http.MethodPost, o.URL, io.LimitReader(endless{}, size))))
 		defer response.Body.Close()
 		if n, err := io.Copy(io.Discard, response.Body); n != size || err != nil {
 			t.Error(n, err)
@@ -248,7 +248,8 @@ func TestClosingABodyEndsAnotherCoroutinesRead(t *testing.T) {
 		<-r.Context().Done()
 	}), newRig(t)
 	r.run(func(*coro.Co) {
-		response := must(r.client(http1.TransportOptions{}).Get(o.URL))
+		response := do(r.client(http1.TransportOptions{}), newGet(o.URL))
+		defer response.Body.Close()
 		r.loop.Defer(func() { response.Body.Close() })
 		if _, err := io.ReadAll(response.Body); err == nil || !strings.Contains(err.Error(), "closed response body") {
 			t.Error(err)
@@ -264,7 +265,7 @@ func TestSwitchedConnectionIsTheCallers(t *testing.T) {
 		fmt.Fprint(conn, must(buffered.ReadString('\n')))
 	}), newRig(t)
 	r.run(func(*coro.Co) {
-		response := must(r.client(http1.TransportOptions{}).Get(o.URL))
+		response := do(r.client(http1.TransportOptions{}), newGet(o.URL))
 		defer response.Body.Close()
 		fmt.Fprintln(response.Body.(io.Writer), "ping")
 		if line, err := bufio.NewReader(response.Body).ReadString('\n'); line != "ready ping\n" {

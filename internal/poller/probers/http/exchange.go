@@ -1,7 +1,6 @@
 package http
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"net/netip"
@@ -126,7 +125,10 @@ func (x *exchange) addSamples() {
 			x.Add(descPhase, took.Seconds(), phaseLabels[phase]...)
 		}
 	}
-	response := cmp.Or(x.answer.response, &noResponse)
+	response := x.answer.response
+	if response == nil {
+		response = &noResponse
+	}
 	x.Add(descStatus, float64(response.StatusCode))
 	x.Add(descHTTPVersion, float64(10*response.ProtoMajor+response.ProtoMinor)/10)
 	x.Add(descContentLength, float64(response.ContentLength))
