@@ -64,6 +64,9 @@ func TestCallFromTheWrongGoroutineIsTracedToItsLine(t *testing.T) {
 	} {
 		mentions(t, panicIn(call), ": "+name+" at ", "debug_test.go:")
 	}
+	for range 2 { // Stats follow the end of a turn, which the second call comes after.
+		check(t, f.Call(t.Context(), nothing))
+	}
 	s := f.Stats()
 	equal(t, "timers, coroutines and offloads", [3]int{s.Timers, s.Coroutines, s.Offloads}, [3]int{2, 1, 0})
 }
