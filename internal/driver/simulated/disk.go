@@ -46,7 +46,7 @@ func (m *Machine) NoteDisk(c simdisk.Call) {
 		e.kind, e.text = diskWritten, c.Name
 	}
 	sum := crc32.Update(crc32.Checksum([]byte(c.Op+c.Name), castagnoli), castagnoli, c.Data)
-	w.ask(func() {
+	w.tell(func() {
 		w.record(e)
 		w.history.mix(uint64(sum))
 	})

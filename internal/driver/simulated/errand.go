@@ -26,6 +26,13 @@ func (w *World) ask(errand func()) {
 	}
 }
 
+// tell is ask for an errand that the test's goroutine may run there and then.
+func (w *World) tell(errand func()) {
+	if w.ask(errand); w.needsCaller() {
+		w.RunErrands()
+	}
+}
+
 // RunErrands runs those that wait now.
 func (w *World) RunErrands() {
 	e := &w.errands
