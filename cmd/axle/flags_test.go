@@ -27,7 +27,7 @@ func flagsAndDefaults() (list []string) {
 
 func TestCommandsAndFlagsAreKeptForGood(t *testing.T) {
 	want := []string{
-		"--backend auto", "--config.auto-reload-interval 30", "--config.check", "--config.enable-auto-reload", "--config.file",
+		"--backend auto", "--config.auto-reload-interval 30", "--config.check", "--config.enable-auto-reload", "--config.file", "--config.strict",
 		"--help", "--history.limit", "--json", "--log.format logfmt", "--log.level info", "--log.prober", "--loops 1", "--shard",
 		"--timeout-offset 0.5", "--verbose", "--version", "--web.config.file", "--web.external-url",
 		"--web.listen-address 127.0.0.1:9115", "--web.route-prefix", "check", "run",
