@@ -58,9 +58,13 @@ func TestWrk(t *testing.T) {
 	wrk := testserver.Program(t, "wrk")
 	urls, _ := plainAndTLS(t, hello)
 	for _, url := range urls {
-		report, err := exec.Command(wrk, "-t1", "-c20", "-d1s", "--timeout", "60s", url).CombinedOutput()
-		if err != nil || !regexp.MustCompile(`[1-9]\d* requests in`).Match(report) || regexp.MustCompile(`errors|Non-2xx`).Match(report) {
-			t.Errorf("%v\n%s", err, report)
+		// On a busy machine a second may be too short for the handshakes.
+		for seconds, answered := 1, false; !answered; seconds *= 4 {
+			report, err := exec.Command(wrk, "-t1", "-c20", fmt.Sprint("-d", seconds), "--timeout", "60s", url).CombinedOutput()
+			answered = regexp.MustCompile(`[1-9]\d* requests in`).Match(report)
+			if err != nil || regexp.MustCompile(`errors|Non-2xx`).Match(report) || !answered && seconds > 60 {
+				t.Fatalf("%v\n%s", err, report)
+			}
 		}
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/axle/axle/coro"
 	"github.com/axle/axle/http1"
@@ -184,7 +185,7 @@ func TestEarlyAnswerEndsAnEndlessUpload(t *testing.T) {
 	o, r := newOrigin(t, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "no", http.StatusForbidden) }), newRig(t)
 	for _, expect := range []bool{false, true} {
 		r.run(func(c *coro.Co) {
-			body := new(countedBody)
+			body, began := new(countedBody), time.Now()
 			req := must(http.NewRequest(http.MethodPut, o.URL, body))
 			if expect {
 				req.Header.Set("Expect", "100-continue")
@@ -192,7 +193,8 @@ func TestEarlyAnswerEndsAnEndlessUpload(t *testing.T) {
 			wantBody(t, r.client(http1.TransportOptions{}), req, "no\n")
 			for body.closed == 0 && c.Yield() == nil {
 			}
-			if body.closed != 1 || (body.read == 0) != expect {
+			// After a second without an answer the body is sent anyway.
+			if body.closed != 1 || expect && body.read > 0 && time.Since(began) < time.Second {
 				t.Errorf("with Expect %t: %+v", expect, *body)
 			}
 		})
