@@ -161,6 +161,22 @@ func TestResetIsReportedOnceAfterWhatHadArrived(t *testing.T) {
 	})
 }
 
+func TestReaderHearsOfAResetWithTheWriter(t *testing.T) {
+	play(t, sim.Faults{Latency: ms, Buffer: 10}, func(t *testing.T, s *scene) {
+		near, far := s.pair()
+		must(far.Write(make([]byte, 20))) // Half of it stays in near's kernel.
+		s.run(time.Second)
+		s.Reset("client", "server")
+		must(near.Write([]byte("x")))
+		s.run(0)
+		matches(t, "write", errorOf(near.Write([]byte("x"))), syscall.ECONNRESET)
+		s.Stall("client", time.Hour)
+		began := s.now()
+		equal(t, "bytes", len(must(io.ReadAll(near))), 20)
+		equal(t, "time taken", s.now()-began, 0)
+	})
+}
+
 func TestWriterWaitsForASlowReader(t *testing.T) {
 	sim.Test(t, sim.Options{Seed: 1}, func(t *testing.T, w *sim.World) {
 		near, _ := newScene(t, w, sim.Faults{Buffer: 1000}).pair()

@@ -40,7 +40,9 @@ func Start(ctx context.Context, n Network, d disk.FS, name string, members []str
 	if err != nil {
 		return nil, err
 	}
-	listener, err := n.Listen("tcp", raftPort)
+	// Raft records a vote by the candidate's listening address. With a wildcard
+	// all would look alike, and two could win one election.
+	listener, err := n.Listen("tcp", name+raftPort)
 	if err != nil {
 		return nil, err
 	}

@@ -173,10 +173,23 @@ func (e *endpoint) send() {
 		e.out.Next(n)
 		if e.blocked = errors.Is(err, driver.ErrPending); err != nil && !e.blocked {
 			e.fail(err)
+			e.drain()
 		}
 	}
 	if e.shut && !e.blocked && !e.broken {
 		d.Shutdown(e.number)
+	}
+}
+
+// drain takes all that a dead stream has left, so that its reader hears of the
+// end when its writer does. gRPC spins from the one to the other, and the world
+// would get no turn in between.
+func (e *endpoint) drain() {
+	for s := e.process.driver.stream(e.number); s.dead && !e.ended; {
+		var c driver.Completion
+		s.completeReceive(&c)
+		s.tookInput(&c)
+		e.complete(&c)
 	}
 }
 
