@@ -152,6 +152,7 @@ linters:
           files: ["${base-path}/internal/driver/**", "!${base-path}/internal/driver/drivertest/**", "!$test"]
           allow:
             - $gostd
+            - github.com/axle/axle/internal/goroutine$
             - github.com/axle/axle/internal/saturate$
             - golang.org/x/sys/
             - github.com/axle/axle/disk$

@@ -120,7 +120,7 @@ func TestErrorsReadLikePackageNets(t *testing.T) {
 			{"sctp", "server:1"}:    "dial sctp: unknown network sctp",
 		} {
 			_, err := n.DialContext(ctx, call[0], call[1])
-			equal(t, "error", err.(*net.OpError).Error(), want)
+			equal(t, "error", fmt.Sprintf("%T %[1]v", err), "*net.OpError "+want)
 		}
 		s.Partition("client", "server")
 		brief, cancel := context.WithTimeout(ctx, time.Second)

@@ -136,7 +136,10 @@ func (s *search) failure(r replay, timelines string) []byte {
 		}
 	})
 	cmd.Dir, cmd.WaitDelay = startingFolder, time.Second
-	cmd.Env = slices.Concat(os.Environ(), r.environment(), []string{timelineVariable + "=" + timelines})
+	cmd.Env = slices.Concat(os.Environ(), r.environment(), []string{
+		timelineVariable + "=" + timelines,
+		"GORACE=atexit_sleep_ms=0 " + os.Getenv("GORACE"), // or each try that passes waits a second
+	})
 	out, err := cmd.CombinedOutput()
 	if cmd.ProcessState == nil {
 		s.abandon(err)

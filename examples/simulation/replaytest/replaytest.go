@@ -46,7 +46,7 @@ func Sweep(t *testing.T, fn func(*testing.T, *sim.World) any) {
 // Again runs the tests that match in a new process, with more environment variables.
 func Again(t *testing.T, pattern string, env ...string) (output string, passed bool) {
 	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run", pattern)
-	cmd.Env = append(os.Environ(), env...)
+	cmd.Env = append(append(os.Environ(), "GORACE=atexit_sleep_ms=0"), env...)
 	out, err := cmd.CombinedOutput()
 	return string(out), err == nil
 }

@@ -86,7 +86,7 @@ func (r Run) stack(l *lane, kind Kind, height int) {
 func (r Run) ticks() (ticks []tick) {
 	step := time.Nanosecond
 	for i := 0; (r.End-r.Start)/step >= 10; i++ {
-		step = step * [...]time.Duration{4, 5, 4}[i%3] / 2 // 1, 2, 5, 10 and so on
+		step = time.Duration(int64(step) * [...]int64{4, 5, 4}[i%3] / 2) // 1, 2, 5, 10 and so on
 	}
 	for n := (r.Start + step - 1) / step; n <= r.End/step; n++ {
 		at := time.Duration(int64(n) * int64(step))
