@@ -110,12 +110,13 @@ func (s *search) dropRuns() {
 // dropWithOtherChance goes on where a fault seems to be needed only because it
 // shifts the delays and the scheduling that follow it.
 func (s *search) dropWithOtherChance() {
-	const variants = 4
-	for i := 0; i < len(s.best.faults); i++ {
-		for variant := range uint64(variants) {
+	const fruitless = 30 // variants in a row that end the search
+	for variant, last := uint64(0), uint64(fruitless); variant <= last && s.ctx.Err() == nil; variant++ {
+		for i := 0; i < len(s.best.faults); {
 			if s.try(selection{s.without(i, 1), variant}) {
-				i--
-				break
+				last = variant + fruitless
+			} else {
+				i++
 			}
 		}
 	}

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hashicorp/raft"
-
 	"github.com/axle/axle/disk"
 	"github.com/axle/axle/examples/simulation/replaytest"
 	"github.com/axle/axle/sim"
@@ -22,11 +20,11 @@ var bugs = map[string]starter{
 	"no_folder_sync": withoutSyncOf("."),
 }
 
-// staleRead has the leader answer reads from its own state, without asking the others.
+// staleRead stays available: a member that knows of no leader answers reads from its own state.
 func staleRead(ctx context.Context, n Network, d disk.FS, name string) (http.Handler, error) {
 	s, err := Start(ctx, n, d, name, members)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method == http.MethodGet && s.raft.State() == raft.Leader {
+		if leader, _ := s.raft.LeaderWithID(); leader == "" && r.Method == http.MethodGet {
 			_, _ = w.Write(s.state.get(r.URL.Path)) // The client may have left.
 			return
 		}
@@ -71,8 +69,8 @@ func TestPlanted(t *testing.T) {
 }
 
 func TestBugsAreFoundShrunkAndReplayed(t *testing.T) {
-	if !sim.Exact() {
-		t.Skip("goroutines replay only under simtest")
+	if !sim.Exact() || testing.Short() {
+		t.Skip("it needs simtest, and some hundreds of runs")
 	}
 	const verdict = "the history is not linearizable"
 	shrunk := regexp.MustCompile(`only [1-5] of the \d+ faults(?s:.*)(AXLE_SEED=\d+) (AXLE_FAULTS=\S+) go run \S+/simtest -run '(.*)'`)
