@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -54,6 +55,14 @@ var failures = map[string]func(*scene){
 			s.Go("server", func(context.Context, *sim.Net) { locksAcrossAWait(&mu) })
 		}
 		s.run(time.Minute)
+	},
+	"pipe": func(s *scene) {
+		s.Go("server", func(context.Context, *sim.Net) {
+			r, w, _ := os.Pipe() // Without one, the test below finds nothing said.
+			defer w.Close()
+			must(r.Read([]byte{0}))
+		})
+		s.run(0)
 	},
 	// It fails if the server restarts after the client has.
 	"chaos": func(s *scene) {
@@ -116,6 +125,14 @@ func TestMutexHeldAcrossAWaitIsNamed(t *testing.T) {
 	t.Parallel()
 	says(t, failingChild(t, "^TestFailure$", "mutex", ""),
 		"A mutex is held across a wait", `sync.Mutex.Lock in \S+locksAcrossAWait at \S+report_test.go:\d+`, `time\.Sleep`, "AXLE_SEED=1 ")
+}
+
+func TestRealInputIsNamed(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("a read of a pipe is a system call there, which might end")
+	}
+	t.Parallel()
+	says(t, failingChild(t, "^TestFailure$", "pipe", ""), "does real I/O", `IO wait in \S+ at \S+report_test.go:\d+`)
 }
 
 func TestChaosIsShrunkToTheFaultsThatMatter(t *testing.T) {

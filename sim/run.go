@@ -70,7 +70,7 @@ func (r *run) live(t *testing.T, fn func(*testing.T, *World)) {
 		if v != nil { // The process must live to shrink the faults.
 			t.Errorf("panic: %v\n%s", v, debug.Stack())
 		}
-		if w.net.Seal(); t.Failed() {
+		if w.stop(); t.Failed() {
 			r.report(t.Output()) // while the coroutines still wait
 		}
 		w.close()

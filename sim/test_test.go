@@ -112,6 +112,14 @@ func TestMistake(t *testing.T) {
 	})
 }
 
+// tester is the command that runs these tests.
+func tester() string {
+	if sim.Exact() {
+		return "go run github.com/axle/axle/cmd/simtest"
+	}
+	return "go test"
+}
+
 func failingChild(t *testing.T, pattern, mistake, seed string) string {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run", pattern)
@@ -127,18 +135,21 @@ func TestFailurePrintsSeedEventsAndCommand(t *testing.T) {
 	for name, mistake := range mistakes {
 		t.Run(name, func(t *testing.T) {
 			out := failingChild(t, "^TestMistake$", name, "")
-			for _, want := range []string{mistake.says, "seed 42 failed", "reads 5 bytes", "AXLE_SEED=42 go test -run '^TestMistake$/"} {
+			for _, want := range []string{mistake.says, "seed 42 failed", "reads 5 bytes", "AXLE_SEED=42 " + tester() + " -run '^TestMistake$/"} {
 				if !strings.Contains(out, want) {
 					t.Errorf("no %q in:\n%s", want, out)
 				}
 			}
-			equal(t, "reports", strings.Count(out, "Replay it"), 1)
+			equal(t, "reports", strings.Count(out, "The last events"), 1)
+			if !sim.Exact() { // There a fatal panic repeats the command.
+				equal(t, "commands", strings.Count(out, "Replay it"), 1)
+			}
 		})
 	}
 }
 
 func TestPrintedCommandReplaysTheFailure(t *testing.T) {
-	report := regexp.MustCompile(`(?s)sim: seed \d+ failed.*AXLE_SEED=(\d+) go test -run '(.*)' github\.com/\S+/axle/sim(_test)?\n`)
+	report := regexp.MustCompile(`(?s)sim: seed \d+ failed.*AXLE_SEED=(\d+) ` + tester() + ` -run '(.*)' github\.com/\S+/axle/sim(_test)?\n`)
 	first := report.FindStringSubmatch(failingChild(t, "^TestMistake$", "error", ""))
 	if first == nil {
 		t.Fatal("no command was printed")

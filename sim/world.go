@@ -83,15 +83,21 @@ func (w *World) Run(d time.Duration) error {
 // a loop's callback.
 func (w *World) Digest() uint64 { return w.net.Digest() }
 
-// close ends the loops, newest first, and waits for their offloads.
-func (w *World) close() {
+// stop takes the world back from the goroutines that the test left running it,
+// and ends the history that reports are made from.
+func (w *World) stop() {
 	for _, l := range w.loops {
-		if l.Running() { // on a goroutine that the test left behind
+		if l.Running() {
 			l.Stop()
 			time.Sleep(time.Nanosecond) // It has left its own synctest.Wait by then.
 			synctest.Wait()
 		}
 	}
+	w.net.Seal()
+}
+
+// close ends the processes and then the loops, newest first, and waits for their offloads.
+func (w *World) close() {
 	w.net.Freeze()
 	w.net.EndProcesses()
 	for len(w.loops) > 0 {

@@ -23,7 +23,7 @@ func exercise(t *testing.T, w *sim.World, connect func(context.Context, *sim.Net
 	var mu sync.Mutex
 	done := 0
 	caller := func(ctx context.Context, c call, name int) {
-		for i := 0; i < callsEach && ctx.Err() == nil; time.Sleep(rand.N[time.Duration](3) * time.Second) {
+		for i := 0; i < callsEach && ctx.Err() == nil; time.Sleep(time.Duration(rand.N(3)) * time.Second) {
 			id := fmt.Sprint(name, "-", i)
 			attempt, cancel := context.WithTimeout(ctx, 2*time.Second)
 			err := c(attempt, id)

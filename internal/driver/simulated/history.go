@@ -115,7 +115,7 @@ func (h *history) remember(e *event) {
 // goroutine may call it.
 func (m *Machine) Log(text string) {
 	w, at := m.world, m.world.now()
-	w.tell(func() { w.history.remember(&event{at: at, kind: logged, subject: m, text: text}) })
+	w.ask(func() { w.history.remember(&event{at: at, kind: logged, subject: m, text: text}) })
 }
 
 // Trace has every event written out as it happens.
