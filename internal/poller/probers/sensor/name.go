@@ -10,8 +10,8 @@ import (
 // maxTwins bounds the search among the sources of one name.
 const maxTwins = 256
 
-// scope is a set of series that differ only in the source's label.
-type scope struct{ device, key string }
+// scope is a set of series that differ only in the source's label, or else the members of a list.
+type scope struct{ device, metric, list string }
 
 type (
 	series struct {
@@ -73,11 +73,11 @@ func newNamer(v *Survey, before []storedClaim) *namer {
 func (n *namer) label(s *Source) []string {
 	device := s.deviceLabel() // still empty if s is a device
 	if s.label = s.Name; s.List != "" {
-		s.label = n.take(s, scope{device, s.List})
+		s.label = n.take(s, scope{device: device, list: s.List})
 	}
 	labels := make([]string, len(s.values))
 	for i, v := range slices.Backward(s.values) {
-		if t := n.join(s, scope{device, v.metric + v.kind}); t != nil {
+		if t := n.join(s, scope{device: device, metric: v.metric + v.kind}); t != nil {
 			labels[i], s.label = t.label, t.label
 		}
 	}
@@ -85,7 +85,7 @@ func (n *namer) label(s *Source) []string {
 		if labels[i] != "" {
 			continue
 		}
-		in := scope{device, v.metric + v.kind}
+		in := scope{device: device, metric: v.metric + v.kind}
 		labels[i] = n.take(s, in)
 		if key := s.namesake(in); len(n.twins[key]) < maxTwins {
 			n.twins[key] = append(n.twins[key], &twin{labels[i], s.Name, []string{s.Place}})
