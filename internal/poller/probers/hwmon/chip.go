@@ -2,6 +2,7 @@ package hwmon
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -46,8 +47,9 @@ func findChips(dir string) ([]*chip, error) {
 	return chips, nil
 }
 
-// readChips returns when every file has answered, or has had a poll's time to do so. ctx must have a deadline.
-func (rs *reads) readChips(ctx context.Context, chips []*chip) {
+// readChips returns when every file has answered, or has had a poll's time to do so. ctx must have a deadline,
+// which is no error.
+func (rs *reads) readChips(ctx context.Context, chips []*chip) error {
 	deadline, _ := ctx.Deadline()
 	budget := time.Until(deadline)
 	var readers sync.WaitGroup
@@ -65,6 +67,10 @@ func (rs *reads) readChips(ctx context.Context, chips []*chip) {
 			r.wait(ctx, budget)
 		}
 	}
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return ctx.Err()
+	}
+	return nil
 }
 
 // startChip reads one file after the other. The turns shrink with the time that is left, so that every file gets one.

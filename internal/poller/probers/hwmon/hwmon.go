@@ -3,7 +3,6 @@ package hwmon
 
 import (
 	"context"
-	"errors"
 	"path/filepath"
 	"sync"
 
@@ -47,10 +46,8 @@ func (m *machine) poll(ctx context.Context, dir string, report *probe.Report) er
 	if err != nil {
 		return err
 	}
-	reading, cancel := sensor.WithTimeToReport(ctx)
-	defer cancel()
-	if m.reads.readChips(reading, chips); errors.Is(ctx.Err(), context.Canceled) {
-		return ctx.Err()
+	if err := sensor.ReadOptional(ctx, func(ctx context.Context) error { return m.reads.readChips(ctx, chips) }); err != nil {
+		return err
 	}
 	var survey sensor.Survey
 	for _, c := range chips {

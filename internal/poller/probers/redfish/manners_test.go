@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -106,6 +107,29 @@ func TestSensorsComeFirstAndWhatTheDeadlineCutsOffIsCounted(t *testing.T) {
 		}
 		if most := r.bmc.Stats().MostAtOnce; most != requestsAtOnce {
 			r.Errorf("%d requests at once", most)
+		}
+	})
+}
+
+func TestModulesShareTheTwoRequestsOfABMC(t *testing.T) {
+	inBubble(t, fakebmc.Options{Delay: 100 * time.Millisecond}, func(r *rig) {
+		pool := r.session.pool
+		other := pool.Hold("another module", r.session.settings, r.session.root)
+		other.client.Store(r.session.client.Load())
+		var polls sync.WaitGroup
+		for _, s := range []*Session{r.session, other} {
+			polls.Go(func() {
+				if _, err := poll(r.Context(), s); err != nil {
+					r.Error(err)
+				}
+			})
+		}
+		polls.Wait()
+		if most := r.bmc.Stats().MostAtOnce; most != requestsAtOnce {
+			r.Errorf("%d requests at once", most)
+		}
+		if err := pool.Close(r.Context()); err != nil || len(pool.bmcs) > 0 {
+			r.Errorf("Close gave %v, and left %d BMCs", err, len(pool.bmcs))
 		}
 	})
 }

@@ -56,6 +56,8 @@ func (p *prober) Probe(r *probe.Run) error {
 
 func (s *Session) poll(ctx context.Context, target *url.URL, report *probe.Report) error {
 	defer s.HangUp()
+	ctx, release := s.pool.withAccount(ctx)
+	defer release()
 	walk := s.NewWalk(target)
 	err := runSteps(ctx, walk, report)
 	if walk.TLS != nil {

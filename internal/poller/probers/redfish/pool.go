@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/axle/axle/internal/poller/probe"
@@ -39,17 +40,30 @@ type Pool struct {
 	reading     context.Context // of every other request
 	stopReading context.CancelFunc
 
+	held atomic.Int64 // bytes, by the accounts of all polls
+
 	mu       sync.Mutex
 	sessions map[sessionKey]*Session
+	bmcs     map[bmcKey]*bmc
 	idle     int // sessions with an expiry
 	closed   bool
 }
 
 type sessionKey struct{ module, root string }
 
+// bmc is what the sessions of all modules with one BMC share.
+type bmc struct {
+	key      bmcKey
+	slots    chan struct{} // one for each request under way
+	sessions int           // that have not ended; guarded by the pool's mu
+}
+
+// bmcKey has the proxy, since behind two of them one address may be two BMCs.
+type bmcKey struct{ root, proxy string }
+
 // NewPool returns a pool without sessions.
 func NewPool(o Options) *Pool {
-	p := &Pool{options: o, sessions: map[sessionKey]*Session{}}
+	p := &Pool{options: o, sessions: map[sessionKey]*Session{}, bmcs: map[bmcKey]*bmc{}}
 	p.ctx, p.abort = context.WithCancel(context.Background())
 	p.reading, p.stopReading = context.WithCancel(context.Background())
 	return p
@@ -63,7 +77,7 @@ func (p *Pool) Hold(digest string, settings *Settings, target *url.URL) *Session
 	defer p.mu.Unlock()
 	s := p.sessions[key]
 	if s == nil {
-		s = &Session{pool: p, key: key, settings: settings, root: root, slots: make(chan struct{}, requestsAtOnce), ended: p.closed}
+		s = &Session{pool: p, key: key, settings: settings, root: root, bmc: p.join(key.root, settings), ended: p.closed}
 		if !p.closed {
 			p.sessions[key] = s
 		}
@@ -71,6 +85,19 @@ func (p *Pool) Hold(digest string, settings *Settings, target *url.URL) *Session
 	s.holders++
 	p.stopExpiry(s)
 	return s
+}
+
+// join counts a new session with the BMC at root. It is called with p.mu held.
+func (p *Pool) join(root string, settings *Settings) *bmc {
+	key := bmcKey{root: root}
+	if proxy := settings.Client.ProxyURL.URL; proxy != nil {
+		key.proxy = proxy.Host
+	}
+	if p.bmcs[key] == nil {
+		p.bmcs[key] = &bmc{key: key, slots: make(chan struct{}, requestsAtOnce)}
+	}
+	p.bmcs[key].sessions++
+	return p.bmcs[key]
 }
 
 // Release gives a session back. The last holder ends it, unless that one
@@ -131,7 +158,14 @@ func (p *Pool) Close(ctx context.Context) error {
 func (p *Pool) retire(s *Session) {
 	delete(p.sessions, s.key)
 	p.stopExpiry(s)
-	p.leaving.Go(s.end)
+	p.leaving.Go(func() {
+		s.end()
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if s.bmc.sessions--; s.bmc.sessions == 0 {
+			delete(p.bmcs, s.bmc.key)
+		}
+	})
 }
 
 // stopExpiry is called with p.mu held.

@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/http/httptrace"
@@ -21,7 +20,6 @@ import (
 
 const (
 	requestsAtOnce = 2
-	maxBody        = 16 << 20
 	maxRedirects   = 5
 )
 
@@ -91,8 +89,8 @@ func (s *Session) get(ctx context.Context, u *url.URL, l *login) (response, erro
 // itself, because net/http would turn a log-in or a log-out into a GET.
 func (s *Session) request(ctx context.Context, c call) (response, error) {
 	select {
-	case s.slots <- struct{}{}:
-		defer func() { <-s.slots }()
+	case s.bmc.slots <- struct{}{}:
+		defer func() { <-s.bmc.slots }()
 	case <-ctx.Done():
 		return response{}, ctx.Err()
 	}
@@ -108,8 +106,8 @@ func (s *Session) request(ctx context.Context, c call) (response, error) {
 		switch {
 		case r.status/100 != 2 && !isLogIn(c, r):
 			err = &StatusError{Method: c.method, Path: path, Code: r.status, passwordExpired: asksForNewPassword(r.body)}
-		case len(r.body) > maxBody:
-			err = fmt.Errorf("%s is %w of 16 MiB", path, ErrLimit)
+		case errors.Is(err, errLongBody):
+			err = fmt.Errorf("%s is %w", path, err)
 		}
 		return r, err
 	}
@@ -148,7 +146,7 @@ func (s *Session) exchange(ctx context.Context, c call) (response, error) {
 	}
 	defer resp.Body.Close()
 	r := response{from: c.address, status: resp.StatusCode, header: resp.Header, tls: resp.TLS}
-	r.body, err = io.ReadAll(io.LimitReader(resp.Body, maxBody+1))
+	r.body, err = readBody(ctx, resp.StatusCode, resp.Body)
 	return r, err
 }
 
@@ -175,12 +173,12 @@ func (s *Session) newRequest(ctx context.Context, c call) (*http.Request, error)
 func (s *Session) httpClient() *http.Client {
 	if s.client.Load() == nil {
 		dial := func(ctx context.Context, network, address string) (net.Conn, error) {
-			ctx, cancel := context.WithTimeout(ctx, patience)
+			ctx, cancel := context.WithTimeout(ctx, sessionTimeout)
 			defer cancel()
 			return s.pool.options.Net.DialContext(ctx, network, address)
 		}
 		peer := &client.Peer{Settings: &s.settings.Client, Options: client.Options{
-			Dial: dial, HTTP2: s.settings.Client.EnableHTTP2, MaxConns: requestsAtOnce, IdleTimeout: 10 * time.Second, HandshakeTimeout: patience,
+			Dial: dial, HTTP2: s.settings.Client.EnableHTTP2, MaxConns: requestsAtOnce, IdleTimeout: 10 * time.Second, HandshakeTimeout: sessionTimeout,
 		}}
 		s.client.CompareAndSwap(nil, &http.Client{Transport: peer, CheckRedirect: keepRedirect})
 	}

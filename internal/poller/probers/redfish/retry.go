@@ -101,7 +101,7 @@ func deadlineOf(ctx context.Context) time.Time {
 	if deadline, ok := ctx.Deadline(); ok {
 		return deadline
 	}
-	return time.Now().Add(patience)
+	return time.Now().Add(sessionTimeout)
 }
 
 // insist makes a request, and again while the BMC is busy and the deadline allows.

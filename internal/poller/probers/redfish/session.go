@@ -16,8 +16,8 @@ import (
 	"github.com/axle/axle/internal/poller/probers/sensor"
 )
 
-// patience bounds a log-in or a log-out.
-const patience = 2 * time.Minute
+// sessionTimeout bounds a log-in or a log-out, and so a connection attempt, which may be theirs.
+const sessionTimeout = 2 * time.Minute
 
 // Session is the poller's state for one BMC, logged in or not. Any goroutine may use it.
 type Session struct {
@@ -25,7 +25,7 @@ type Session struct {
 	key      sessionKey
 	settings *Settings
 	root     *url.URL // where the standard has the service root
-	slots    chan struct{}
+	bmc      *bmc
 	client   atomic.Pointer[http.Client]
 
 	labels    sensor.Memory
@@ -116,7 +116,7 @@ func refusalIn(err error) error {
 
 // post logs in. The deadline limits only the waits for a busy BMC.
 func (s *Session) post(l *login, sessions *url.URL, deadline time.Time) error {
-	ctx, cancel := context.WithTimeout(s.pool.ctx, patience)
+	ctx, cancel := context.WithTimeout(s.pool.ctx, sessionTimeout)
 	defer cancel()
 	body, err := json.Marshal(map[string]string{"UserName": s.settings.Username, "Password": l.password})
 	if err != nil {
@@ -195,7 +195,7 @@ func (s *Session) end() {
 	if <-l.done; l.err != nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(s.pool.ctx, patience)
+	ctx, cancel := context.WithTimeout(s.pool.ctx, sessionTimeout)
 	defer cancel()
 	s.logOut(ctx, l)
 }

@@ -138,9 +138,7 @@ func (w *Walk) ReadSensors(ctx context.Context) error {
 		}
 		return err
 	}
-	ctx, cancel := sensor.WithTimeToReport(ctx)
-	defer cancel()
-	if err := w.fetchThrough(ctx, partStage); err != nil {
+	if err := sensor.ReadOptional(ctx, func(ctx context.Context) error { return w.fetchThrough(ctx, partStage) }); err != nil {
 		return err
 	}
 	return w.survey()

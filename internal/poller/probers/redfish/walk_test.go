@@ -66,6 +66,8 @@ func hold(t *testing.T, p *Pool, bmc http.Handler) *Session {
 }
 
 func poll(ctx context.Context, s *Session) (*Walk, error) {
+	ctx, release := s.pool.withAccount(ctx)
+	defer release()
 	w := s.NewWalk(s.root)
 	for _, stage := range []func(context.Context) error{w.FindRoot, w.LogIn, w.ListChassis, w.ReadSensors} {
 		if err := stage(ctx); err != nil {

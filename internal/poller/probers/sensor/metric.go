@@ -68,6 +68,10 @@ func describe() (Descs, map[string]thresholdMetrics) {
 	return descs, critical
 }
 
+func isThreshold(metric string) bool {
+	return builtIn[metric] != nil && strings.Contains(metric, "_critical_")
+}
+
 // Descs describes the metrics that a module's readings can have, by their names.
 type Descs map[string]*probe.Desc
 
@@ -88,11 +92,14 @@ func (s *Set) Report(to *probe.Report, descs Descs) error {
 	if err != nil {
 		return err
 	}
-	to.Note("readings: " + strconv.Itoa(len(readings)))
-	samples := make([]probe.Sample, len(readings))
+	samples, measured := make([]probe.Sample, len(readings)), 0
 	for i, r := range readings {
 		samples[i] = probe.Sample{Desc: descs[r.Metric], Labels: r.Labels, Value: r.Value}
+		if !samples[i].IsHealth() && !isThreshold(r.Metric) {
+			measured++
+		}
 	}
+	to.Note("readings: " + strconv.Itoa(measured))
 	to.SetReadings(samples)
 	return nil
 }

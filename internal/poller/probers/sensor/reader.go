@@ -33,6 +33,9 @@ func (OnFiles) HoldsSecret() bool { return false }
 // Labels implements probe.Kind.
 func (OnFiles) Labels() []string { return Labels }
 
+// busyPoll is how often a probe looks whether its target's earlier read has returned.
+const busyPoll = 50 * time.Millisecond
+
 var fileReads = &probe.Lane{Name: "reads of sensors", Limit: 64}
 
 // Reader is a prober that reads files, off the loop.
@@ -46,13 +49,15 @@ func (*reading) Release(bool) {}
 // Hold implements probe.Holder.
 func (Reader) Hold(string) probe.Held { return new(reading) }
 
-// Probe implements probe.Prober. Nothing can interrupt a read of a file, so a
-// target whose last one still hangs starts no other: it holds one place in the lane.
+// Probe implements probe.Prober. Nothing can interrupt a read of a file, so a target waits for its last one, and holds
+// one place in the lane at most. That read need not hang: a pause of the process leaves one behind too.
 func (read Reader) Probe(r *probe.Run) error {
 	path := r.Target
 	busy, _ := r.Held().(*reading)
-	if busy.Load() {
-		return probe.Failf(probe.Timeout, "an earlier read has still not returned")
+	for busy.Load() {
+		if err := r.Co.Sleep(busyPoll); err != nil {
+			return probe.During("waiting for an earlier read to return", err)
+		}
 	}
 	return r.OffLoop(fileReads, func(ctx context.Context, report *probe.Report) error {
 		busy.Store(true)
@@ -63,13 +68,4 @@ func (read Reader) Probe(r *probe.Run) error {
 		}
 		return err
 	})
-}
-
-// WithTimeToReport returns a context that ends a little before ctx's deadline, for reads that a poll can do without.
-func WithTimeToReport(ctx context.Context) (context.Context, context.CancelFunc) {
-	deadline, ok := ctx.Deadline()
-	if !ok {
-		return context.WithCancel(ctx)
-	}
-	return context.WithDeadline(ctx, deadline.Add(-min(time.Until(deadline)/10, 100*time.Millisecond)))
 }
