@@ -108,6 +108,7 @@ func TestOddPeersGiveTheirReasons(t *testing.T) {
 		{listens, "ws://" + babbler, probe.Parse, 0},
 		{"{prober: websocket}", strings.TrimPrefix(ws, "ws://"), probe.None, 0},
 		{"{prober: websocket, websocket: {headers: {X-Key: {files: [/none]}}}}", ws, probe.Local, 0},
+		{"{prober: websocket, websocket: {headers: {X-Key: {files: ['" + probetest.TempFile(t, "key", "two\nlines") + "']}}}}", ws, probe.Local, 0},
 		{"{prober: websocket, websocket: {http_config: {bearer_token_file: /none}}}", ws, probe.Local, 0},
 		{"{prober: grpc}", serveGRPC(t, nil), probe.None, 0},
 		{"{prober: grpc}", babbler, probe.Parse, 0},

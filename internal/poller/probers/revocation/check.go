@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	promconfig "github.com/prometheus/common/config"
 
 	"github.com/axle/axle/internal/poller/probe"
+	"github.com/axle/axle/internal/poller/probers/client"
 )
 
 // maxChain bounds the certificates that are reported on.
@@ -48,17 +48,12 @@ func Check(r *probe.Run, state *tls.ConnectionState, proxy *promconfig.ProxyConf
 		report(&r.Report, findingsFor(state.PeerCertificates), 0)
 		return
 	}
-	chain, transport := state.VerifiedChains[0], &http.Transport{DialContext: r.Net.DialContext, DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10}
-	if proxy != nil {
-		own := *proxy // Proxy keeps state in it.
-		transport.Proxy, transport.ProxyConnectHeader = own.Proxy(), own.GetProxyConnectHeader()
-	}
-	f := &fetcher{client: http.Client{Transport: transport}, userAgent: r.UserAgent}
+	chain, network, userAgent := state.VerifiedChains[0], r.Net, r.UserAgent
 	limit := r.TimeLeft() * 9 / 10
 	err := r.OffLoop(lane, func(ctx context.Context, rep *probe.Report) error {
 		ctx, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()
-		defer transport.CloseIdleConnections()
+		f := newFetcher(client.Dial(network.DialContext).Until(ctx), proxy, userAgent)
 		findings := findingsFor(chain)
 		for i := range findings {
 			findings[i].lookUp(ctx, rep, f, chain[min(i+1, len(chain)-1)])

@@ -8,6 +8,10 @@ import (
 	"io"
 	"net/http"
 	"time"
+
+	promconfig "github.com/prometheus/common/config"
+
+	"github.com/axle/axle/internal/poller/probers/client"
 )
 
 const (
@@ -21,6 +25,15 @@ type fetcher struct {
 	userAgent string
 	fetched   int
 	spent     time.Duration
+}
+
+// newFetcher's client verifies an HTTPS server as a module without tls_config does. proxy may be nil.
+func newFetcher(dial client.Dial, proxy *promconfig.ProxyConfig, userAgent string) *fetcher {
+	peer := &client.Peer{Settings: new(promconfig.HTTPClientConfig), Options: client.Options{Dial: dial}}
+	if proxy != nil {
+		peer.Settings.ProxyConfig = *proxy
+	}
+	return &fetcher{client: http.Client{Transport: peer}, userAgent: userAgent}
 }
 
 // fetch returns a list that issuer has signed, and that is valid by now.

@@ -15,10 +15,10 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+	promconfig "github.com/prometheus/common/config"
 
 	"github.com/axle/axle/internal/poller/probe"
 	"github.com/axle/axle/internal/poller/probers/client"
-	"github.com/axle/axle/internal/poller/setting"
 )
 
 // protocolHeaders, and those that begin with "Sec-Websocket-", hold no credential.
@@ -44,7 +44,7 @@ type handshake struct {
 func (h *handshake) open(ctx context.Context) (*websocket.Conn, int, error) {
 	options, err := h.options(ctx)
 	if err != nil {
-		return nil, 0, probe.Fail(probe.Local, err)
+		return nil, 0, err
 	}
 	trace := &httptrace.ClientTrace{TLSHandshakeDone: h.shookHands, WroteHeaderField: h.wroteHeader}
 	conn, response, err := websocket.Dial(httptrace.WithClientTrace(ctx, trace), h.url.String(), options)
@@ -83,18 +83,13 @@ func (h *handshake) options(ctx context.Context) (*websocket.DialOptions, error)
 }
 
 func (h *handshake) header() (http.Header, error) {
-	header := http.Header{}
-	for name, values := range h.Headers {
-		for _, value := range slices.Concat(values.Values, values.Secrets) {
-			header.Add(name, string(value))
-		}
-		for _, path := range values.Files {
-			value, err := setting.ReadSecret(path)
-			if err != nil {
-				return nil, err
-			}
-			header.Add(name, strings.TrimSpace(value))
-		}
+	fields := map[string]promconfig.Header{}
+	for name, field := range h.Headers {
+		fields[name] = promconfig.Header{Secrets: slices.Concat(field.Values, field.Secrets), Files: field.Files}
+	}
+	header, err := client.Header(&promconfig.HTTPClientConfig{HTTPHeaders: &promconfig.Headers{Headers: fields}})
+	if err != nil {
+		return nil, err
 	}
 	if header["User-Agent"] == nil {
 		header.Set("User-Agent", h.userAgent)
