@@ -18,8 +18,8 @@ type Verdict struct {
 	Held    string   // the first condition that holds, with the value that failed; or empty
 	Missing []string // what conditions look at and the probe did not give
 
-	// Unfair is set when nothing holds but a time that is too long, and axle itself stalled during that time.
-	Unfair bool
+	// Stalled is set when nothing holds but a time that is too long, by no more than axle itself stalled.
+	Stalled bool
 }
 
 // A Judge applies conditions. It keeps a buffer, so it is for one goroutine.
@@ -37,13 +37,13 @@ func (j *Judge) Verdict(conditions []Condition, r *probe.Result, now time.Time) 
 		if !found {
 			v.Missing = append(v.Missing, c.subject())
 		}
-		if held != "" && r.Stalled() && c.isTiming() {
-			v.Unfair = true
+		if held != "" && c.explainedBy(r.Stalled(), j.samples) {
+			v.Stalled = true
 		} else {
 			v.Held = cmp.Or(v.Held, expo.Visible(held))
 		}
 	}
-	v.Unfair = v.Unfair && v.Held == ""
+	v.Stalled = v.Stalled && v.Held == ""
 	return v
 }
 
@@ -67,6 +67,13 @@ func (c *Condition) apply(r *probe.Result, samples []probe.Sample, now time.Time
 		}
 	}
 	return "", found
+}
+
+// explainedBy reports whether the condition is on a time, and would not hold without a stall of this length.
+func (c *Condition) explainedBy(stall time.Duration, samples []probe.Sample) bool {
+	return c.isTiming() && !slices.ContainsFunc(samples, func(s probe.Sample) bool {
+		return c.selects(s) && (c.Above != nil && s.Value-stall.Seconds() > *c.Above || c.Below != nil && s.Value < *c.Below)
+	})
 }
 
 // isTiming reports whether the metric is a time that the probe measures.

@@ -29,7 +29,7 @@ func newOutcome(result probe.Result, at time.Time, conditions []condition.Condit
 	if o.Success() {
 		verdict = judge.Verdict(conditions, &o.Result, at)
 	}
-	if verdict.Unfair {
+	if verdict.Stalled {
 		o.Result = probe.Skipped("axle stalled during the probe, so the time that it took says nothing about the target")
 		return o
 	}

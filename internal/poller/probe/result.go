@@ -14,6 +14,7 @@ type Result struct {
 	// What a plain dialogue reports is held here, so that it allocates nothing.
 	addressHash     uint32
 	timeout, lookup time.Duration
+	stalled         time.Duration
 
 	detail *detail
 }
@@ -28,7 +29,6 @@ const (
 	hasBytesVerdict
 	failedRegex
 	failedBytes
-	stalled
 )
 
 // detail is what only some probes have.
@@ -57,8 +57,8 @@ func (r *Result) Why() string {
 	return r.Message()
 }
 
-// Stalled reports whether axle itself stalled during the probe, so that its durations may be too long.
-func (r *Result) Stalled() bool { return r.flags&stalled != 0 }
+// Stalled returns the most that axle's own stalls can have added to the probe's durations.
+func (r *Result) Stalled() time.Duration { return r.stalled }
 
 // Skipped returns the result of a probe that the poller could not make.
 func Skipped(why string) Result { return Result{Reason: Local, detail: &detail{message: why}} }
