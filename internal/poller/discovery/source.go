@@ -52,7 +52,7 @@ type Update struct {
 type Origin struct {
 	Source
 	Name string // for people, without secrets
-	Key  string // equal for sources that give the same targets; it may hold a secret
+	Key  string // says which source it is, across reloads and processes; it may hold a secret
 }
 
 // Env is what sources reach their servers with.

@@ -82,7 +82,8 @@ func (e *Engine) askLimit() int {
 // the probes that those clients may ask for all have their descriptors.
 func (e *Engine) ClientLimit() int {
 	all := e.options.InFlight
-	return max(all/14, 16) + max((all-e.Table().Len())/askWeight, int(e.asking.Load())) // the first is half of what inFlightLimit leaves
+	reserved := max(all/14, 16) // half of the descriptors that inFlightLimit leaves
+	return reserved + max((all-e.Table().Len())/askWeight, int(e.asking.Load()))
 }
 
 func (e *Engine) answered(r Request, name string, result probe.Result) (*Outcome, error) {

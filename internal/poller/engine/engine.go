@@ -45,7 +45,8 @@ type Engine struct {
 	workers []*worker
 
 	table        atomic.Pointer[Table]
-	changing     turnLock           // held from reading the table to storing its successor
+	reloading    chanMutex          // held for a whole Reload
+	changing     chanMutex          // held from reading the table to storing its successor
 	stopWatching context.CancelFunc // guarded by changing
 	roundBegun   bool               // readiness is counting first runs; guarded by changing
 	loading      atomic.Pointer[Loading]
@@ -80,7 +81,7 @@ func Start(c *config.Config, o Options) (_ *Engine, err error) {
 	if o.newRunner == nil {
 		o.newRunner = func(env *probe.Env, r probe.Request) runner { return env.NewTarget(r) }
 	}
-	e := &Engine{options: o, logger: o.Logger, changing: make(turnLock, 1)}
+	e := &Engine{options: o, logger: o.Logger, reloading: make(chanMutex, 1), changing: make(chanMutex, 1)}
 	e.probers = probe.NewProcess(probe.Options{Net: o.Net, UserAgent: o.UserAgent, Logger: o.Logger})
 	e.life, e.end = context.WithCancelCause(context.Background())
 	e.ready.done = make(chan struct{})

@@ -22,15 +22,17 @@ type Change struct {
 	Outcome  *Outcome
 }
 
-// count takes one run into account. The poller's own trouble counts for nothing.
-func (t *target) count(o *Outcome, check *config.Check) {
+// count takes one run into account, and returns the health that follows. The poller's own trouble counts for nothing.
+func (t *target) count(o *Outcome, check *config.Check) Health {
+	health := t.state.Health // only this loop writes it, so reading it needs no lock
 	seen, needed := Up, check.Rise
 	if o.Verdict().OfTarget() {
 		seen, needed = Down, check.Fall
 	} else if !o.Passed() {
-		return
+		return health
 	}
-	if t.streak++; t.health == seen || t.health == Unknown || int(t.streak) >= needed {
-		t.health, t.streak = seen, 0
+	if t.streak++; health == seen || health == Unknown || int(t.streak) >= needed {
+		health, t.streak = seen, 0
 	}
+	return health
 }

@@ -1,8 +1,8 @@
 package engine
 
-// A turnLock is a mutex that may be held while waiting for a loop. Unlike a
+// A chanMutex is a mutex that may be held while waiting for a loop. Unlike a
 // wait for a sync.Mutex, a wait for it lets a simulation's time pass.
-type turnLock chan struct{}
+type chanMutex chan struct{}
 
-func (l turnLock) Lock()   { l <- struct{}{} }
-func (l turnLock) Unlock() { <-l }
+func (m chanMutex) Lock()   { m <- struct{}{} }
+func (m chanMutex) Unlock() { <-m }

@@ -25,15 +25,17 @@ func (e *Engine) Loading() Loading { return *e.loading.Load() }
 
 // Reload puts what load returns in the place of the present configuration, and
 // changes nothing if load fails. A target keeps its phase, health, history and
-// session if its check's name, module, period and timeout are unchanged.
+// session if its check's name, module, timing and timeout, and its hostname, are unchanged.
 func (e *Engine) Reload(load func() (*config.Config, error)) error {
-	e.changing.Lock()
-	defer e.changing.Unlock()
-	c, err := load()
+	e.reloading.Lock()
+	defer e.reloading.Unlock()
+	c, err := load() // may block, so sources and take-overs go on meanwhile
 	if err != nil {
 		e.loading.Store(&Loading{Err: err, LastSuccess: e.Loading().LastSuccess})
 		return err
 	}
+	e.changing.Lock()
+	defer e.changing.Unlock()
 	var d diff
 	if err := e.install(e.nextTable(e.Table(), c, &d), &d); err != nil {
 		return err

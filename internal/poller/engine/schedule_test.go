@@ -70,3 +70,12 @@ func TestConditionsFollowFallAndChangeWithoutLosingHistory(t *testing.T) {
 		equal(t, "why", s.Last.Why(), "probe_duration_seconds is 0, below 1")
 	})
 }
+
+func TestEvictedRunOfAScheduleIsTriedAgainSoon(t *testing.T) {
+	inBubble(t, Options{}, checkOf("module: tcp, schedule: '0 3 * * *', time_zone: UTC", a), map[string]string{a: "sp"}, func(r *rig) {
+		r.pass(3*time.Hour + time.Minute)
+		equal(r.t, "the health", r.state("tcp", a).Health, Up)
+		r.pass(24 * time.Hour)
+		equal(r.t, "the runs", len(r.startsOf(a)), 3)
+	})
+}

@@ -145,3 +145,32 @@ func TestSourceCannotGoBeyondTheLimitOfAllChecks(t *testing.T) {
 		equal(r.t, "the targets", r.names(), a+" "+b)
 	})
 }
+
+func TestSourcesWithOneKeyEachKeepTheirOwnTargetsThroughAReload(t *testing.T) {
+	var first, second feed
+	sources := func(c *config.Check) []discovery.Origin { return append(first.sources(c), second.sources(c)...) }
+	inBubble(t, Options{Sources: sources}, checkOf("module: tcp", a), nil, func(r *rig) {
+		first.send(r, listOf("", b))
+		second.send(r, listOf("", c))
+		equal(r.t, "the reload", r.reload(checkOf("module: tcp", a)), nil)
+		equal(r.t, "the targets", r.names(), a+" "+b+" "+c)
+	})
+}
+
+func TestSourceIsFollowedWhileAReloadWaitsForItsFile(t *testing.T) {
+	var f feed
+	checks := checkOf("module: tcp", a)
+	inBubble(t, Options{Sources: f.sources}, checks, nil, func(r *rig) {
+		reloaded := make(chan error)
+		go func() {
+			reloaded <- r.Reload(func() (*config.Config, error) {
+				time.Sleep(time.Hour)
+				return config.Parse("test.yml", []byte(modules+checks), probers.Table)
+			})
+		}()
+		f.send(r, listOf("", b))
+		equal(r.t, "the wait for the new target", time.Since(r.began), 0)
+		equal(r.t, "the reload", <-reloaded, nil)
+		equal(r.t, "the targets", r.names(), a+" "+b)
+	})
+}

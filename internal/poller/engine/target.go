@@ -1,8 +1,6 @@
 package engine
 
-import (
-	"github.com/axle/axle/internal/poller/probe"
-)
+import "github.com/axle/axle/internal/poller/probe"
 
 // A target is one address of one check. Its methods run on its worker's loop.
 type target struct {
@@ -12,9 +10,8 @@ type target struct {
 	task    *task
 
 	streak  int32 // runs in a row that contradict health
-	health  Health
-	short   bool // its last run was skipped
-	awaited bool // readiness waits for its first run
+	short   bool  // its last run was skipped
+	awaited bool  // readiness waits for its first run
 }
 
 type endpoint struct{ address, hostname string }
@@ -55,8 +52,7 @@ func (t *target) record(result probe.Result) {
 	} else {
 		t.Plan.durations.Observe(result.Duration.Seconds())
 	}
-	t.count(outcome, check)
-	health := t.health
+	health := t.count(outcome, check)
 	if before := t.add(outcome, health); before != health && e.options.OnChange != nil {
 		e.report(func() { e.options.OnChange(&t.Record, Change{From: before, To: health, Outcome: outcome}) })
 	}
@@ -82,7 +78,11 @@ func (t *target) evicted() {
 	stuck := t.task
 	t.task = newTask(t)
 	stuck.close()
-	if !e.options.Once {
-		t.worker.must(t.task.schedule())
+	if e.options.Once {
+		return
+	}
+	t.worker.must(t.task.schedule())
+	if t.Plan.Calendar != nil { // a period gives a new task an early run, and a schedule does not
+		t.task.retrySoon()
 	}
 }

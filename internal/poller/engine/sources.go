@@ -40,12 +40,16 @@ func (o *Options) configuredSources(c *config.Check) []discovery.Origin {
 
 // sourcesOf returns the sources of a check. Those that it had before a reload keep their targets.
 func (e *Engine) sourcesOf(settings *config.Check, before *Check) (sources []Source) {
+	var unclaimed []Source
+	if before != nil {
+		unclaimed = slices.Clone(before.Sources)
+	}
 	for _, origin := range e.options.Sources(settings) {
 		var s Source
-		if before != nil {
-			if i := slices.IndexFunc(before.Sources, func(s Source) bool { return s.origin.Key == origin.Key }); i >= 0 {
-				s = before.Sources[i]
-			}
+		// Two sources may have one key, and differ in their headers. They are paired in order.
+		if i := slices.IndexFunc(unclaimed, func(s Source) bool { return s.origin.Key == origin.Key }); i >= 0 {
+			s = unclaimed[i]
+			unclaimed = slices.Delete(unclaimed, i, i+1)
 		}
 		s.Name, s.origin = origin.Name, origin
 		s.Targets, s.Dropped = settings.Rules().Vet(s.found)
@@ -138,8 +142,8 @@ func (e *Engine) refreshed(settings *config.Check, place int, u discovery.Update
 	}
 }
 
-// changeCheck puts a copy of a check in its place, after change has had it. That
-// returns whether the lists of targets have changed.
+// changeCheck replaces a check with a copy that change has edited. change
+// returns whether the lists of targets are now different.
 func (e *Engine) changeCheck(settings *config.Check, change func(*Check) bool) (d diff) {
 	e.changing.Lock()
 	defer e.changing.Unlock()
