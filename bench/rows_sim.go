@@ -18,7 +18,9 @@ func init() {
 	}, row{
 		id: "sim/raft", work: "CPU time for a simulated second of three hashicorp/raft members and two HTTP clients, under `Chaos` with crashes and with simtest",
 		ours: simulatedRaft, limit: float64(time.Second / 300), slices: 5,
-		unit: func(ns float64) string { return asDuration(ns) + ", " + figure(float64(time.Second)/ns) + " times real time" },
+		unit: func(ns float64) string {
+			return asDuration(ns) + ", " + figure(float64(time.Second)/ns) + " times real time"
+		},
 	})
 }
 
