@@ -89,7 +89,7 @@ func (d *dialer) start() error {
 	}
 	if !s.traits().IP {
 		d.addrs = make([]netip.AddrPort, 1)
-		d.connect()
+		d.connectSoon()
 		return nil
 	}
 	t, err := s.parse()
@@ -110,8 +110,17 @@ func (d *dialer) start() error {
 	}
 	d.addrs = []netip.AddrPort{netip.AddrPortFrom(t.ip, t.port)}
 	p.remote = d.addrs[0]
-	d.connect()
+	d.connectSoon()
 	return nil
+}
+
+// connectSoon leaves a coroutine's system calls to the end of the turn. On its own stack they would double that for good.
+func (d *dialer) connectSoon() {
+	if d.port.loop.Coroutine() != nil {
+		d.port.touch()
+	} else {
+		d.connect()
+	}
 }
 
 func (d *dialer) lookUp(t target) {

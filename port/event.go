@@ -89,7 +89,7 @@ func (p *Port) hasEvents() bool {
 	return p.opening != 0 || p.lookedUp() || p.readable() || p.flushed() || p.inputEnded() || p.phase == ended
 }
 
-// lookedUp reports that Lookup was heard, and no address has been tried.
+// lookedUp reports that the addresses are known, any Lookup was heard, and none has been tried.
 func (p *Port) lookedUp() bool { return p.phase == dialling && p.opening == 0 && p.dialer.addrs != nil }
 
 func (p *Port) readable() bool { return !p.ahead.Empty() && p.requested() }
