@@ -149,6 +149,7 @@ func ownLoop(o axle.Options) (*axle.Loop, error) {
 	if !core.ClockMayBeVirtual() {
 		o.Backend = axle.Epoll
 		if loop, err := axle.New(o); err == nil {
+			(*core.Loop)(loop).NapOnGoTimers()
 			return loop, nil
 		}
 	}
