@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/axle/axle/internal/poller/setting"
 )
@@ -13,6 +14,7 @@ type Report struct {
 	Step uint16 // of a dialogue or a walk, from 1; a failure names it
 
 	result            Result
+	stalled           time.Duration
 	log               recorder
 	quote             string
 	samples, readings []Sample
@@ -95,8 +97,8 @@ func (p *Report) Seal(err error, last Transcript) Result {
 	if r.Transcript = last; string(last) != string(p.log.lines) {
 		r.Transcript = Transcript(p.log.lines)
 	}
-	if err != nil || len(p.samples) > 0 || p.readings != nil {
-		r.detail = &detail{message: message, quote: p.quote, samples: slices.Clone(p.samples), readings: p.readings}
+	if err != nil || len(p.samples) > 0 || p.readings != nil || p.stalled > 0 {
+		r.detail = &detail{message: message, quote: p.quote, samples: slices.Clone(p.samples), readings: p.readings, stalled: p.stalled}
 	}
 	return r
 }

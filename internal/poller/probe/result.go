@@ -14,7 +14,6 @@ type Result struct {
 	// What a plain dialogue reports is held here, so that it allocates nothing.
 	addressHash     uint32
 	timeout, lookup time.Duration
-	stalled         time.Duration
 
 	detail *detail
 }
@@ -35,6 +34,7 @@ const (
 type detail struct {
 	message, quote    string
 	samples, readings []Sample
+	stalled           time.Duration
 }
 
 // Success reports whether the probe passed.
@@ -58,7 +58,12 @@ func (r *Result) Why() string {
 }
 
 // Stalled returns the most that axle's own stalls can have added to the probe's durations.
-func (r *Result) Stalled() time.Duration { return r.stalled }
+func (r *Result) Stalled() time.Duration {
+	if r.detail == nil {
+		return 0
+	}
+	return r.detail.stalled
+}
 
 // Skipped returns the result of a probe that the poller could not make.
 func Skipped(why string) Result { return Result{Reason: Local, detail: &detail{message: why}} }

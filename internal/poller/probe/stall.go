@@ -102,7 +102,7 @@ func (p *pulse) lostSince(began, now time.Time) time.Duration {
 func (r *Run) excuse(now time.Time) {
 	t := r.of
 	lost := r.pulse.lostSince(r.started, now)
-	r.result.stalled = lost + min(lost, probeSteps*pulsePeriod) // a stall may begin a beat before it is seen
+	r.stalled = lost + min(lost, probeSteps*pulsePeriod) // a stall may begin a beat before it is seen
 	if r.err == nil || r.process.options.IgnoreStalls {
 		t.excused = 0
 		return
