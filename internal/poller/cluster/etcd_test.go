@@ -175,6 +175,7 @@ func TestDeletedRecordsComeBackAlsoAfterACompaction(t *testing.T) {
 	a.await("both records", func() bool {
 		return must[*etcd.GetResponse](t)(client.Get(t.Context(), "/axle/", etcd.WithPrefix())).Count == 2
 	})
+	a.sharesBetween(2) // It may have listed the records before the other's was back.
 
 	c.Stop()
 	a.logs("keeping this member's share")
