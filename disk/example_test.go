@@ -34,7 +34,7 @@ func Example() {
 	if err != nil {
 		panic(err)
 	}
-	defer os.RemoveAll(folder)
+	defer func() { _ = os.RemoveAll(folder) }() // It is a temporary folder.
 
 	d := disk.Dir(folder)
 	if err := replace(d, "settings", []byte("baud=9600\n")); err != nil {

@@ -2,6 +2,7 @@ package sensor
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -55,7 +56,7 @@ func TestOptionalReadsThatAStallCutShortAreNoPartialPoll(t *testing.T) {
 				time.Sleep(late)
 				return nil
 			})
-			if err != want || (ctx.Err() == nil) != (want == nil) {
+			if !errors.Is(err, want) || (ctx.Err() == nil) != (want == nil) {
 				t.Errorf("%v late: got %v, and the poll's context has %v", late, err, ctx.Err())
 			}
 		})
