@@ -118,6 +118,23 @@ func TestLaneIsCancelledByCloseOrByTheEndOfShutdown(t *testing.T) {
 	})
 }
 
+// The queue is long, so that a worker cancelled first would be back before it is emptied.
+func TestCloseEndsALanesWaitingCallsBeforeItsRunningOne(t *testing.T) {
+	const waiting = 20_000
+	f := newFixture(t, axle.Options{})
+	lane, ended, endedBefore := f.lane(axle.LaneOptions{Limit: waiting}), 0, -1
+	_, err := axle.OffloadIn(lane, untilCancelled, func(int, error) { endedBefore = ended })
+	check(f, err)
+	for range waiting {
+		_, err := axle.OffloadIn(lane, untilCancelled, func(int, error) { ended++ })
+		check(f, err)
+	}
+	check(f, f.Close())
+	if endedBefore != waiting {
+		t.Errorf("the running call ended after %d waiting ones, want %d", endedBefore, waiting)
+	}
+}
+
 func TestBadLanesAreRefusedByName(t *testing.T) {
 	f := newFixture(t, axle.Options{})
 	for want, o := range map[string]axle.LaneOptions{"Workers is -1": {Workers: -1}, "Limit is -2": {Limit: -2}} {

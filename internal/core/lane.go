@@ -103,12 +103,13 @@ func (n *Lane) passSlow() {
 	n.refill()
 }
 
-// CloseWithLoop cancels every offload of the lane.
+// CloseWithLoop cancels every offload of the lane. The waiting ones go first, so
+// that the order of the results does not depend on how soon a worker returns.
 func (n *Lane) CloseWithLoop() {
-	for h := range n.started.all {
+	for h := range n.waiting.all {
 		h.closer.CloseWithLoop()
 	}
-	for h := range n.waiting.all {
+	for h := range n.started.all {
 		h.closer.CloseWithLoop()
 	}
 }
