@@ -49,7 +49,9 @@ func runStorm(t *testing.T, w *sim.World, outcomes map[string]int) (story uint64
 	s := &storm{dice: dice{rand.New(rand.NewPCG(referee.Uint64(), 0))}}
 	s.gentle = s.oneIn(3)
 	s.base = sim.Faults{Split: !s.oneIn(4), Buffer: oneOf(s.dice, 256<<10, s.size(64<<10)), OffloadDelay: s.span(20 * ms)}
-	// A handshake must fit through the buffers well within its timeout.
+	// A handshake must fit through the buffers well within its timeout. Each bufferful
+	// costs it a round trip and an offload.
+	s.base.OffloadDelay = min(s.base.OffloadDelay, time.Duration(s.base.Buffer)*ms)
 	most := min(20*ms, time.Duration(s.base.Buffer)*50*time.Microsecond)
 	s.base.Latency, s.base.Jitter = s.span(most), s.span(most)
 	s.workload = &workload{t: t, world: w, virtual: true, harmless: true, outcomes: outcomes, maxBytes: min(20*s.base.Buffer, 700<<10)}
