@@ -15,6 +15,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -121,20 +122,23 @@ func TestPauseTakesNoHealthyTargetDown(t *testing.T) {
 	plain, secure := serving(t, httptest.NewServer(site(delay))), httptest.NewUnstartedServer(site(delay))
 	secure.EnableHTTP2, secure.Config.ErrorLog = true, log.New(io.Discard, "", 0)
 	secure.StartTLS()
+	answer := func(conn net.Conn) {
+		for lines := bufio.NewScanner(conn); lines.Scan(); {
+			time.Sleep(delay / 2)
+			fmt.Fprintln(conn, "ok")
+		}
+	}
 	var ports []string
 	for range 20 {
-		ports = append(ports, probetest.Serve(t, func(conn net.Conn) {
-			for lines := bufio.NewScanner(conn); lines.Scan(); {
-				time.Sleep(delay / 2)
-				fmt.Fprintln(conn, "ok")
-			}
-		}))
+		ports = append(ports, probetest.Serve(t, answer))
 	}
+	socket := probetest.ServeOn(t, "unix", filepath.Join(t.TempDir(), "s"), answer)
 	p := start(t, newFile(t, "axle.yml", fmt.Sprintf(`
 modules:
   http: {prober: http, timeout: 2s, http: {tls_config: {insecure_skip_verify: true}}}
   json: {prober: json, timeout: 2s, json: {values: [{metric: n, value: n}]}}
   tcp: {prober: tcp, timeout: 2s, tcp: {query_response: [{send: a}, {expect: ok, send: b}, {expect: ok}]}}
+  unix: {prober: unix, timeout: 2s, unix: {query_response: [{send: a}, {expect: ok, send: b}, {expect: ok}]}}
   redfish: {prober: redfish, timeout: 2s}
   dns: {prober: dns, timeout: 2s, dns: {query_name: a.test, transport_protocol: tcp}}
   grpc: {prober: grpc, timeout: 2s}
@@ -147,10 +151,11 @@ checks:
   - {name: hung, module: http, every: 500ms, targets: ['%[4]s/hang']}
   - {name: ok_dns, module: dns, every: 100ms, targets: ['%[5]s']}
   - {name: ok_grpc, module: grpc, every: 100ms, targets: ['%[6]s']}
-  - {name: ok_websocket, module: websocket, every: 100ms, targets: ['%[7]s/socket']}`,
+  - {name: ok_websocket, module: websocket, every: 100ms, targets: ['%[7]s/socket']}
+  - {name: ok_unix, module: unix, every: 100ms, targets: ['%[8]s']}`,
 		numbered(40, plain+"/", serving(t, secure)+"/"), numbered(19, plain+"/"), strings.Join(ports, "', '"), plain,
-		slowDNS(t, delay), slowGRPC(t, delay), strings.Replace(plain, "http", "ws", 1))))
-	const healthy = 83
+		slowDNS(t, delay), slowGRPC(t, delay), strings.Replace(plain, "http", "ws", 1), socket)))
+	const healthy = 84
 	p.await("the first runs", func() bool { return p.total(`axle_check_up\{check="ok`) == healthy })
 	p.pause(3 * time.Second)
 	p.await("a skipped run", func() bool { return p.total(`axle_check_runs_total\{check="ok.*"skipped"`) > 0 })

@@ -171,7 +171,13 @@ func Text(lines func(func(probe.LineKind, string) bool)) string {
 // Serve runs talk for each connection, and closes the connection afterwards.
 func Serve(t testing.TB, talk func(net.Conn)) string {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	return ServeOn(t, "tcp", "127.0.0.1:0", talk)
+}
+
+// ServeOn is Serve on any network and address.
+func ServeOn(t testing.TB, network, address string, talk func(net.Conn)) string {
+	t.Helper()
+	listener, err := net.Listen(network, address)
 	if err != nil {
 		t.Fatal(err)
 	}
