@@ -95,6 +95,7 @@ func says(t *testing.T, out string, patterns ...string) {
 }
 
 func TestReportHasFaultsFoldedTrafficAndCoroutines(t *testing.T) {
+	t.Setenv("AXLE_DEBUG", "") // With it, a coroutine is named by where it was spawned.
 	out := failingChild(t, "^TestFailure$", "busy", "")
 	says(t, out, `become \{Latency:1ms\}`, "client <-> server is partitioned", `writes \d+ bytes \(\d+ times\)`, `server: .*sleepsForEver`)
 	equal(t, "short", strings.Count(out, "\n") < 30, true)
