@@ -33,6 +33,7 @@ type exchange struct {
 }
 
 func (a *asker) Probe(r *probe.Run) error {
+	probe.GrowStack()
 	var x exchange
 	err := a.ask(r, &x)
 	a.report(&r.Report, &x)

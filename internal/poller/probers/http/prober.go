@@ -88,18 +88,9 @@ func (*prober) Hold(string) probe.Held { return new(habits) }
 // Release implements probe.Held.
 func (*habits) Release(bool) {}
 
-// growStack takes a new coroutine's stack to the 8 KiB that a probe needs, in one step and while it has few frames to
-// move. Left alone it would double twice, each time with more.
-//
-//go:noinline
-func growStack(i int) byte {
-	var frame [5 << 10]byte
-	return frame[i]
-}
-
 // Probe implements probe.Prober.
 func (p *prober) Probe(r *probe.Run) error {
-	growStack(0)
+	probe.GrowStack()
 	x := &exchange{prober: p, Run: r, share: share{budget: p.budget}}
 	defer x.share.close()
 	r.SetFailedRegex(false)
