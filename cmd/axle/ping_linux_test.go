@@ -47,7 +47,7 @@ func TestPingWorksWithEitherPermission(t *testing.T) {
 			if ns := testserver.InNamespace(t); ns != nil {
 				p := begin(t, ns)
 				p.shows("/metrics", sample("axle_check_up", "ping", "127.0.0.1", "1"), sample("axle_check_up", "ping", "::1", "1"))
-				lacks(t, p.stderr.String(), "WARN")
+				lacks(t, p.log(), "WARN")
 			}
 		})
 	}

@@ -82,10 +82,37 @@ func launch(t *testing.T, cmd *exec.Cmd) *process {
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill()
 		<-p.exited
-		lacks(t, p.stderr.String(), "DATA RACE", "panic")
+		if log := p.stderr.String(); crash.MatchString(log) {
+			t.Errorf("%q is in:\n%s", crash.FindString(log), log)
+		}
 	})
 	return p
 }
+
+// crash finds a race or a panic in a log. The stack of a slow turn is neither,
+// though it may go through panic.go.
+var crash = regexp.MustCompile(`DATA RACE|fatal error:|panic(?:[^.]|\.[^g])`)
+
+func TestCrashIsToldFromASlowTurn(t *testing.T) {
+	for log, want := range map[string]bool{
+		"panic: a bug":                           true,
+		"http: panic serving [::1]:1":            true,
+		"WARNING: DATA RACE":                     true,
+		`level=ERROR msg="sched: task panicked"`: true,
+		`level=ERROR msg="Going on after a panic; please report it"`: true,
+		`level=WARN stack="core.(*Loop).call\n\tcore/panic.go:78\n"`: false,
+	} {
+		if crash.MatchString(log) != want {
+			t.Errorf("%s is a crash: %t, want %t", log, !want, want)
+		}
+	}
+}
+
+var slowTurn = regexp.MustCompile(`(?m)^.*msg="axle: a turn .*\n`)
+
+// log returns what the process has logged, without the slow turns, which a busy
+// machine can cause in any test.
+func (p *process) log() string { return slowTurn.ReplaceAllString(p.stderr.String(), "") }
 
 // finish runs the command to its end.
 func finish(t *testing.T, status int, args ...string) (stdout, stderr string) {

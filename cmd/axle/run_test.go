@@ -28,7 +28,7 @@ func TestDemoServesLiveResultsAndStopsCleanly(t *testing.T) {
 	p.shows("/", "This is a demo", "demo-slow")
 	p.signal(os.Interrupt)
 	p.exits(exitOK)
-	lacks(t, p.stderr.String(), "level=WARN", "level=ERROR")
+	lacks(t, p.log(), "level=WARN", "level=ERROR")
 }
 
 func TestPollsRealRedisAndDovecot(t *testing.T) {
