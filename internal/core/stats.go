@@ -127,8 +127,11 @@ func (l *Loop) reportSlowTurn(now, took time.Duration) {
 		s.unreported++
 		return
 	}
-	l.Logger().Warn("axle: a turn held up the loop; move blocking work to Offload",
-		"took", took, "threshold", l.config.SlowTurn, "unreported", s.unreported)
+	message := "axle: a turn held up the loop; move blocking work to Offload"
+	if l.watchdog.sawPause(now, l.config.SlowTurn) {
+		message = "axle: a turn was slow because the process was paused or short of CPU"
+	}
+	l.Logger().Warn(message, "took", took, "threshold", l.config.SlowTurn, "unreported", s.unreported)
 	s.quietUntil, s.unreported = now+slowTurnQuiet, 0
 }
 
