@@ -9,10 +9,10 @@ import (
 	"github.com/axle/axle/fsm"
 )
 
-var update = flag.Bool("update", false, "rewrite the diagrams of docs/objects.md")
+var update = flag.Bool("update", false, "rewrite the diagrams of docs/library/objects.md")
 
 func TestManualShowsTheDiagramsThatTheClassesDraw(t *testing.T) {
-	const path = "../docs/objects.md"
+	const path = "../docs/library/objects.md"
 	page := strings.ReplaceAll(string(must(os.ReadFile(path))), "\r\n", "\n")
 	for class, draw := range fsm.Diagrams {
 		opening := "<!-- drawn by " + class + " -->\n```mermaid\n"

@@ -60,7 +60,7 @@ checks: [{module: web, every: 200ms, http_sd_configs: [{url: '%s', refresh_inter
 // documented checks that the reference has every metric with the prefix.
 func documented(t *testing.T, metrics, prefix string) {
 	t.Helper()
-	reference, err := os.ReadFile("../../docs/poller-metrics.md")
+	reference, err := os.ReadFile("../../docs/poller/metrics.md")
 	if err != nil {
 		t.Fatal(err)
 	}

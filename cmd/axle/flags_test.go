@@ -43,7 +43,7 @@ func TestCommandsAndFlagsAreKeptForGood(t *testing.T) {
 }
 
 func TestGuideNamesEveryFlag(t *testing.T) {
-	guide, err := os.ReadFile("../../docs/poller.md")
+	guide, err := os.ReadFile("../../docs/poller/running.md")
 	if err != nil {
 		t.Fatal(err)
 	}

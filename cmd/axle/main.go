@@ -5,7 +5,7 @@
 //	axle check FILE
 //	axle --config.check --config.file FILE
 //
-// The guide is docs/poller.md.
+// The guide is docs/poller/running.md.
 package main
 
 import (

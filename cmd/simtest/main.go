@@ -4,7 +4,7 @@
 //
 // It builds the tests with an overlay that it derives from the Go tree in use,
 // which it never changes. The overlay lets package sim run one goroutine at a
-// time, in an order that the seed decides. See docs/simulating-go.md.
+// time, in an order that the seed decides. See docs/simulator/goroutines.md.
 package main
 
 import (

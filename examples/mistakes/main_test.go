@@ -28,7 +28,7 @@ func TestEachMistakeIsTracedToItsLineAsTheManualShows(t *testing.T) {
 			}
 		}
 	})
-	manual, marked := read(t, "../../docs/debugging.md"), 0
+	manual, marked := read(t, "../../docs/library/debugging.md"), 0
 	for i, line := range strings.Split(read(t, "main.go"), "\n") {
 		if !strings.Contains(line, "// mistake:") {
 			continue

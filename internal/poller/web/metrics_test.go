@@ -105,7 +105,7 @@ blackbox_module_unknown_total counter`
 	if text := strings.Join(got, "\n"); text != want {
 		t.Errorf("the poller's own metrics are:\n%s", text)
 	}
-	reference, err := os.ReadFile("../../../docs/poller-metrics.md")
+	reference, err := os.ReadFile("../../../docs/poller/metrics.md")
 	if err != nil {
 		t.Fatal(err)
 	}
