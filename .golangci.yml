@@ -124,7 +124,7 @@ linters:
     #   wheel, internal/driver <- internal/core <- axle <- coro <- port <- stream, fsm
     #                                                      coro <- sched  stream <- http1
     #                                              axle, disk <- sim
-    #   the public packages <- internal/poller <- cmd/axle
+    #   the public packages <- cmd/axle
     #
     # Each list names all that its files may import; a final $ means that very
     # package and none below it. Tests may import anything.
@@ -233,17 +233,17 @@ linters:
             - $gostd
         command:
           list-mode: lax
-          files: ["${base-path}/{cmd,internal/poller}/**", "!$test"]
+          files: ["${base-path}/cmd/**", "!$test"]
           allow:
-            - github.com/axle/axle/internal/poller
+            - github.com/axle/axle/cmd/axle/internal/
           deny:
             - pkg: github.com/axle/axle/internal/
               desc: the command is built on the library's public API alone
         poller-core:
           list-mode: lax
-          files: ["${base-path}/internal/poller/{cluster,config,discovery,engine,probe,setting,web}/*.go", "!$test"]
+          files: ["${base-path}/cmd/axle/internal/{cluster,config,discovery,engine,probe,setting,web}/*.go", "!$test"]
           deny:
-            - pkg: github.com/axle/axle/internal/poller/probers
+            - pkg: github.com/axle/axle/cmd/axle/internal/probers
               desc: the table of probers is handed in, so that none is known by name
         examples:
           list-mode: lax

@@ -16,8 +16,8 @@ import (
 	"github.com/prometheus/exporter-toolkit/web/kingpinflag"
 
 	"github.com/axle/axle"
-	"github.com/axle/axle/internal/poller"
-	"github.com/axle/axle/internal/poller/cluster"
+	"github.com/axle/axle/cmd/axle/internal/cluster"
+	"github.com/axle/axle/cmd/axle/internal/poller"
 )
 
 const (

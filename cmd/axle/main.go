@@ -25,8 +25,8 @@ import (
 	"github.com/prometheus/common/version"
 	"golang.org/x/term"
 
-	"github.com/axle/axle/internal/poller"
-	"github.com/axle/axle/internal/poller/setting"
+	"github.com/axle/axle/cmd/axle/internal/poller"
+	"github.com/axle/axle/cmd/axle/internal/setting"
 )
 
 // The exit statuses.

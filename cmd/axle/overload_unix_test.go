@@ -30,8 +30,8 @@ import (
 	"google.golang.org/grpc/health"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 
-	"github.com/axle/axle/internal/poller/fakebmc"
-	"github.com/axle/axle/internal/poller/probe/probetest"
+	"github.com/axle/axle/cmd/axle/internal/fakebmc"
+	"github.com/axle/axle/cmd/axle/internal/probe/probetest"
 	"github.com/axle/axle/internal/testserver"
 )
 

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/axle/axle/internal/poller/fakebmc"
+	"github.com/axle/axle/cmd/axle/internal/fakebmc"
 	"github.com/axle/axle/internal/testserver"
 )
 

@@ -98,7 +98,7 @@ func isLibrary(f runtime.Frame) bool {
 	if !ok || strings.HasSuffix(f.File, "_test.go") {
 		return false
 	}
-	for _, user := range [...]string{"/examples/", "/internal/poller"} {
+	for _, user := range [...]string{"/examples/", "/cmd/"} {
 		if strings.HasPrefix(rest, user) {
 			return false
 		}

@@ -1,0 +1,117 @@
+package discovery
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/axle/axle/cmd/axle/internal/probe"
+)
+
+// hostnameLabel is how Prometheus passes /probe its hostname parameter.
+const hostnameLabel = "__param_hostname"
+
+var (
+	errTooMany = fmt.Errorf("the answer has more than %d targets, which is the limit", MaxTargets)
+	errNoList  = errors.New(`the answer is not a JSON list of groups, each with "targets" and perhaps "labels"`)
+)
+
+// readGroups reads an answer in Prometheus's http_sd format, one group at a time.
+func readGroups(r io.Reader) ([]Target, error) {
+	d := json.NewDecoder(r)
+	d.DisallowUnknownFields() // or [{"error": "…"}] would end all polling
+	if first, err := d.Token(); first != json.Delim('[') {
+		return nil, answerError(err)
+	}
+	var targets []Target
+	groups := recent[string]{}
+	for d.More() {
+		var item *struct {
+			Targets addressList
+			Labels  json.RawMessage
+		}
+		if err := d.Decode(&item); err != nil || item == nil {
+			return nil, answerError(err)
+		}
+		if len(targets)+len(item.Targets) > MaxTargets {
+			return nil, errTooMany
+		}
+		group := groups[string(item.Labels)]
+		if group == nil {
+			var err error
+			if group, err = readLabels(item.Labels); err != nil {
+				return nil, answerError(err)
+			}
+			groups.put(string(item.Labels), group)
+		}
+		targets = slices.Grow(targets, len(item.Targets))
+		for _, address := range item.Targets {
+			targets = append(targets, Target{Address: strings.TrimSpace(address), Group: group})
+		}
+	}
+	if _, err := d.Token(); err != nil {
+		return nil, answerError(err)
+	}
+	if _, err := d.Token(); err != io.EOF {
+		return nil, answerError(err)
+	}
+	return targets, nil
+}
+
+// answerError words a failure to read, or with nil a value of the wrong kind.
+func answerError(err error) error {
+	_, wrongKind := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case err == nil || wrongKind:
+		return errNoList
+	case errors.Is(err, errTooMany):
+		return err
+	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
+		return errors.New("the answer ends before its list does")
+	}
+	return fmt.Errorf("cannot read the answer: %w", err)
+}
+
+type addressList []string
+
+// UnmarshalJSON refuses a list that is far too long before it is given memory.
+func (l *addressList) UnmarshalJSON(text []byte) error {
+	commas := bytes.Count(text, []byte(","))
+	if commas > 4*MaxTargets {
+		return errTooMany
+	}
+	*l = make(addressList, 0, commas+1)
+	return json.Unmarshal(text, (*[]string)(l))
+}
+
+// readLabels leaves out the labels that are for Prometheus's relabelling.
+func readLabels(text json.RawMessage) (*Group, error) {
+	var labels map[string]string
+	if text != nil {
+		if err := json.Unmarshal(text, &labels); err != nil {
+			return nil, err
+		}
+	}
+	group := &Group{Hostname: labels[hostnameLabel]}
+	for _, name := range slices.Sorted(maps.Keys(labels)) {
+		if !strings.HasPrefix(name, "__") {
+			group.Labels = append(group.Labels, probe.Label{Name: name, Value: labels[name]})
+		}
+	}
+	return group, nil
+}
+
+// recent lets targets share equal groups. It is bounded, since each may have its own.
+type recent[K comparable] map[K]*Group
+
+func (r recent[K]) put(key K, g *Group) {
+	if len(r) == 10_000 {
+		clear(r)
+	}
+	r[key] = g
+}

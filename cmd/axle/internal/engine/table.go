@@ -1,0 +1,154 @@
+package engine
+
+import (
+	"iter"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/axle/axle/cmd/axle/internal/cluster"
+	"github.com/axle/axle/cmd/axle/internal/config"
+	"github.com/axle/axle/cmd/axle/internal/discovery"
+	"github.com/axle/axle/cmd/axle/internal/expo"
+)
+
+// A Table lists what this process polls. It never changes; its records do.
+type Table struct {
+	Config *config.Config
+	Checks []*Check // in the file's order
+}
+
+// A Check is the present targets of one configured check.
+type Check struct {
+	Config  *config.Check
+	Entries []Entry // this process's share, in the order of the files and then of the Sources
+	Sources []Source
+
+	// Problem says why the target files could not be reread. While it is not
+	// empty, their targets are those of the last good reading.
+	Problem string
+
+	plan   *Plan
+	files  []discovery.Target // listed in the check and in its target files
+	digest string
+	share  cluster.Share
+	byName index
+}
+
+// An Entry is a target with its labels, which may change while the record lives on.
+type Entry struct {
+	*Record
+	*discovery.Group
+	target *target
+}
+
+// A Plan is how a check's targets are probed. A reload that changes it starts them afresh.
+type Plan struct {
+	Check  string // empty for a target that was asked for through /probe
+	Module *config.Module
+	config.Timing
+	Timeout time.Duration
+
+	settings  atomic.Pointer[config.Check] // the latest, for what changes in place: fall, rise and conditions
+	durations prometheus.Histogram
+}
+
+func newPlan(c *config.Check) *Plan {
+	return &Plan{Check: c.Name, Module: c.Module, Timing: c.Timing, Timeout: c.Timeout, durations: newDurations(c.Name)}
+}
+
+func (p *Plan) fits(c *config.Check) bool {
+	return p.Module.Digest == c.Module.Digest && p.Equal(c.Timing) && p.Timeout == c.Timeout
+}
+
+// Len returns the number of entries.
+func (t *Table) Len() (n int) {
+	for _, c := range t.Checks {
+		n += len(c.Entries)
+	}
+	return n
+}
+
+// All yields the entries of every check.
+func (t *Table) All() iter.Seq[*Entry] {
+	return func(yield func(*Entry) bool) {
+		for _, c := range t.Checks {
+			for i := range c.Entries {
+				if !yield(&c.Entries[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Find returns the entry of a check's target, or nil.
+func (t *Table) Find(check, name string) *Entry {
+	for _, c := range t.Checks {
+		if c.Config.Name == check {
+			return c.find(name)
+		}
+	}
+	return nil
+}
+
+func (c *Check) find(name string) *Entry {
+	if i := c.byName.find(c.Entries, name); i >= 0 {
+		return &c.Entries[i]
+	}
+	return nil
+}
+
+// Lists reports whether a check of the module has the address, in any process's share.
+func (t *Table) Lists(module *config.Module, address string) bool {
+	return slices.ContainsFunc(t.Checks, func(c *Check) bool {
+		if c.Config.Module.Name != module.Name {
+			return false
+		}
+		if own := c.find(address); own != nil && own.target.endpoint().address == address {
+			return true
+		}
+		for listed := range c.listed() {
+			if listed.Address == address {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// listed yields the check's targets, in every process's share.
+func (c *Check) listed() iter.Seq[discovery.Target] {
+	lists := [][]discovery.Target{c.files}
+	for _, s := range c.Sources {
+		lists = append(lists, s.Targets)
+	}
+	return func(yield func(discovery.Target) bool) {
+		for _, list := range lists {
+			for _, t := range list {
+				if !yield(t) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// complete reports whether the table has every target that it is going to have at first.
+func (t *Table) complete() bool {
+	return !slices.ContainsFunc(t.Checks, func(c *Check) bool {
+		return c.share.Undecided() || slices.ContainsFunc(c.Sources, func(s Source) bool { return !s.Asked() })
+	})
+}
+
+// AppendSeries appends the entry's check, target and labels in the exposition format.
+func (e *Entry) AppendSeries(b []byte) []byte {
+	b = expo.AppendLabel(b, "check", e.Plan.Check)
+	b = expo.AppendLabel(append(b, ','), "target", e.Name)
+	for _, label := range e.Labels {
+		b = expo.AppendLabel(append(b, ','), label.Name, label.Value)
+	}
+	return b
+}

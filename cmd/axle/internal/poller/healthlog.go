@@ -1,0 +1,70 @@
+package poller
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/axle/axle/cmd/axle/internal/config"
+	"github.com/axle/axle/cmd/axle/internal/engine"
+	"github.com/axle/axle/cmd/axle/internal/expo"
+)
+
+// mostGreeted keeps a long list, which discovery may bring at any time, out of the log.
+const mostGreeted = 100
+
+// A healthLog tells the operator where the dashboard is and what has changed.
+type healthLog struct {
+	out      io.Writer // nil: the logger
+	logger   *slog.Logger
+	greeted  int           // new targets that were healthy; from mostGreeted on they get no line
+	welcomed chan struct{} // closed after the first lines, which changes wait for
+}
+
+func newHealthLog(out io.Writer, logger *slog.Logger, c *config.Config) *healthLog {
+	h := &healthLog{out: out, logger: logger, welcomed: make(chan struct{})}
+	if countTargets(c) > mostGreeted {
+		h.greeted = mostGreeted
+	}
+	return h
+}
+
+func (h *healthLog) welcome(url string, demo bool) {
+	defer close(h.welcomed)
+	if h.out == nil {
+		h.logger.Info("Serving the dashboard", "url", url, "demo", demo)
+		return
+	}
+	if demo {
+		fmt.Fprintln(h.out, "This is a demo: axle is polling small servers of its own. To poll yours: axle run FILE")
+		if _, err := os.Stat("blackbox.yml"); err == nil {
+			fmt.Fprintln(h.out, "The blackbox.yml in this folder is not in use. To use it: axle run blackbox.yml")
+		}
+	}
+	if url != "" {
+		fmt.Fprintln(h.out, "Dashboard:", url)
+	}
+}
+
+func (h *healthLog) change(r *engine.Record, c engine.Change) {
+	<-h.welcomed
+	if c.From == engine.Unknown && c.To == engine.Up {
+		if h.greeted == mostGreeted {
+			return
+		}
+		h.greeted++
+	}
+	switch o := c.Outcome; h.out {
+	case nil:
+		h.logger.Info("Health changed", "check", r.Plan.Check, "target", r.Name,
+			"from", c.From.String(), "to", c.To.String(), "reason", o.Verdict().String(), "detail", o.Why())
+	default:
+		line := fmt.Sprintf("%s  %-4s  %s  %s", o.At.Format(time.TimeOnly), c.To, r.Plan.Check, r.Name)
+		if !o.Passed() {
+			line += "  " + o.Verdict().String() + ": " + o.Why()
+		}
+		fmt.Fprintln(h.out, expo.Visible(line))
+	}
+}

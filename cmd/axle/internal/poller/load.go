@@ -1,0 +1,77 @@
+package poller
+
+import (
+	"crypto/x509"
+	"fmt"
+	"io"
+	"log/slog"
+
+	"github.com/axle/axle"
+	"github.com/axle/axle/cmd/axle/internal/config"
+	"github.com/axle/axle/cmd/axle/internal/engine"
+	"github.com/axle/axle/cmd/axle/internal/probers"
+)
+
+// An InputError is a mistake in a file or a flag, which trying again will not mend.
+type InputError struct{ error }
+
+// Unwrap returns the mistake.
+func (e InputError) Unwrap() error { return e.error }
+
+// load reads a configuration and logs its warnings.
+func load(path string, logger *slog.Logger) (*config.Config, error) {
+	c, err := config.Load(path, probers.Table)
+	if err != nil {
+		return nil, InputError{err}
+	}
+	for _, warning := range c.Warnings {
+		logger.Warn(warning.Message, "file", warning.File, "line", warning.Line)
+	}
+	return c, nil
+}
+
+// Validate loads a configuration and its target files, and says what is in it. With strict, a warning is an error.
+func Validate(path string, strict bool, out io.Writer, logger *slog.Logger) error {
+	c, err := load(path, logger)
+	if err != nil {
+		return err
+	}
+	if strict && len(c.Warnings) > 0 {
+		return InputError{fmt.Errorf("%s has %s, and --config.strict allows none", path, plural(len(c.Warnings), "warning"))}
+	}
+	fmt.Fprintf(out, "%s is valid: %s, %s, %s\n", path,
+		plural(len(c.Modules), "module"), plural(len(c.Checks), "check"), plural(countTargets(c), "target"))
+	return nil
+}
+
+func countTargets(c *config.Config) (n int) {
+	for _, check := range c.Checks {
+		n += len(check.Targets)
+	}
+	return n
+}
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+// EngineOptions are the engine's options, and how to make its loops if they give none.
+type EngineOptions struct {
+	engine.Options
+	LoopCount int // 0: one for each of GOMAXPROCS
+	Backend   axle.Backend
+}
+
+func (o EngineOptions) start(c *config.Config) (_ *engine.Engine, err error) {
+	// Go keeps whatever it gets of the roots at first use, so they are read while descriptors are plenty.
+	_, _ = x509.SystemCertPool() // A probe that needs them reports a failure.
+	if o.Loops == nil {
+		if o.Loops, err = engine.NewLoops(o.LoopCount, o.Backend, o.Logger); err != nil {
+			return nil, err
+		}
+	}
+	return engine.Start(c, o.Options)
+}

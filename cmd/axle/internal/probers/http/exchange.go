@@ -1,0 +1,148 @@
+package http
+
+import (
+	"context"
+	"net/http"
+	"net/netip"
+	"net/url"
+
+	"golang.org/x/oauth2"
+
+	"github.com/axle/axle/cmd/axle/internal/probe"
+	"github.com/axle/axle/cmd/axle/internal/probers/client"
+)
+
+// exchange is one HTTP probe, with its redirects. It runs in the probe's coroutine, and hands single trips and
+// costly checks to goroutines, which must not touch it.
+type exchange struct {
+	*prober
+	*probe.Run
+	share share
+
+	target *url.URL
+	ip     netip.Addr // of the target's host, unless that is left to a proxy
+	sends  *material
+	token  *oauth2.Token
+	jar    http.CookieJar // nil until a redirect sets a cookie
+
+	spent     phases
+	lookedUp  bool
+	requested bool
+	redirects int
+	followed  bool
+	fancyTLS  bool   // a server has needed net/http
+	answer    answer // the last trip's, if that is the final one
+}
+
+// fetch makes the request, follows its redirects, and reads the final response.
+func (x *exchange) fetch() error {
+	if err := x.prepare(); err != nil {
+		return err
+	}
+	for to := x.firstStop(); ; x.followed = true {
+		a, err := x.visit(to)
+		if a.isRedirect() {
+			x.redirects++
+		}
+		if err != nil || !a.follow {
+			x.answer = a
+			return err
+		}
+		if to, err = x.nextStop(to, a.response); err != nil {
+			return err
+		}
+	}
+}
+
+func (x *exchange) prepare() (err error) {
+	s := x.settings
+	if x.target, err = s.url(x.Target); err != nil {
+		return err
+	}
+	if x.sends, err = x.material.Get(x.Run); err != nil {
+		return err
+	}
+	if c := &s.Client.TLSConfig; c.CAFile+c.CertFile+c.KeyFile != "" { // A missing file shows with any target.
+		if _, err := x.tls.Get(x.Run); err != nil {
+			return err
+		}
+	}
+	if !s.SkipResolveWithProxy || !s.HasProxy() {
+		left := x.TimeLeft()
+		x.ip, err = x.Resolve(x.target.Hostname(), &s.Family)
+		if x.lookedUp, x.spent[resolvePhase] = true, left-x.TimeLeft(); err != nil {
+			return err
+		}
+	}
+	x.requested = true
+	if settings := s.Client.OAuth2; settings != nil {
+		dial, userAgent := x.Net.DialContext, x.sends.header.Get("User-Agent")
+		x.token, err = probe.Offload(x.Run, requests, func(ctx context.Context) (*oauth2.Token, error) {
+			return client.Token(ctx, settings, dial, userAgent)
+		})
+	}
+	return err
+}
+
+// visit makes one trip, on the loop if that will do.
+func (x *exchange) visit(to stop) (answer, error) {
+	shown := url.URL{Scheme: to.url.Scheme, Host: x.addressOf(to), Path: to.url.Path} // a query may hold a token
+	x.Note(to.method + " " + shown.String())
+	onLoop := x.suitsLoop(to)
+	a, err := x.travel(to, onLoop)
+	if onLoop && a.response == nil && isFancyTLS(err) { // Nothing has been sent yet.
+		a, err = x.travel(to, false)
+	}
+	if r := a.response; r != nil {
+		x.Scratch = appendStatus(x.Scratch[:0], r)
+		x.Received(x.Scratch)
+	}
+	return a, err
+}
+
+func (x *exchange) travel(to stop, onLoop bool) (a answer, err error) {
+	t, err := x.newTrip(to)
+	if err != nil {
+		return answer{}, err
+	}
+	if onLoop {
+		a, err = x.onLoop(t)
+	} else {
+		a, err = x.offLoop(t)
+	}
+	t.clock.addTo(&x.spent)
+	x.learn(t)
+	if a.response == nil && !isFancyTLS(err) {
+		t.witness.Testify(&x.Report)
+	}
+	return a, err
+}
+
+// addSamples gives blackbox_exporter's samples for as far as the exchange got.
+func (x *exchange) addSamples() {
+	for phase, took := range x.spent {
+		if phase != resolvePhase && x.requested || phase == resolvePhase && (x.lookedUp || x.followed) {
+			x.Add(descPhase, took.Seconds(), phaseLabels[phase]...)
+		}
+	}
+	response := x.answer.response
+	if response == nil {
+		response = &noResponse
+	}
+	x.Add(descStatus, float64(response.StatusCode))
+	x.Add(descHTTPVersion, float64(10*response.ProtoMajor+response.ProtoMinor)/10)
+	x.Add(descContentLength, float64(response.ContentLength))
+	x.Add(descBodyLength, float64(x.answer.length))
+	x.Add(descRedirects, float64(x.redirects))
+	x.Add(descHTTPS, probe.OneIf(response.TLS != nil))
+	if text := response.Header.Get("Last-Modified"); text != "" {
+		if modified, err := http.ParseTime(text); err == nil {
+			x.Add(descLastModified, float64(modified.Unix()))
+		}
+	}
+	if response.TLS != nil {
+		x.AddTLS(response.TLS)
+	}
+}
+
+var noResponse http.Response

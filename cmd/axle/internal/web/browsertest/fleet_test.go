@@ -1,0 +1,105 @@
+package browsertest
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http/httptest"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/axle/axle/cmd/axle/internal/cluster"
+	"github.com/axle/axle/cmd/axle/internal/config"
+	"github.com/axle/axle/cmd/axle/internal/engine"
+	"github.com/axle/axle/cmd/axle/internal/probers"
+	"github.com/axle/axle/cmd/axle/internal/web"
+	"github.com/axle/axle/internal/testserver"
+)
+
+// member runs one member of a fleet, with its routes under a prefix.
+func member(t *testing.T, etcd *testserver.EtcdCluster, name, checks string) (url string, leave func()) {
+	t.Helper()
+	const ttl = 3 * time.Second
+	c, err := config.Parse("test.yml", []byte(modules+"checks:\n"+checks), probers.Table)
+	if err != nil {
+		t.Fatal(err)
+	}
+	server, logger := httptest.NewUnstartedServer(nil), slog.New(slog.DiscardHandler)
+	url = "http://" + server.Listener.Addr().String() + "/axle/"
+	fleet := cluster.NewFleet(cluster.FleetOptions{
+		Name: "east", Member: name, URL: url, TTL: ttl, Registry: cluster.NewEtcd(etcd.URLs(), nil, "east", ttl), Logger: logger,
+	})
+	e, err := engine.Start(c, engine.Options{Owner: fleet, Logger: logger})
+	if err != nil {
+		t.Fatal(err)
+	}
+	server.Config.Handler = web.New(web.Options{Engine: e, Fleet: fleet, Prefix: "/axle"})
+	server.Start()
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { fleet.Run(ctx, e.Counts) })
+	leave = sync.OnceFunc(func() {
+		cancel()
+		running.Wait()
+		server.Close()
+		if err := e.Close(context.Background()); err != nil {
+			t.Error(err)
+		}
+	})
+	t.Cleanup(leave)
+	return url, leave
+}
+
+func TestFleetPageFollowsItsMembersAndLinksToThem(t *testing.T) {
+	const hostile = `b<img src=x onerror="window.ran=1">` + "\u202e"
+	b, etcd := newTab(t), testserver.Etcd(t, testserver.EtcdOptions{})
+	var targets []string
+	for i := range 60 {
+		address, _ := greeter(t, []string{"+OK", "-ERR full"}[i%2])
+		targets = append(targets, address)
+	}
+	checks := check("mail", strings.Join(targets, "', '"))
+	tile := func(id, want string) {
+		b.until(fmt.Sprintf("document.getElementById(%q).innerText === %q", id, want))
+	}
+
+	url, _ := member(t, etcd, "a", checks)
+	b.do(chromedp.Navigate(url))
+	b.follow("header a[href=fleet]")
+	b.text("window.samePage = true")
+	tile("members", "1")
+	other, leave := member(t, etcd, hostile+strings.Repeat("W", 200), checks)
+	tile("members", "2")
+	b.until("[...document.querySelectorAll('.members a.reason')].length === 2 && targets.innerText === '60' && down.innerText === '30'")
+	b.expect("window.samePage", "true")
+	b.expect("document.querySelectorAll('main img').length + ' ' + window.ran", "0 undefined")
+	b.expect(`document.body.textContent.includes('\u202e')`, "false")
+	b.fits("fleet")
+
+	const itsDown = ".members tbody tr:nth-child(2) a.reason"
+	down := b.text(fmt.Sprintf("document.querySelector(%q).innerText", itsDown))
+	b.follow(itsDown)
+	b.expect("location.href", other+"?show=down")
+	if n, _ := strconv.Atoi(down); n < 1 || n > 29 {
+		t.Errorf("the other member has %q of the 30 that are down", down)
+	}
+	b.expect(rowCount, down)
+
+	b.do(chromedp.Navigate(url + "fleet"))
+	leave()
+	tile("members", "1")
+	b.shows("100%")
+	member(t, etcd, "c", checks+check("added", targets[0]))
+	b.shows("does not share 1 check with this one")
+
+	etcd.Stop()
+	tile("etcd", "lost")
+	b.shows("This member cannot use etcd", "connection refused")
+	tile("members", "2")
+	b.fits("fleet-without-etcd")
+}

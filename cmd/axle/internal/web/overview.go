@@ -1,0 +1,123 @@
+package web
+
+import (
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/axle/axle/cmd/axle/internal/engine"
+)
+
+const pageSize = 50
+
+// An overview is one page of the list of targets.
+type overview struct {
+	Query, Show                      string
+	Total, Down, Faulty, Unknown, Up int // of all targets, whatever the search
+	Tabs                             []tab
+	Rows                             []row
+	From, To, Of                     int // the page's place in the list, from 1
+	Previous, Next                   string
+	AskedLimit                       int // set when the list has as many targets of /probe as are remembered
+}
+
+type tab struct {
+	Name, Link string
+	Count      int
+	Current    bool
+}
+
+// A row is a target as the pages show it.
+type row struct {
+	status
+	Key             string // the query that names the target
+	Link            string // to its page, which leads back to this place in the list
+	Tone            string // a CSS class
+	Pill, PillTone  string
+	Notes           []note
+	Readings        int
+	Spark           sparkline
+	LastRun, Period string // how long ago the last run was, and how long the health has lasted
+}
+
+func newRow(s status, from place, now time.Time) row {
+	r := row{status: s, Notes: s.notes(), Spark: newSparkline(s.History()), Period: spanText(now.Sub(s.Since))}
+	key := url.Values{"target": {s.Name}}
+	if s.Plan.Check != "" {
+		key.Set("check", s.Plan.Check)
+	} else {
+		key.Set("module", s.Plan.Module.Name)
+	}
+	r.Key, r.Link = key.Encode(), "target?"+key.Encode()
+	if back := from.values(); len(back) > 0 {
+		r.Link += "&" + back.Encode()
+	}
+	if o := s.latest(); o != nil {
+		r.Readings, r.LastRun = countReadings(o.Readings()), spanText(now.Sub(o.At))
+	}
+	r.colour()
+	return r
+}
+
+// colour shows a target in green only if nothing is known to be wrong with it.
+func (r *row) colour() {
+	r.Pill, r.PillTone, r.Tone = r.Health.String(), r.Health.String(), r.Health.String()
+	switch o := r.latest(); {
+	case r.Stale || o == nil:
+	case r.Health == engine.Up && len(r.Faults) > 0:
+		r.Pill, r.PillTone, r.Tone = pluralText(len(r.Faults), "fault"), "down", "down"
+	case r.Health == engine.Up && r.ResourcesFailed > 0:
+		r.Pill, r.PillTone, r.Tone = "partial", "warn", "warn"
+	case r.Shortage != nil || o.Passed() != (r.Health == engine.Up):
+		r.Tone = "warn" // skipped, falling or rising
+	}
+}
+
+func (s *server) overview(w http.ResponseWriter, r *http.Request) {
+	at := placeOf(r.URL.Query())
+	l := s.list(at, pageSize)
+	if last := l.pages(at.show, pageSize); at.page > last {
+		at.page = last
+		l = s.list(at, pageSize)
+	}
+	page := overview{
+		Query: at.query, Show: at.values().Get("show"), Tabs: tabsOf(&l, at), Of: l.found[at.show],
+		Total: l.all[showAll], Down: l.all[showDown], Faulty: l.all[showFaults], Unknown: l.all[showUnknown], Up: l.all[showUp],
+	}
+	if l.asked == engine.AskedLimit {
+		page.AskedLimit = l.asked
+	}
+	for _, target := range l.targets {
+		page.Rows = append(page.Rows, newRow(target, at, s.Now()))
+	}
+	before := (at.page - 1) * pageSize
+	page.From, page.To = before+1, before+len(page.Rows)
+	if at.page > 1 {
+		page.Previous = place{at.query, at.show, at.page - 1}.link()
+	}
+	if page.To < page.Of {
+		page.Next = place{at.query, at.show, at.page + 1}.link()
+	}
+	s.render(w, http.StatusOK, "overview.html", page.title(), page)
+}
+
+func (o *overview) title() string {
+	title := "axle"
+	if o.Faulty > 0 {
+		title = countText(o.Faulty) + " with faults · " + title
+	}
+	if o.Down > 0 {
+		title = countText(o.Down) + " down · " + title
+	}
+	return title
+}
+
+// tabsOf leaves out the tabs for faults and for unknown targets while there are none.
+func tabsOf(l *listing, at place) (tabs []tab) {
+	for f := range filterCount {
+		if l.all[f] > 0 || f == at.show || f != showFaults && f != showUnknown {
+			tabs = append(tabs, tab{filterNames[f], place{at.query, f, 1}.link(), l.found[f], f == at.show})
+		}
+	}
+	return tabs
+}
