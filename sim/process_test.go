@@ -12,8 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/net/nettest"
-
 	"github.com/axle/axle/port"
 	"github.com/axle/axle/sim"
 )
@@ -50,28 +48,6 @@ func matches(t *testing.T, what string, err, want error) {
 }
 
 func errorOf[V any](_ V, err error) error { return err }
-
-func TestConnectionsPassNettest(outer *testing.T) {
-	for _, network := range [][2]string{{"tcp", "localhost:80"}, {"unix", "/run/s"}} {
-		sim.Test(outer, sim.Options{Seed: 1}, func(t *testing.T, w *sim.World) {
-			w.SetFaults(sim.Faults{Latency: 10 * ms, Jitter: ms, Split: true})
-			done := false
-			w.Go("host", func(ctx context.Context, n *sim.Net) {
-				// The suite calls Run, which a bubble's own T refuses.
-				nettest.TestConn(outer, func() (near, far net.Conn, stop func(), err error) {
-					l := must(n.Listen(network[0], network[1]))
-					defer l.Close()
-					near, far = must(n.DialContext(ctx, network[0], network[1])), must(l.Accept())
-					return near, far, func() { near.Close(); far.Close() }, nil
-				})
-				done = true
-			})
-			if err := w.Run(time.Hour); err != nil || !done {
-				t.Errorf("the suite did not end: %v", err)
-			}
-		})
-	}
-}
 
 func TestProcessesAndLoopsShareHostsAndTalk(t *testing.T) {
 	play(t, sim.Faults{Latency: ms, Split: true}, func(t *testing.T, s *scene) {
