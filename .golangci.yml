@@ -3,6 +3,7 @@ version: "2"
 run:
   timeout: 10m
   allow-parallel-runners: true
+  build-tags: [browser]
 
 issues:
   max-issues-per-linter: 0

@@ -1,5 +1,5 @@
-// Package browsertest tests the dashboard in Chromium. It is a module of its
-// own so that users of the library do not download the browser's driver.
+// Package browsertest tests the dashboard in Chromium. The tests are slow, so
+// they need the build tag browser.
 //
 // With -screenshots=DIR the tests also save what they see.
 package browsertest
