@@ -25,3 +25,11 @@ func unavailable(t T, reason string) {
 	}
 	t.Skipf("testserver: %s", reason)
 }
+
+// Slow skips a test that takes long by its nature, unless AXLE_FULL=1.
+func Slow(t T) {
+	t.Helper()
+	if os.Getenv("AXLE_FULL") != "1" {
+		t.Skipf("testserver: this test is slow; AXLE_FULL=1 runs it")
+	}
+}
