@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/axle/axle/disk"
-	"github.com/axle/axle/internal/driver/simdisk"
+	"github.com/axle/axle/internal/sim/simdisk"
 )
 
 // Disk returns a view of the machine's disk, which works until the next crash.

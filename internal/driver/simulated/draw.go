@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/axle/axle/internal/driver/simulated/timeline"
 	"github.com/axle/axle/internal/saturate"
+	"github.com/axle/axle/internal/sim/timeline"
 )
 
 // Timeline returns what has been kept since KeepTimeline.

@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/axle/axle/internal/driver/simdisk"
 	"github.com/axle/axle/internal/saturate"
+	"github.com/axle/axle/internal/sim/simdisk"
 )
 
 // Machine is a host: its addresses, and what its kernel knows.

@@ -5,9 +5,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/axle/axle/internal/driver/simdisk"
 	"github.com/axle/axle/internal/goroutine"
 	"github.com/axle/axle/internal/saturate"
+	"github.com/axle/axle/internal/sim/simdisk"
 )
 
 // Faults mirrors sim.Faults, where the fields are explained.
