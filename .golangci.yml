@@ -156,8 +156,18 @@ linters:
             - github.com/axle/axle/internal/goroutine$
             - github.com/axle/axle/internal/saturate$
             - golang.org/x/sys/
-            - github.com/axle/axle/disk$
             - github.com/axle/axle/internal/driver
+        simulator:
+          list-mode: strict
+          files: ["${base-path}/internal/sim/**", "!$test"]
+          allow:
+            - $gostd
+            - golang.org/x/sys/
+            - github.com/axle/axle/disk$
+            - github.com/axle/axle/internal/driver$
+            - github.com/axle/axle/internal/goroutine$
+            - github.com/axle/axle/internal/saturate$
+            - github.com/axle/axle/internal/sim/
         core:
           list-mode: strict
           files: ["${base-path}/internal/core/**", "!$test"]
@@ -193,6 +203,7 @@ linters:
             - github.com/axle/axle/internal/core$
             - github.com/axle/axle/internal/driver
             - github.com/axle/axle/internal/histogram$
+            - github.com/axle/axle/internal/sim/
             - github.com/axle/axle/wheel$
         port:
           list-mode: strict
@@ -234,7 +245,7 @@ linters:
             - $gostd
         command:
           list-mode: lax
-          files: ["${base-path}/cmd/**", "!$test"]
+          files: ["${base-path}/cmd/axle/**", "!$test"]
           allow:
             - github.com/axle/axle/cmd/axle/internal/
           deny:
@@ -254,7 +265,7 @@ linters:
               desc: users cannot import it
         unsafe:
           list-mode: lax
-          files: ["$all", "!${base-path}/internal/driver/**", "!$test"]
+          files: ["$all", "!${base-path}/internal/{driver,sim}/**", "!$test"]
           deny:
             - pkg: unsafe
-              desc: unsafe stays inside internal/driver
+              desc: unsafe stays inside internal/driver and internal/sim

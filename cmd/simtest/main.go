@@ -15,6 +15,9 @@ import (
 	"os/signal"
 	"slices"
 	"strings"
+
+	"github.com/axle/axle/internal/sim/gotree"
+	"github.com/axle/axle/internal/sim/gotree/goroutines"
 )
 
 func main() {
@@ -33,7 +36,7 @@ func run(args []string) error {
 		return errors.New("-overlay cannot be given: go test takes only one, and simtest needs it")
 	}
 	chdir, args := splitChdir(args)
-	tree, err := findTree(chdir)
+	tree, err := gotree.Find(chdir...)
 	if err != nil {
 		return err
 	}
@@ -42,11 +45,13 @@ func run(args []string) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(folder) }() // It is temporary anyway.
-	overlay, err := writeOverlay(tree.root, folder)
+	overlay, err := goroutines.Overlay.Write(tree, folder)
 	if err != nil {
-		return fmt.Errorf("%s: %w", tree.version, err)
+		return err
 	}
-	return tree.command(slices.Concat([]string{"test"}, chdir, []string{"-overlay", overlay}, args)).Run()
+	cmd := tree.Command(slices.Concat([]string{"test"}, chdir, []string{"-overlay", overlay}, args)...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	return cmd.Run()
 }
 
 func isFlag(arg, name string) bool {

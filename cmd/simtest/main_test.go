@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/axle/axle/internal/sim/gotree"
 )
 
 func must[V any](v V, err error) V {
@@ -25,44 +27,15 @@ func write(path, text string) {
 	must(0, os.WriteFile(path, []byte(text), 0o644))
 }
 
-func ownTree(t *testing.T) tree {
+func ownTree(t *testing.T) gotree.Tree {
 	if _, err := exec.LookPath("go"); err != nil {
 		t.Skip("the go command is not on PATH")
 	}
-	own, err := findTree(nil)
+	own, err := gotree.Find()
 	if err != nil && os.Getenv("CI") != "true" {
 		t.Skip(err)
 	}
 	return must(own, err)
-}
-
-func TestOnlyTheKnownReleaseIsTaken(t *testing.T) {
-	for name, known := range map[string]bool{
-		"go1.26.0": true, "go1.26.8 X:jsonv2": true, "go1.26.8-X:jsonv2": true,
-		"go1.27.0": false, "go1.27rc1": false, "go1.25.3": false, "devel go1.27-abc": false, "": false,
-	} {
-		if err := checkRelease(name); (err == nil) != known || err != nil && !strings.Contains(err.Error(), fmt.Sprintf("%q", name)) {
-			t.Errorf("%q: %v", name, err)
-		}
-	}
-}
-
-func TestEditMustFindItsPlaceOnce(t *testing.T) {
-	src := t.TempDir()
-	write(filepath.Join(src, "a.go"), "one two two")
-	for old, want := range map[string]string{"two": "2 times", "three": "0 times"} {
-		if _, err := edited(src, []edit{{"a.go", old, ""}}); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: %v", old, err)
-		}
-	}
-}
-
-func TestEditsMoveNoLine(t *testing.T) {
-	for _, e := range edits {
-		if strings.Count(e.old, "\n") != strings.Count(e.new, "\n") {
-			t.Errorf("%s: %q", e.file, e.new)
-		}
-	}
 }
 
 func TestOwnOverlayIsRefused(t *testing.T) {
@@ -96,7 +69,7 @@ func outside(t *testing.T) func(args ...string) string {
 var saw = regexp.MustCompile(`saw \d+ true`)
 
 func TestGoroutinesOfAnOutsideModuleReplay(t *testing.T) {
-	root, began := ownTree(t).root, time.Now()
+	root, began := ownTree(t).Root, time.Now()
 	simtest := outside(t)
 	out := simtest("-run", "Chance")
 	sweep := saw.FindAllString(out, -1)
@@ -131,9 +104,9 @@ func TestToolchainInTheModuleCache(t *testing.T) {
 	}
 	// The new cache has the toolchain where go would download it, and takes modules from the old one.
 	cache := t.TempDir()
-	toolchain := filepath.Join(cache, "golang.org", "toolchain@v0.0.1-"+own.version)
+	toolchain := filepath.Join(cache, "golang.org", "toolchain@v0.0.1-"+own.Version)
 	must(0, os.MkdirAll(filepath.Dir(toolchain), 0o755))
-	must(0, os.Symlink(own.root, toolchain))
+	must(0, os.Symlink(own.Root, toolchain))
 	t.Setenv("GOPROXY", "file://"+filepath.Join(ask("GOMODCACHE"), "cache", "download"))
 	t.Setenv("GOFLAGS", ask("GOFLAGS")+" -modcacherw")
 	t.Setenv("GOCACHE", ask("GOCACHE"))
