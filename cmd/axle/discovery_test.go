@@ -32,7 +32,7 @@ func TestDiscoveredTargetsArePolledAndOutliveTheirSource(t *testing.T) {
 		}
 	}))
 	t.Cleanup(shop.Close)
-	good := fmt.Sprintf(`[{"targets": [%q, "http://127.0.0.2:1"], "labels": {"rack": "7", "__param_hostname": "shop.test"}}]`, shop.URL)
+	good := fmt.Sprintf(`[{"targets": [%q, ""], "labels": {"rack": "7", "__param_hostname": "shop.test"}}]`, shop.URL)
 	source, answer := newSource(t, good)
 	file := newFile(t, "axle.yml", fmt.Sprintf(`
 modules: {web: {prober: http, timeout: 30s, allow_targets: [127.0.0.1]}}
@@ -45,7 +45,7 @@ checks: [{module: web, every: 200ms, http_sd_configs: [{url: '%s', refresh_inter
 
 	p := start(t, file)
 	p.shows("/metrics", up, metric("errors", 0), metric("targets", 1), metric("dropped_targets", 1))
-	p.shows("/", "drops 1 of the targets", "allow_targets")
+	p.shows("/", "drops 1 of the targets", "it is empty")
 
 	answer.Store(`{"error": "busy"}`)
 	p.shows("/metrics", up, metric("errors", 1))

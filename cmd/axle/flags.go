@@ -68,6 +68,8 @@ func newFlags() *flags {
 	app.Flag("config.enable-auto-reload", "Reload the configuration file when it changes.").BoolVar(&f.reloadByItself)
 	app.Flag("config.auto-reload-interval", "Seconds between looks at the configuration file.").Default("30").UintVar(&f.reloadSeconds)
 	app.Flag("timeout-offset", "Seconds to take off Prometheus's scrape timeout, for /probe.").Default("0.5").Float64Var(&f.offsetSeconds)
+	app.Flag("allow-targets", "Where modules that send a secret, and have no allow_targets, may send it: a host, host:port, *.domain, a CIDR range, or * for all. May be repeated.").
+		PlaceHolder("HOST").SetValue(&f.engine.AllowTargets)
 	app.Flag("shard", "Poll only share I of N of the targets, with I from 1 to N.").PlaceHolder("I/N").SetValue(&f.shard)
 	app.Flag("loops", "Event loops to spread the targets over; 0 for one on each core.").Default("1").IntVar(&f.engine.LoopCount)
 	app.Flag("backend", "The loops' driver. One of: [auto, epoll, io_uring, portable]").Default("auto").

@@ -31,6 +31,7 @@ func TestCommandsAndFlagsAreKeptForGood(t *testing.T) {
 		"--help", "--history.limit", "--json", "--log.format logfmt", "--log.level info", "--log.prober", "--loops 1", "--shard",
 		"--timeout-offset 0.5", "--verbose", "--version", "--web.config.file", "--web.external-url",
 		"--web.listen-address 127.0.0.1:9115", "--web.route-prefix", "check", "run",
+		"--allow-targets",
 		"--cluster.config.file", "--cluster.etcd", "--cluster.member", "--cluster.name axle", "--cluster.ttl 10s",
 	}
 	if runtime.GOOS == "linux" {
@@ -71,6 +72,8 @@ func TestBadFlagIsNamed(t *testing.T) {
 		"--config.file,":            "name a configuration file",
 		"run,a.yml,--config.file=b": "two configuration files",
 		"--shard=0/3":               "I from 1 to N",
+		"--allow-targets=a b":       "is not a host",
+		"--allow-targets=/run/s":    "is not a host",
 		"--loops=-1":                "--loops",
 		"--backend=kqueue":          "kqueue",
 		"--timeout-offset=NaN":      "--timeout-offset",

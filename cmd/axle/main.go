@@ -69,7 +69,7 @@ func execute(f *flags) error {
 		if err := cmp.Or(f.web.Validate(), f.fleet.Validate()); err != nil {
 			return err
 		}
-		return poller.Validate(f.file, f.strict, os.Stdout, logger)
+		return poller.Validate(f.file, f.engine.AllowTargets, f.strict, os.Stdout, logger)
 	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -16,6 +16,7 @@ type Config struct {
 	Modules  map[string]*Module `yaml:"modules"`
 	Checks   []*Check           `yaml:"checks,omitempty"` // in the file's order, with distinct names
 	Warnings setting.Problems   `yaml:"-"`
+	Fallback AllowList          `yaml:"-"` // see SetFallback
 }
 
 // Load reads the configuration at path, and its target files. Its error is a setting.Problems.
@@ -96,7 +97,7 @@ func (d *document) Verify(b setting.Block) {
 }
 
 func (d *document) decodeModule(name string, modules setting.Block) *Module {
-	m := &Module{Module: probe.Module{Name: name}, probers: d.probers}
+	m := &Module{Module: probe.Module{Name: name}, probers: d.probers, line: modules.Line(name)}
 	if !modules.Has(name) {
 		modules.Errorf(name, "%q is empty", setting.ShownKey(name))
 		return m

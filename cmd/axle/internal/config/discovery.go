@@ -14,6 +14,8 @@ type Discovery struct {
 	DNS  []*discovery.DNS  `yaml:"dns_sd_configs,omitempty"`
 }
 
+func (d *Discovery) any() bool { return len(d.HTTP)+len(d.DNS) > 0 }
+
 // bind applies the rules that depend on the check's module.
 func (d *Discovery) bind(b setting.Block, m *Module) {
 	key := "http_sd_configs"
@@ -21,11 +23,11 @@ func (d *Discovery) bind(b setting.Block, m *Module) {
 		key = "dns_sd_configs"
 	}
 	switch {
-	case len(d.HTTP)+len(d.DNS) == 0:
+	case !d.any():
 		return
 	case m.Kind.Reach() != probe.Network:
 		b.Errorf(key, "module %q reaches into this machine, so its targets cannot come from %s", m.Name, key)
-	case m.Kind.HoldsSecret() && m.AllowTargets == nil:
+	case m.needsOwnList() && m.AllowTargets == nil:
 		b.Errorf(key, "module %q sends a secret, so it needs allow_targets to take targets from %s", m.Name, key)
 	}
 	_, port, err := m.Kind.Endpoint("192.0.2.1")
@@ -56,7 +58,7 @@ func (c *Check) Rules() *discovery.Rules {
 	m := c.Module
 	return &discovery.Rules{
 		Labels: c.Written.Labels, Reserved: c.Files.Reserved,
-		Allows: func(address string) bool { return m.AllowTargets == nil || m.Allows(address) },
+		Refusal: m.Refusal,
 		AdmitHostname: func(hostname string) error {
 			if hostname != "" && !isHostname(hostname) {
 				return fmt.Errorf("hostname %.200q is not the name of a host", hostname)

@@ -69,10 +69,13 @@ func TestDiscoveredTargetsMustPassTheModulesRules(t *testing.T) {
 		{Address: "192.0.2.2", Group: &discovery.Group{Hostname: "elsewhere.test"}},
 		{Address: "192.0.2.3", Group: new(discovery.Group)},
 	})
-	if got, want := describe(targets), "192.0.2.1 exported_target=t rack=7; 192.0.2.3 rack=1 team=x"; got != want {
+	if got, want := describe(targets), "https://me:hunter2@198.51.100.1 exported_target=t rack=7; 192.0.2.1 exported_target=t rack=7; 192.0.2.3 rack=1 team=x"; got != want {
 		t.Errorf("kept %q, want %q", got, want)
 	}
-	if got := fmt.Sprint(dropped); got != `{3 target "https://me:xxxxx@198.51.100.1": it is not in the module's allow_targets}` {
+	if got := fmt.Sprint(dropped); got != `{2 target "": it is empty, or too long for an address}` {
 		t.Errorf("dropped %s", got)
+	}
+	if !strings.Contains(targets[0].Refusal, "not in the allow_targets") || targets[1].Refusal+targets[2].Refusal != "" {
+		t.Errorf("the refusals are %q, %q and %q", targets[0].Refusal, targets[1].Refusal, targets[2].Refusal)
 	}
 }

@@ -16,7 +16,7 @@ type Module struct {
 
 	Prober       string        `yaml:"prober"`
 	Timeout      time.Duration `yaml:"timeout,omitempty"` // 0: not set
-	AllowTargets []Allowed     `yaml:"allow_targets,omitempty"`
+	AllowTargets AllowList     `yaml:"allow_targets,omitempty"`
 
 	// Section is Kind under the prober's name, as the file has it.
 	Section map[string]probe.Kind `yaml:",inline"`
@@ -25,7 +25,9 @@ type Module struct {
 	// No check uses such a module, and Admit refuses it.
 	Disabled string `yaml:"-"`
 
-	probers probe.Table
+	probers  probe.Table
+	line     int
+	fallback AllowList // in place of AllowTargets, for its secrets
 }
 
 // OtherKeys implements setting.Open: each prober has a section.

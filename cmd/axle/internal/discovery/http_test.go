@@ -170,7 +170,7 @@ func TestSourceThatHasNeverAnsweredIsAskedAgainSoon(t *testing.T) {
 
 func FuzzHTTPAnswer(f *testing.F) {
 	f.Add(`[{"targets": ["b:1", ""], "labels": {"room": "é", "target": "x", "a b": "", "__param_hostname": "h"}}]`)
-	rules := Rules{Reserved: probe.CheckLabels, Allows: func(string) bool { return true }, AdmitHostname: func(string) error { return nil }}
+	rules := Rules{Reserved: probe.CheckLabels, Refusal: func(string) string { return "" }, AdmitHostname: func(string) error { return nil }}
 	f.Fuzz(func(t *testing.T, text string) {
 		found, _ := readGroups(strings.NewReader(text))
 		targets, _ := rules.Vet(found)

@@ -28,6 +28,9 @@ type Group struct {
 	// are the check's overridden by the source's. Their names are valid, and clash
 	// neither with "check" and "target" nor with a label of the module's samples.
 	Labels []probe.Label
+
+	// Refusal says why the check's module may not probe these targets. It is empty if it may.
+	Refusal string
 }
 
 // Equal reports whether the two have the same address, hostname and labels.

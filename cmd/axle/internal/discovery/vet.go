@@ -15,9 +15,9 @@ const longestAddress = 8 << 10
 
 // Rules are what a check asks of discovered targets, which it does not trust as it does the file's.
 type Rules struct {
-	Labels        map[string]string // the check's
-	Reserved      []string          // names of labels that axle sets
-	Allows        func(address string) bool
+	Labels        map[string]string           // the check's
+	Reserved      []string                    // names of labels that axle sets
+	Refusal       func(address string) string // see Group.Refusal
 	AdmitHostname func(hostname string) error
 }
 
@@ -27,12 +27,9 @@ type Dropped struct {
 	First string // names one, and why
 }
 
-var (
-	errNotAllowed = errors.New("it is not in the module's allow_targets")
-	errNoAddress  = errors.New("it is empty, or too long for an address")
-)
+var errNoAddress = errors.New("it is empty, or too long for an address")
 
-// Vet returns the targets that may be polled, with the labels that they get.
+// Vet returns the targets that make sense, with the labels that they get. Those that the module refuses are marked.
 func (r *Rules) Vet(found []Target) (targets []Target, dropped Dropped) {
 	targets = make([]Target, 0, len(found))
 	groups := recent[*Group]{}
@@ -48,6 +45,9 @@ func (r *Rules) Vet(found []Target) (targets []Target, dropped Dropped) {
 			group = r.relabel(t.Group)
 			groups.put(t.Group, group)
 		}
+		if refusal := r.Refusal(t.Address); refusal != "" {
+			group = &Group{Hostname: group.Hostname, Labels: group.Labels, Refusal: refusal}
+		}
 		targets = append(targets, Target{Address: t.Address, Group: group})
 	}
 	if slices.Equal(targets, found) {
@@ -57,11 +57,8 @@ func (r *Rules) Vet(found []Target) (targets []Target, dropped Dropped) {
 }
 
 func (r *Rules) admit(t Target) error {
-	switch {
-	case t.Address == "" || len(t.Address) > longestAddress:
+	if t.Address == "" || len(t.Address) > longestAddress {
 		return errNoAddress
-	case !r.Allows(t.Address):
-		return errNotAllowed
 	}
 	return r.AdmitHostname(t.Hostname)
 }

@@ -76,7 +76,7 @@ func (e *Engine) rebuild(c *Check, d *diff) {
 			continue
 		}
 		var t *target
-		wanted := endpoint{listed.Address, cmp.Or(listed.Hostname, c.Config.Hostname)}
+		wanted := endpoint{listed.Address, cmp.Or(listed.Hostname, c.Config.Hostname), listed.Refusal}
 		if i := old.byName.find(old.Entries, name); i >= 0 && old.Entries[i].target.endpoint() == wanted {
 			t, kept[i] = old.Entries[i].target, true
 		} else {

@@ -101,10 +101,11 @@ func TestReloadAppliesNewRulesToTheTargetsThatASourceGave(t *testing.T) {
 			equal(r.t, "the reload", r.Reload(func() (*config.Config, error) { return config.Parse("test.yml", []byte(text), probers.Table) }), nil)
 		}
 		load("'" + c + "'")
-		equal(r.t, "the targets", r.names(), a+" "+c)
-		equal(r.t, "dropped", r.Table().Checks[0].Sources[0].Dropped.Count, 1)
-		equal(r.t, "listing of the dropped one", r.Table().Lists(r.Table().Config.Modules["tcp"], b), false)
+		equal(r.t, "the targets", r.names(), a+" "+b+" "+c)
+		equal(r.t, "the refusal", r.Table().Find("x", b).target.endpoint().refusal, `it is not in the allow_targets of module "tcp"`)
+		equal(r.t, "listing of the refused one", r.Table().Lists(r.Table().Config.Modules["tcp"], b), false)
 		load("127.0.0.0/8")
+		equal(r.t, "the refusal afterwards", r.Table().Find("x", b).target.endpoint().refusal, "")
 		equal(r.t, "the targets afterwards", r.names(), a+" "+b+" "+c)
 	})
 }

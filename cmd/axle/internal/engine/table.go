@@ -101,17 +101,17 @@ func (c *Check) find(name string) *Entry {
 	return nil
 }
 
-// Lists reports whether a check of the module has the address, in any process's share.
+// Lists reports whether a check of the module may probe the address, in any process's share.
 func (t *Table) Lists(module *config.Module, address string) bool {
 	return slices.ContainsFunc(t.Checks, func(c *Check) bool {
 		if c.Config.Module.Name != module.Name {
 			return false
 		}
 		if own := c.find(address); own != nil && own.target.endpoint().address == address {
-			return true
+			return own.target.endpoint().refusal == ""
 		}
 		for listed := range c.listed() {
-			if listed.Address == address {
+			if listed.Address == address && listed.Refusal == "" {
 				return true
 			}
 		}

@@ -14,7 +14,7 @@ type target struct {
 	awaited bool  // readiness waits for its first run
 }
 
-type endpoint struct{ address, hostname string }
+type endpoint struct{ address, hostname, refusal string }
 
 func newTarget(plan *Plan, name string, e endpoint, w *worker) *target {
 	t := &target{Record: Record{Plan: plan, Name: name}, worker: w}
@@ -49,7 +49,7 @@ func (t *target) record(result probe.Result) {
 	outcome := newOutcome(result, t.worker.loop.Now(), check.FailIf, &t.worker.judge)
 	if t.setShort(outcome.Reason == probe.Local); t.short {
 		e.noteShortage(outcome)
-	} else {
+	} else if outcome.Reason != probe.NotAllowed {
 		t.Plan.durations.Observe(result.Duration.Seconds())
 	}
 	health := t.count(outcome, check)

@@ -60,7 +60,7 @@ type flight struct {
 
 func newTask(t *target) *task {
 	e := t.endpoint()
-	request := probe.Request{Module: &t.Plan.Module.Module, Target: e.address, Hostname: e.hostname, Timeout: t.Plan.Timeout}
+	request := probe.Request{Module: &t.Plan.Module.Module, Target: e.address, Hostname: e.hostname, Refusal: e.refusal, Timeout: t.Plan.Timeout}
 	return &task{target: t, runner: t.worker.engine.options.newRunner(t.worker.env, request)}
 }
 

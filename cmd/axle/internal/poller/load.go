@@ -19,11 +19,12 @@ type InputError struct{ error }
 func (e InputError) Unwrap() error { return e.error }
 
 // load reads a configuration and logs its warnings.
-func load(path string, logger *slog.Logger) (*config.Config, error) {
+func load(path string, allowed config.AllowList, logger *slog.Logger) (*config.Config, error) {
 	c, err := config.Load(path, probers.Table)
 	if err != nil {
 		return nil, InputError{err}
 	}
+	c.SetFallback(allowed)
 	for _, warning := range c.Warnings {
 		logger.Warn(warning.Message, "file", warning.File, "line", warning.Line)
 	}
@@ -31,8 +32,8 @@ func load(path string, logger *slog.Logger) (*config.Config, error) {
 }
 
 // Validate loads a configuration and its target files, and says what is in it. With strict, a warning is an error.
-func Validate(path string, strict bool, out io.Writer, logger *slog.Logger) error {
-	c, err := load(path, logger)
+func Validate(path string, allowed config.AllowList, strict bool, out io.Writer, logger *slog.Logger) error {
+	c, err := load(path, allowed, logger)
 	if err != nil {
 		return err
 	}
@@ -63,6 +64,8 @@ type EngineOptions struct {
 	engine.Options
 	LoopCount int // 0: one for each of GOMAXPROCS
 	Backend   axle.Backend
+
+	AllowTargets config.AllowList // for modules that send a secret and have no list of their own
 }
 
 func (o EngineOptions) start(c *config.Config) (_ *engine.Engine, err error) {

@@ -44,7 +44,7 @@ type RunOptions struct {
 // Logger must be set.
 func Run(ctx context.Context, o RunOptions) (err error) {
 	logger := o.Engine.Logger
-	source := &source{path: o.File, logger: logger}
+	source := &source{path: o.File, allowed: o.Engine.AllowTargets, logger: logger}
 	if o.File == "" {
 		if source.demo, err = demo.Start(logger); err != nil {
 			return fmt.Errorf("cannot start the demo: %w", err)

@@ -14,9 +14,10 @@ import (
 
 // A source is where a running poller gets its configuration: a file, or the demo.
 type source struct {
-	path   string
-	demo   *demo.Demo
-	logger *slog.Logger
+	path    string
+	allowed config.AllowList
+	demo    *demo.Demo
+	logger  *slog.Logger
 
 	mu   sync.Mutex
 	seen watch.Files // just before the file was last read
@@ -27,7 +28,7 @@ func (s *source) load() (*config.Config, error) {
 	if s.demo != nil {
 		return s.demo.Config()
 	}
-	return load(s.path, s.logger)
+	return load(s.path, s.allowed, s.logger)
 }
 
 func (s *source) changed() bool {

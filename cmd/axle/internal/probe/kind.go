@@ -28,7 +28,8 @@ type Kind interface {
 	// target's own, as the rest of a sentence about the module, or nil.
 	AdmitHostname(hostname string, allowed func(host string) bool) error
 
-	// HoldsSecret reports whether probes send a secret that not every target may see.
+	// HoldsSecret reports whether probes send their target a password, a token or the like.
+	// Such a module probes only what its checks list, and what allow_targets or --allow-targets allows.
 	HoldsSecret() bool
 
 	// Labels returns the names of labels that its samples may have, and so a check may not set.
@@ -62,6 +63,9 @@ type Module struct {
 type (
 	// Lenient is a Kind whose mistakes disable their module, and do not fail the file.
 	Lenient interface{ Lenient() }
+
+	// Guarded is a Kind whose secrets --allow-targets does not cover. Only the module's own allow_targets does.
+	Guarded interface{ Guarded() }
 
 	// Slow is a Kind that needs more than the usual time where a module sets none.
 	Slow interface{ DefaultTimeout() time.Duration }

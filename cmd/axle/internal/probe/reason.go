@@ -3,7 +3,7 @@ package probe
 // Reason says why a probe did not pass.
 type Reason uint8
 
-// The reasons. Those from DNS to Condition are the target's failures. The last two
+// The reasons. Those from DNS to Condition are the target's failures. The last three
 // say nothing about the target, and must not change its health.
 const (
 	None        Reason = iota // the probe passed
@@ -21,14 +21,15 @@ const (
 	Parse                     // the target's address or its answer makes no sense
 	Condition                 // the probe passed, and a condition of its check holds
 
-	Local    // the poller's own trouble: no descriptor, source port or worker, or a secret that it cannot read
-	Canceled // Cancel, or the loop's Close
+	Local      // the poller's own trouble: no descriptor, source port or worker, or a secret that it cannot read
+	Canceled   // Cancel, or the loop's Close
+	NotAllowed // the module may not probe the target, so nothing was sent
 )
 
 var reasonNames = [...]string{
 	None: "", DNS: "dns", Refused: "refused", Unreachable: "unreachable", Timeout: "timeout", TLS: "tls",
 	Closed: "closed", Rejected: "rejected", Mismatch: "mismatch", Status: "status", Auth: "auth",
-	Limit: "limit", Parse: "parse", Condition: "condition", Local: "local", Canceled: "canceled",
+	Limit: "limit", Parse: "parse", Condition: "condition", Local: "local", Canceled: "canceled", NotAllowed: "not_allowed",
 }
 
 // String returns the value of the reason label, which is empty for None.

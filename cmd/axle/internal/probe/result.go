@@ -79,7 +79,7 @@ func (r *Result) Readings() []Sample {
 // AppendSamples appends every sample of the probe: probe_success,
 // probe_duration_seconds, probe_failure_info, the prober's own and the sensors'.
 // Samples of one Desc are adjacent, and no two have the same labels. It does
-// not allocate when dst has room. A Result whose reason is Local or Canceled
+// not allocate when dst has room. A Result whose reason is not the target's
 // has no probe_success.
 func (r *Result) AppendSamples(dst []Sample) []Sample {
 	add := func(d *Desc, value float64) { dst = append(dst, Sample{Desc: d, Value: value}) }

@@ -8,6 +8,9 @@ type Request struct {
 	Target   string
 	Hostname string        // for TLS and the Host header, in place of the target's; may be empty
 	Timeout  time.Duration // for the whole probe
+
+	// Refusal, unless it is empty, says why the module may not probe the target. Each run then ends as NotAllowed.
+	Refusal string
 }
 
 // Target is a probe that is run again and again. Its methods are for its loop.
@@ -30,6 +33,10 @@ type opened struct {
 
 // NewTarget returns a target on the loop of e. Any goroutine may call it, and it does no I/O.
 func (e *Env) NewTarget(r Request) *Target {
+	if r.Refusal != "" {
+		refusal := Failf(NotAllowed, "%s", r.Refusal)
+		return &Target{on: &opened{e, Func(func(*Run) error { return refusal })}, timeout: r.Timeout}
+	}
 	m := r.Module
 	on := shelved(&e.process.probers, moduleKey{e, m.Digest}, func() *opened { return &opened{e, m.Kind.Open(e, m)} })
 	t := &Target{on: on, address: r.Target, hostname: ASCIIHost(r.Hostname), timeout: r.Timeout}

@@ -55,15 +55,23 @@ func withDefaults(v reflect.Value) reflect.Value {
 	return v
 }
 
+// verify applies the rules of a struct, after those of the structs that it inlines.
 func verify(b Block, v reflect.Value) {
-	for f, field := range v.Fields() {
-		// An embedded struct's Verify is the outer one's, as always in Go.
-		if _, own := reflect.Zero(reflect.PointerTo(f.Type)).Interface().(Verifier); isInline(f, reflect.Struct) && (!f.Anonymous || !own) {
-			verify(b, field)
-		}
-	}
+	verifyInlined(b, v)
 	if self, ok := reflect.TypeAssert[Verifier](v.Addr()); ok {
 		self.Verify(b)
 	}
 	verifyPrometheus(b, v.Addr().Interface())
+}
+
+func verifyInlined(b Block, v reflect.Value) {
+	for f, field := range v.Fields() {
+		switch {
+		case !isInline(f, reflect.Struct):
+		case f.Anonymous && reflect.PointerTo(f.Type).Implements(reflect.TypeFor[Verifier]()):
+			verifyInlined(b, field) // Its own Verify is the outer struct's, or is for that one to call.
+		default:
+			verify(b, field)
+		}
+	}
 }

@@ -12,7 +12,32 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/axle/axle/cmd/axle/internal/probe"
+	"github.com/axle/axle/cmd/axle/internal/setting"
 )
+
+// HoldsSecret reports whether the settings send a target a credential. Those for a proxy go only to the proxy.
+func HoldsSecret(c *promconfig.HTTPClientConfig) bool {
+	if c.HTTPHeaders != nil {
+		for name := range c.HTTPHeaders.Headers {
+			if IsSecretHeader(c, name) {
+				return true
+			}
+		}
+	}
+	return c.BasicAuth != nil || c.Authorization != nil || c.OAuth2 != nil
+}
+
+// IsSecretHeader reports whether a header may hold a credential: by its name, or because http_headers gives it secrets or files.
+func IsSecretHeader(c *promconfig.HTTPClientConfig, name string) bool {
+	if c.HTTPHeaders != nil {
+		for written, h := range c.HTTPHeaders.Headers {
+			if strings.EqualFold(written, name) && len(h.Secrets)+len(h.Files) > 0 {
+				return true
+			}
+		}
+	}
+	return !setting.IsPublicHeader(name)
+}
 
 // ReadsFiles reports whether Header does.
 func ReadsFiles(c *promconfig.HTTPClientConfig) bool {

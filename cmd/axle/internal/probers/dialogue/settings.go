@@ -71,6 +71,9 @@ func (g *Settings) HoldsSecret() bool {
 	return slices.ContainsFunc(g.Steps, func(s Step) bool { return s.HasSecret() })
 }
 
+// Guarded implements probe.Guarded.
+func (*Settings) Guarded() {}
+
 // AdmitHostname implements probe.Kind. The name is only for TLS.
 func (*Settings) AdmitHostname(string, func(string) bool) error { return nil }
 

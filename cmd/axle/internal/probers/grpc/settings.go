@@ -62,9 +62,9 @@ func (s *settings) Verify(b setting.Block) {
 	}
 }
 
-func (*settings) Lenient()           {}
-func (*settings) Reach() probe.Reach { return probe.Network }
-func (*settings) HoldsSecret() bool  { return false }
+func (*settings) Lenient()            {}
+func (*settings) Reach() probe.Reach  { return probe.Network }
+func (s *settings) HoldsSecret() bool { return len(s.metadata) > 0 }
 
 func (s *settings) Labels() []string {
 	labels := []string{"phase", "serving_status"}

@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"github.com/axle/axle/cmd/axle/internal/probe"
+	"github.com/axle/axle/cmd/axle/internal/probers/client"
 	"github.com/axle/axle/cmd/axle/internal/probers/revocation"
+	"github.com/axle/axle/cmd/axle/internal/setting"
 )
 
 // New returns the prober's empty settings.
@@ -30,13 +32,20 @@ func (h *Settings) AdmitHostname(hostname string, allowed func(host string) bool
 		return fmt.Errorf("sets the Host header to %q, and the hostname parameter is %q", host, hostname)
 	case !set && h.HasProxy() && !allowed(hostname):
 		// Without TLS, a proxy connects to whatever the Host header names.
-		return fmt.Errorf("uses a proxy, so hostname %q must be in its allow_targets too", hostname)
+		return fmt.Errorf("uses a proxy, so hostname %q must be allowed as a target too", hostname)
 	}
 	return nil
 }
 
-// HoldsSecret implements probe.Kind. As in blackbox_exporter, credentials go to any target that allow_targets lets through.
-func (*Settings) HoldsSecret() bool { return false }
+// HoldsSecret implements probe.Kind.
+func (h *Settings) HoldsSecret() bool {
+	for name := range h.Headers {
+		if !setting.IsPublicHeader(name) {
+			return true
+		}
+	}
+	return client.HoldsSecret(&h.Client)
+}
 
 // Labels implements probe.Kind.
 func (h *Settings) Labels() []string {

@@ -9,7 +9,6 @@ import (
 	"github.com/axle/axle/cmd/axle/internal/probe"
 	"github.com/axle/axle/cmd/axle/internal/probers/client"
 	"github.com/axle/axle/cmd/axle/internal/probers/revocation"
-	"github.com/axle/axle/cmd/axle/internal/setting"
 	"github.com/axle/axle/http1"
 )
 
@@ -67,7 +66,7 @@ func (h *Settings) loadMaterial(userAgent string) (*material, error) {
 	}
 	m := &material{header: header, public: http.Header{}, body: []byte(h.Body)}
 	for name, values := range header {
-		if setting.IsPublicHeader(name) {
+		if !client.IsSecretHeader(&h.Client, name) {
 			m.public[name] = values
 		}
 	}

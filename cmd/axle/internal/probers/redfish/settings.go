@@ -92,6 +92,9 @@ func (s *Settings) HoldsSecret() bool {
 	return s.Username != "" || c.BasicAuth != nil || c.Authorization != nil || c.OAuth2 != nil || c.HTTPHeaders != nil
 }
 
+// Guarded implements probe.Guarded.
+func (*Settings) Guarded() {}
+
 // Labels implements probe.Kind.
 func (*Settings) Labels() []string { return slices.Concat(probe.TLSLabels, sensor.Labels) }
 

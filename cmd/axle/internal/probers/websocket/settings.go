@@ -12,6 +12,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/axle/axle/cmd/axle/internal/probe"
+	"github.com/axle/axle/cmd/axle/internal/probers/client"
 	"github.com/axle/axle/cmd/axle/internal/setting"
 )
 
@@ -74,7 +75,15 @@ func (s *settings) Verify(b setting.Block) {
 
 func (*settings) Lenient()           {}
 func (*settings) Reach() probe.Reach { return probe.Network }
-func (*settings) HoldsSecret() bool  { return false }
+
+func (s *settings) HoldsSecret() bool {
+	for name, h := range s.Headers {
+		if !setting.IsPublicHeader(name) || len(h.Secrets)+len(h.Files) > 0 {
+			return true
+		}
+	}
+	return client.HoldsSecret(&s.Client)
+}
 
 // Labels has those of TLS, for a certificate that fails verification.
 func (*settings) Labels() []string { return append([]string{"phase"}, probe.TLSLabels...) }

@@ -12,7 +12,51 @@ import (
 	"github.com/axle/axle/cmd/axle/internal/setting"
 )
 
-// Allowed is an item of allow_targets: a range of addresses, a host, or the path of a socket.
+// AllowList is the value of allow_targets or of --allow-targets.
+type AllowList []Allowed
+
+// Covers reports whether the list has a host and port, as a probe.Kind's Endpoint returns them.
+func (l AllowList) Covers(host, port string) bool {
+	return slices.ContainsFunc(l, func(a Allowed) bool { return a.text == everything || a.covers(host, port) })
+}
+
+// allows reports whether the list has what a probe of target would dial.
+func (l AllowList) allows(kind probe.Kind, target string) bool {
+	onNetwork := kind.Reach() == probe.Network
+	if slices.ContainsFunc(l, func(a Allowed) bool { return a.text == everything || !onNetwork && a.text == target }) {
+		return true
+	}
+	host, port, err := kind.Endpoint(target)
+	return onNetwork && err == nil && l.Covers(host, port)
+}
+
+// Set adds the value of a flag.
+func (l *AllowList) Set(text string) error {
+	var a Allowed
+	if err := a.UnmarshalText([]byte(text)); err != nil || a.isPath() {
+		return fmt.Errorf("--allow-targets: %q is not a host, host:port, *.domain, a CIDR range or *; repeat the flag for each",
+			setting.DisplayAddress(text))
+	}
+	*l = append(*l, a)
+	return nil
+}
+
+// String returns the items as they were written.
+func (l *AllowList) String() string {
+	var texts []string
+	for _, a := range *l {
+		texts = append(texts, a.text)
+	}
+	return strings.Join(texts, " ")
+}
+
+// IsCumulative tells the parser of flags that this one may be repeated.
+func (*AllowList) IsCumulative() bool { return true }
+
+// everything is the item that allows every target.
+const everything = "*"
+
+// Allowed is an item of an AllowList: a range of addresses, a host, the path of a socket, or everything.
 type Allowed struct {
 	text   string
 	prefix netip.Prefix
@@ -25,7 +69,7 @@ var hostName = regexp.MustCompile(`^(\*\.)?[\pL\pM\pN_.-]+$`)
 // UnmarshalText reads an item.
 func (a *Allowed) UnmarshalText(text []byte) error {
 	a.text = string(text)
-	if strings.HasPrefix(a.text, "/") || strings.HasPrefix(a.text, "@") || filepath.IsAbs(a.text) {
+	if a.text == everything || a.isPath() {
 		return nil
 	}
 	host := a.text
@@ -42,6 +86,10 @@ func (a *Allowed) UnmarshalText(text []byte) error {
 		return fmt.Errorf("%q is not a host, host:port, a CIDR range or the absolute path of a socket", setting.DisplayAddress(a.text))
 	}
 	return nil
+}
+
+func (a Allowed) isPath() bool {
+	return strings.HasPrefix(a.text, "/") || strings.HasPrefix(a.text, "@") || filepath.IsAbs(a.text)
 }
 
 // MarshalYAML returns the item as it was written.
@@ -61,28 +109,6 @@ func (a Allowed) covers(host, port string) bool {
 	return a.host != "" && a.host == probe.CanonicalHost(host)
 }
 
-// Admit returns nil if /probe may run the module against a target that its
-// caller chose, and otherwise the reason to refuse with. It calls inCheck, only
-// if that matters, to learn whether a check of this module has the target now.
-func (m *Module) Admit(target, hostname string, inCheck func() bool) error {
-	switch {
-	case m.Disabled != "":
-		return fmt.Errorf("module %q %s", m.Name, m.Disabled)
-	case m.Kind.Reach() == probe.Files:
-		return fmt.Errorf("module %q reads this machine's files, so only a check may use it", m.Name)
-	}
-	if err := m.AdmitHostname(hostname); err != nil {
-		return err
-	}
-	switch {
-	case m.AllowTargets == nil && !m.Kind.HoldsSecret(), m.Allows(target), inCheck != nil && inCheck():
-		return nil
-	case m.AllowTargets == nil:
-		return fmt.Errorf("module %q sends a secret, so target %q must be in its allow_targets or in one of its checks", m.Name, setting.DisplayAddress(target))
-	}
-	return fmt.Errorf("target %q is neither in the allow_targets of module %q nor in one of its checks", setting.DisplayAddress(target), m.Name)
-}
-
 // verifyAllowed takes a list without items, however it is written, to allow nothing.
 func (m *Module) verifyAllowed(b setting.Block) {
 	if !slices.Contains(b.Keys(), "allow_targets") {
@@ -96,33 +122,12 @@ func (m *Module) verifyAllowed(b setting.Block) {
 		b.Warnf("allow_targets", "allow_targets has no value, and so allows no target but those of checks; write [] if you mean that")
 	}
 	if m.AllowTargets == nil {
-		m.AllowTargets = []Allowed{}
+		m.AllowTargets = AllowList{}
 	}
 	onSockets := m.Kind.Reach() == probe.Socket
 	for _, a := range m.AllowTargets {
-		isPath := !a.prefix.IsValid() && a.host == ""
-		if !b.Faulty() && (onSockets && a.prefix.IsValid() || !onSockets && isPath) {
+		if !b.Faulty() && (onSockets && a.prefix.IsValid() || !onSockets && a.isPath()) {
 			b.Warnf("allow_targets", "%q is no target of the %s prober", a.text, m.Prober)
 		}
 	}
-}
-
-// AdmitHostname returns why the module cannot send hostname in place of a target's own, or nil.
-func (m *Module) AdmitHostname(hostname string) error {
-	if hostname == "" {
-		return nil
-	}
-	if err := m.Kind.AdmitHostname(hostname, func(host string) bool { return m.AllowTargets == nil || m.Allows(host) }); err != nil {
-		return fmt.Errorf("module %q %w", m.Name, err)
-	}
-	return nil
-}
-
-// Allows reports whether allow_targets lists what a probe of target would dial.
-func (m *Module) Allows(target string) bool {
-	if m.Kind.Reach() != probe.Network {
-		return slices.ContainsFunc(m.AllowTargets, func(a Allowed) bool { return a.text == target })
-	}
-	host, port, err := m.Kind.Endpoint(target)
-	return err == nil && slices.ContainsFunc(m.AllowTargets, func(a Allowed) bool { return a.covers(host, port) })
 }
