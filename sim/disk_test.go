@@ -159,16 +159,22 @@ func TestCrashKeepsWhatWasSynced(t *testing.T) {
 		return f
 	}
 	for want, write := range map[string]func(disk.FS){
-		"old":             func(d disk.FS) { durable(d, "f", "old") },
-		"absent,nameless": func(d disk.FS) { succeed(create(d, "f", "nameless").Sync()) },
-		",a,ab,abc":       func(d disk.FS) { create(d, "f", "abc"); syncFolder(d, ".") },
-		"absent,removed":  func(d disk.FS) { durable(d, "f", "removed"); succeed(d.Remove("f")) },
-		"new,old":         func(d disk.FS) { durable(d, "f", "old"); succeed(create(d, "g", "new").Sync(), d.Rename("g", "f")) },
+		"old":               func(d disk.FS) { durable(d, "f", "old") },
+		"absent,nameless":   func(d disk.FS) { succeed(create(d, "f", "nameless").Sync()) },
+		",\x00\x00\x00,abc": func(d disk.FS) { create(d, "f", "abc"); syncFolder(d, ".") },
+		"absent,removed":    func(d disk.FS) { durable(d, "f", "removed"); succeed(d.Remove("f")) },
+		"new,old":           func(d disk.FS) { durable(d, "f", "old"); succeed(create(d, "g", "new").Sync(), d.Rename("g", "f")) },
+		"AAaa,AAbb,aaaa": func(d disk.FS) {
+			f := durable(d, "f", "aaaa")
+			must(f.WriteAt([]byte("AA"), 0))
+			must(f.WriteAt([]byte("bb"), 2))
+		},
+		",\x00\x00\x00,new,older": func(d disk.FS) { durable(d, "f", "older"); create(d, "f", "new") },
 		"moved": func(d disk.FS) {
 			succeed(d.MkdirAll("d", 0o755), create(d, "d/g", "moved").Sync(), d.Rename("d/g", "f"))
 			syncFolder(d, ".")
 		},
-		"1,1\x003,12,123": func(d disk.FS) {
+		"1,1\x00,1\x00\x00,12,12\x00,123": func(d disk.FS) {
 			f := durable(d, "f", "1")
 			must(f.Write([]byte("2")))
 			must(f.Write([]byte("3")))
@@ -196,7 +202,7 @@ func TestCrashStopsASyncInFlightAndAllCleanUp(t *testing.T) {
 		w.Crash("host")
 		succeed(w.Run(0))
 		equal(t, "returned at once", returned, true)
-		if left := contents(w.Disk("host"), "f"); left == "" {
+		if left := contents(w.Disk("host"), "f"); left == "" || left == "\x00" {
 			lost++
 		} else {
 			equal(t, "contents", left, "x")
@@ -215,7 +221,7 @@ func TestDiskFillsUpAndFails(t *testing.T) {
 		succeed(d.Remove("a"))
 		matches(t, "while it is open", b.Truncate(10), syscall.ENOSPC)
 		succeed(a.Close(), b.Truncate(10))
-		matches(t, "far away", errorOf(b.WriteAt([]byte("x"), 1<<63-1)), syscall.ENOSPC)
+		matches(t, "far away", errorOf(b.WriteAt([]byte("x"), 1<<40)), syscall.ENOSPC)
 		s.SetFaults(sim.Faults{DiskError: 1})
 		matches(t, "sync", b.Sync(), syscall.EIO)
 	})

@@ -51,3 +51,6 @@ func (m *Machine) NoteDisk(c simdisk.Call) {
 		w.history.mix(uint64(sum))
 	})
 }
+
+// Now implements simdisk.Host.
+func (m *Machine) Now() time.Time { return time.Now().Add(time.Duration(m.clockStep.Load())) }

@@ -1,12 +1,14 @@
 package simdisk
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
-	"path"
+	"math/rand/v2"
 	"slices"
 )
 
+// sector is what a device writes whole or not at all.
 const sector = 512
 
 // fate is what a crash leaves of the changes that were not synced.
@@ -15,14 +17,14 @@ type fate int
 const (
 	allKept fate = iota
 	noneKept
-	startKept // up to some byte of some change
-	someKept  // each sector of a change, or not
+	startKept // up to some sector of some change
+	someKept  // each sector as it was at some moment
 	fates
 )
 
-// Crash fails the disk's views and files for good, and decides what survives. It
+// Crash fails the disk's view and files for good, and decides what survives. It
 // returns the files and folders that lost something. To the disk's users, what
-// alongside does happens at the same instant.
+// alongside does happens at the same instant; it must not use the disk.
 func (d *Disk) Crash(alongside func()) (damaged []string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -32,15 +34,18 @@ func (d *Disk) Crash(alongside func()) (damaged []string) {
 	}
 	close(d.view.cut)
 	d.view = nil
-	switch fate(d.rand.IntN(int(fates))) {
-	case allKept:
-		d.commit(func(int, move) bool { return true })
-	case startKept, someKept:
-		d.commit(func(int, move) bool { return d.rand.IntN(len(d.journal)+1) == 0 })
+	for len(d.mirrored) > 0 {
+		d.dropMirror(d.mirrored[0])
 	}
-	d.journal, d.used = nil, 0
+	switch j := &d.journal; fate(d.rand.IntN(int(fates))) {
+	case allKept:
+		j.commitAll()
+	case startKept, someKept:
+		j.commit(func(int, move) bool { return d.rand.IntN(len(j.moves)+1) == 0 })
+	}
+	d.journal, d.used = journal{}, 0
 	r := recovery{Disk: d, seen: map[*node]bool{}}
-	r.restore(d.top, ".")
+	r.restore(d.top, entry{})
 	return r.damaged
 }
 
@@ -51,53 +56,88 @@ type recovery struct {
 }
 
 // restore makes a node, and all below it, look as it does on the device.
-func (r *recovery) restore(n *node, name string) {
-	r.seen[n], n.users = true, 1
-	r.tear(n)
-	if !slices.Equal(n.data, n.durableData) {
-		r.damaged = append(r.damaged, fmt.Sprintf("file %q", name))
-	} else if !maps.Equal(n.entries, n.durableEntries) {
-		r.damaged = append(r.damaged, fmt.Sprintf("folder %q", name))
-	}
-	n.data, n.changes, n.dirty = slices.Clone(n.durableData), nil, 0
-	r.used += int64(len(n.data))
-	for _, child := range slices.Sorted(maps.Keys(n.durableEntries)) {
-		if c := n.durableEntries[child]; r.seen[c] {
-			delete(n.durableEntries, child) // Renames of folders survived out of order, and made a cycle.
-		} else {
-			r.restore(c, path.Join(name, child))
-		}
-	}
-	n.entries = maps.Clone(n.durableEntries)
-}
-
-// tear writes to the device what survives of a file's changes.
-func (d *Disk) tear(n *node) {
-	if len(n.changes) == 0 {
+func (r *recovery) restore(n *node, at entry) {
+	if r.seen[n] {
+		n.links++
 		return
 	}
-	switch fate(d.rand.IntN(int(fates))) {
-	case allKept:
-		n.writeBack(len(n.changes))
-	case startKept:
-		n.writeBack(d.rand.IntN(len(n.changes)))
-		if c := n.changes[0]; len(c.data) > 1 {
-			c.data = c.data[:1+d.rand.IntN(len(c.data)-1)]
-			n.durableData = c.applyTo(n.durableData)
-		}
-	case someKept:
-		for _, c := range n.changes {
-			d.scatter(n, c)
-		}
+	r.seen[n] = true
+	n.at, n.links, n.opens, n.moves = at, 1, 0, 0
+	if n.attributes != n.durable && r.rand.IntN(2) == 0 {
+		n.attributes = n.durable
+	}
+	n.durable = n.attributes
+	if n.tear(r.rand) {
+		r.damaged = append(r.damaged, fmt.Sprintf("file %q", at.path()))
+	} else if !maps.Equal(n.entries, n.durableEntries) {
+		r.damaged = append(r.damaged, fmt.Sprintf("folder %q", at.path()))
+	}
+	r.used += n.usage()
+	n.entries = maps.Clone(n.durableEntries)
+	for _, name := range slices.Sorted(maps.Keys(n.entries)) {
+		r.restore(n.entries[name], entry{n, name})
 	}
 }
 
-func (d *Disk) scatter(n *node, c change) {
-	for first := true; first || len(c.data) > 0; first = false {
-		size := min(int64(len(c.data)), sector-c.offset%sector)
-		if d.rand.IntN(2) == 0 {
-			n.durableData = change{c.offset, c.data[:size]}.applyTo(n.durableData)
-		}
-		c = change{c.offset + size, c.data[size:]}
+// tear undoes the changes that did not reach the device, and reports whether
+// that made a difference.
+func (c *contents) tear(r *rand.Rand) (damaged bool) {
+	count := len(c.changes)
+	if count == 0 {
+		return false
 	}
+	// The size reaches the device apart from the data. If it is ahead, the file ends in zeros.
+	sized := min(r.IntN(2*count), count)
+	switch fate(r.IntN(int(fates))) {
+	case noneKept:
+		damaged = c.undo(0, func(int, int64) bool { return false })
+	case startKept:
+		last, end := r.IntN(count), r.Int64N(PageSize)
+		if r.IntN(2) == 0 {
+			sized = last
+		}
+		damaged = c.undo(sized, func(i int, offset int64) bool { return i < last || i == last && offset%PageSize < end })
+	case someKept:
+		damaged = c.undo(sized, func(int, int64) bool { return r.IntN(2) == 0 })
+	}
+	c.changes, c.dirty = nil, 0
+	return damaged
 }
+
+// undo gives the file the size that it had before the change numbered sized. It
+// takes each sector back, change by change, until reached says that the device has
+// the sector as that change left it. No sector is on the other side, from the size,
+// of a change that freed space.
+func (c *contents) undo(sized int, reached func(i int, offset int64) bool) (damaged bool) {
+	allLost := len(c.changes)
+	if i := slices.IndexFunc(c.changes[sized:], func(c change) bool { return c.frees }); i >= 0 {
+		allLost = sized + i
+	}
+	size := c.size
+	if sized < len(c.changes) {
+		size = c.changes[sized].size
+	}
+	settled := map[int64]bool{}
+	for i, old := range slices.Backward(c.changes) {
+		if old.frees && i < sized {
+			break
+		}
+		for _, p := range old.pieces {
+			for at, length := range split(p.offset, p.length, sector) {
+				if settled[at/sector] || i < allLost && reached(i, at) {
+					settled[at/sector] = true
+					continue
+				}
+				was := part(p.data, at-p.offset, length)
+				damaged = damaged || !bytes.Equal(trimZeros(was), trimZeros(c.pages.stored(at, length)))
+				c.pages.put(at, length, was)
+			}
+		}
+	}
+	damaged = damaged || size != c.size
+	c.size = size
+	c.pages.discard(size, largestFile)
+	return damaged
+}
+
+func trimZeros(b []byte) []byte { return bytes.TrimRight(b, "\x00") }

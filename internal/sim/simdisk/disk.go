@@ -7,8 +7,6 @@ import (
 	"sync"
 	"syscall"
 	"time"
-
-	"github.com/axle/axle/disk"
 )
 
 const defaultSize = 1 << 30
@@ -23,6 +21,8 @@ type Faults struct {
 // Host is what a disk needs of its machine. Any goroutine may call it.
 type Host interface {
 	DiskFaults() Faults
+	// Now reads the host's wall clock.
+	Now() time.Time
 	// Pause returns after d, or once cut is closed.
 	Pause(d time.Duration, cut <-chan struct{})
 	// NoteDisk records a call that changed the disk, or that a fault failed.
@@ -39,63 +39,100 @@ type Call struct {
 // Disk is one host's. Any goroutine may use it.
 type Disk struct {
 	host Host
+	salt uint64 // decides the order of every folder
 
-	mu      sync.Mutex // never held across a wait
-	rand    *rand.Rand
-	top     *node
-	journal []move // changes to folders that are not yet durable, oldest first
-	used    int64
-	view    *view
+	mu        sync.Mutex // never held across a wait
+	rand      *rand.Rand
+	top       *node
+	lastInode uint64
+	journal   journal
+	used      int64
+	mirrored  []*node
+	view      *View
 }
 
-// view is the disk as it is seen between two crashes.
-type view struct {
-	*Disk
-	cut chan struct{} // closed by the crash
+// View is the disk as it is seen between two crashes. After the crash, its calls
+// and those of its files fail with EIO. Every error is a [syscall.Errno].
+type View struct {
+	disk *Disk
+	cut  chan struct{} // closed by the crash
 }
 
 // New returns an empty disk, whose chance comes from r.
 func New(h Host, r *rand.Rand) *Disk {
-	return &Disk{host: h, rand: r, top: newNode(fs.ModeDir | 0o755)}
+	d := &Disk{host: h, rand: r, salt: r.Uint64(), lastInode: 1 + r.Uint64N(1<<20)}
+	d.top = d.newNode(fs.ModeDir | 0o755)
+	d.top.links = 1
+	return d
 }
 
-// FS returns a view that works until the next crash.
-func (d *Disk) FS() disk.FS {
+// View returns the view that works until the next crash.
+func (d *Disk) View() *View {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.view == nil {
-		d.view = &view{d, make(chan struct{})}
+		d.view = &View{d, make(chan struct{})}
 	}
 	return d.view
 }
 
-// do makes a call take its time and its chance of failing, and then effect.
-func (v *view) do(op, name string, effect func() error) error {
-	f := v.host.DiskFaults()
-	if f.Delay > 0 {
-		v.host.Pause(f.Delay, v.cut)
+// do runs a call's effect under the disk's lock, unless the host has crashed.
+func (v *View) do(effect func(*Disk) error) error {
+	v.disk.mu.Lock()
+	defer v.disk.mu.Unlock()
+	if v.disk.view != v {
+		return syscall.EIO
 	}
-	return v.atOnce(op, name, func() error {
-		if f.Error > 0 && v.rand.Float64() < f.Error {
-			v.host.NoteDisk(Call{Op: op, Name: name, Fault: syscall.EIO})
-			return syscall.EIO
+	return effect(v.disk)
+}
+
+// Faults returns those that now apply to the disk.
+func (v *View) Faults() Faults { return v.disk.host.DiskFaults() }
+
+// MayFail takes a call's chance of failing with EIO. The caller then makes the
+// call only if the result is nil.
+func (v *View) MayFail(op, name string) error {
+	return v.do(func(d *Disk) error {
+		if chance := v.Faults().Error; chance > 0 && d.rand.Float64() < chance {
+			return d.fail(op, name, syscall.EIO)
 		}
-		return effect()
+		return nil
 	})
 }
 
-// atOnce is do for a call that does not reach the device.
-func (v *view) atOnce(op, name string, effect func() error) error {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	var err error = syscall.EIO
-	if v.view == v {
-		err = effect()
-	}
-	if err != nil {
-		return &fs.PathError{Op: op, Path: name, Err: err}
-	}
-	return nil
+func (d *Disk) fail(op, name string, fault error) error {
+	d.host.NoteDisk(Call{Op: op, Name: name, Fault: fault})
+	return fault
 }
 
-func (d *Disk) free() int64 { return max(cmp.Or(d.host.DiskFaults().Size, defaultSize)-d.used, 0) }
+// Space returns how many bytes the disk holds, and how many of them are free.
+func (v *View) Space() (size, free int64, err error) {
+	err = v.do(func(d *Disk) error {
+		size, free = d.size(), d.free()
+		return nil
+	})
+	return size, free, err
+}
+
+// SyncAll makes everything durable.
+func (v *View) SyncAll() error {
+	return v.do(func(d *Disk) error {
+		d.journal.commitAll()
+		d.syncTree(d.top)
+		d.host.NoteDisk(Call{Op: "sync", Name: "the whole disk"})
+		return nil
+	})
+}
+
+func (d *Disk) syncTree(n *node) {
+	d.absorb(n, 0, n.size)
+	n.forgetChanges(len(n.changes))
+	n.durable = n.attributes
+	for _, child := range n.entries { // in any order
+		d.syncTree(child)
+	}
+}
+
+func (d *Disk) size() int64 { return cmp.Or(d.host.DiskFaults().Size, defaultSize) }
+
+func (d *Disk) free() int64 { return max(d.size()-d.used, 0) }

@@ -1,6 +1,7 @@
 // Package simdisk is a simulated host's disk: a tree of files in memory, which
 // knows what has been synced and loses the rest, or part of it, in a crash.
 //
-// It promises no more than POSIX does. Syncing a file does not make its name
-// durable, and of two unsynced writes the later may survive alone.
+// A [View] has Linux's verbs and errors, for the system calls of programs.
+// [Disk.FS] puts package os's manners on top of it, for loops and goroutines.
+// Modes and owners are kept but never checked, as for root.
 package simdisk

@@ -1,81 +1,84 @@
 package simdisk
 
 import (
+	"cmp"
 	"io/fs"
+	"slices"
+	"strings"
 	"time"
 )
 
-// Beyond these, the oldest changes become durable unasked, as a kernel writes
-// them back.
-const (
-	mostDirty = 64 << 20
-	mostMoves = 1 << 16
-	// What a change counts for against mostDirty, beside its bytes.
-	changeOverhead = 64
-)
-
-// node is a file or a folder, both as it is seen and as it is on the device.
+// node is a file, a folder or a symbolic link.
 type node struct {
-	mode     fs.FileMode
-	modified time.Time
-	users    int // its name, and the open files
+	inode uint64
+	attributes
+	durable attributes
 
-	data, durableData []byte
-	changes           []change // lead from durableData to data
-	dirty             int
+	at           entry // its latest name, which for a folder is its only one
+	links, opens int
+	moves        int // those of the journal that move it
 
+	contents
+	mirroring
 	entries, durableEntries map[string]*node
+	target                  string
 }
 
-func newNode(mode fs.FileMode) *node {
-	n := &node{mode: mode, modified: time.Now()}
+// attributes are what chmod, chown and utimes set.
+type attributes struct {
+	Mode                        fs.FileMode
+	Owner, Group                uint32
+	Accessed, Modified, Changed time.Time
+}
+
+// Info is what stat tells.
+type Info struct {
+	attributes
+	Inode       uint64
+	Links       int
+	Size, Usage int64
+}
+
+func (d *Disk) newNode(mode fs.FileMode) *node {
+	d.lastInode++
+	now := d.host.Now()
+	n := &node{inode: d.lastInode, attributes: attributes{Mode: mode, Accessed: now, Modified: now, Changed: now}}
+	n.durable = n.attributes
 	if mode.IsDir() {
 		n.entries, n.durableEntries = map[string]*node{}, map[string]*node{}
+	} else {
+		n.pages = pages{}
 	}
 	return n
 }
 
-// change writes data at an offset or, with no data, makes that the file's size.
-type change struct {
-	offset int64
-	data   []byte
+func (n *node) isFolder() bool { return n.Mode.IsDir() }
+
+func (n *node) isLink() bool { return n.Mode&fs.ModeSymlink != 0 }
+
+func (d *Disk) touch(n *node) {
+	n.Modified = d.host.Now()
+	n.Changed = n.Modified
 }
 
-func (c change) applyTo(b []byte) []byte {
-	if short := c.offset + int64(len(c.data)) - int64(len(b)); short > 0 {
-		b = append(b, make([]byte, short)...)
+func (n *node) info() Info {
+	i := Info{n.attributes, n.inode, n.links, n.size + int64(len(n.target)), n.usage()}
+	if n.isFolder() && n.links > 0 {
+		i.Links, i.Size, i.Usage = 2, PageSize, PageSize
+		for _, child := range n.entries { // in any order
+			if child.isFolder() {
+				i.Links++
+			}
+		}
 	}
-	if len(c.data) == 0 {
-		return b[:c.offset]
-	}
-	copy(b[c.offset:], c.data)
-	return b
+	return i
 }
 
-func (d *Disk) change(n *node, c change) {
-	before := len(n.data)
-	n.data, n.modified = c.applyTo(n.data), time.Now()
-	d.used += int64(len(n.data) - before)
-	n.changes, n.dirty = append(n.changes, c), n.dirty+len(c.data)+changeOverhead
-	for n.dirty > mostDirty {
-		n.writeBack(1)
-	}
-}
-
-// writeBack makes the oldest changes durable.
-func (n *node) writeBack(count int) {
-	for _, c := range n.changes[:count] {
-		n.durableData = c.applyTo(n.durableData)
-		n.dirty -= len(c.data) + changeOverhead
-	}
-	clear(n.changes[:count])
-	n.changes = n.changes[count:]
-}
-
-// drop frees a file's space once it has no name and is not open.
-func (d *Disk) drop(n *node) {
-	if n.users--; n.users == 0 {
-		d.used -= int64(len(n.data))
+// release frees a file's space once it has no name and is not open.
+func (d *Disk) release(n *node) {
+	if n.links+n.opens == 0 {
+		d.used -= n.usage()
+		d.journal.noteFreed(n.usage())
 	}
 }
 
@@ -85,68 +88,34 @@ type entry struct {
 	name   string
 }
 
-func (e entry) node() *node { return e.folder.entries[e.name] }
-
-// move creates (with no from), removes (with no to) or renames, all or nothing.
-type move struct {
-	node     *node
-	from, to entry
+// node returns what has the name, or nil.
+func (e entry) node() *node {
+	switch e.name {
+	case "", ".":
+		return e.folder
+	case "..":
+		return cmp.Or(e.folder.at.folder, e.folder)
+	}
+	return e.folder.entries[e.name]
 }
 
-func (d *Disk) move(m move) {
-	m.node.users++
-	if m.from.folder != nil {
-		delete(m.from.folder.entries, m.from.name)
-		d.drop(m.node)
+// isPlain reports that the entry is one that can be made and removed.
+func (e entry) isPlain() bool { return e.name != "" && e.name != "." && e.name != ".." }
+
+// path leads from the top to the entry, without a slash in front.
+func (e entry) path() string {
+	var names []string
+	for ; e.folder != nil; e = e.folder.at {
+		names = append(names, e.name)
 	}
-	if m.to.folder == nil {
-		d.drop(m.node)
-	} else {
-		if replaced := m.to.node(); replaced != nil {
-			d.drop(replaced)
-		}
-		m.to.folder.entries[m.to.name] = m.node
-	}
-	if d.journal = append(d.journal, m); len(d.journal) > mostMoves {
-		d.commit(func(i int, _ move) bool { return i < mostMoves/2 })
-	}
+	slices.Reverse(names)
+	return cmp.Or(strings.Join(names, "/"), ".")
 }
 
-// commit makes the chosen moves durable, with the earlier ones in their folders,
-// on which they may depend.
-func (d *Disk) commit(chosen func(i int, m move) bool) {
-	folders, due := map[*node]bool{}, make([]bool, len(d.journal))
-	for i := len(d.journal) - 1; i >= 0; i-- {
-		m := d.journal[i]
-		if due[i] = chosen(i, m) || folders[m.from.folder] || folders[m.to.folder]; due[i] {
-			folders[m.from.folder], folders[m.to.folder] = true, true
-			delete(folders, nil)
-		}
+// isWithin reports that n is the folder, or lies below it.
+func (n *node) isWithin(folder *node) bool {
+	for n != nil && n != folder {
+		n = n.at.folder
 	}
-	var rest []move
-	for i, m := range d.journal {
-		if due[i] {
-			m.commit()
-		} else {
-			rest = append(rest, m)
-		}
-	}
-	d.journal = rest
-}
-
-func (m move) commit() {
-	if m.from.folder != nil {
-		delete(m.from.folder.durableEntries, m.from.name)
-	}
-	if m.to.folder != nil {
-		m.to.folder.durableEntries[m.to.name] = m.node
-	}
-}
-
-func (d *Disk) sync(n *node) {
-	if n.mode.IsDir() {
-		d.commit(func(_ int, m move) bool { return m.from.folder == n || m.to.folder == n })
-	} else {
-		n.writeBack(len(n.changes))
-	}
+	return n != nil
 }

@@ -1,0 +1,95 @@
+package simdisk
+
+import "slices"
+
+// Beyond these, changes to folders become durable unasked, as a kernel commits them.
+const (
+	mostMoves = 1 << 16
+	mostFreed = 256 << 20 // bytes of removed files, which a crash could bring back
+)
+
+// move makes a name (with no from), removes one (with no to) or renames, all or nothing.
+type move struct {
+	node     *node
+	from, to entry
+}
+
+// journal holds the moves that are not yet durable, oldest first.
+type journal struct {
+	moves []move
+	freed int64
+}
+
+func (d *Disk) move(m move) {
+	n := m.node
+	d.journal.add(m)
+	n.Changed = d.host.Now()
+	if m.to.folder != nil {
+		if replaced := m.to.node(); replaced != nil {
+			replaced.links--
+			d.release(replaced)
+		}
+		m.to.folder.entries[m.to.name], n.at = n, m.to
+		n.links++
+		d.touch(m.to.folder)
+	}
+	if m.from.folder != nil {
+		delete(m.from.folder.entries, m.from.name)
+		n.links--
+		d.touch(m.from.folder)
+		d.release(n)
+	}
+}
+
+func (j *journal) add(m move) {
+	m.node.moves++
+	if j.moves = append(j.moves, m); len(j.moves) > mostMoves {
+		j.commit(func(i int, _ move) bool { return i < mostMoves/2 })
+	}
+}
+
+func (j *journal) noteFreed(bytes int64) {
+	if j.freed += bytes; j.freed > mostFreed {
+		j.commitAll()
+	}
+}
+
+func (j *journal) commitAll() {
+	j.commit(func(int, move) bool { return true })
+	j.freed = 0
+}
+
+// commit makes the chosen moves durable, with the earlier ones that they may
+// depend on: those that share a file or a folder with them. The rename of a folder
+// depends on all, since it could otherwise put the folder inside itself.
+func (j *journal) commit(chosen func(i int, m move) bool) {
+	shared, due, all := map[*node]bool{}, make([]bool, len(j.moves)), false
+	for i, m := range slices.Backward(j.moves) {
+		due[i] = all || chosen(i, m) || shared[m.node] || shared[m.from.folder] || shared[m.to.folder]
+		if due[i] {
+			shared[m.node], shared[m.from.folder], shared[m.to.folder] = true, true, true
+			delete(shared, nil)
+			all = all || m.node.isFolder() && m.from.folder != nil && m.to.folder != nil && m.from.folder != m.to.folder
+		}
+	}
+	var rest []move
+	for i, m := range j.moves {
+		if due[i] {
+			m.commit()
+		} else {
+			rest = append(rest, m)
+		}
+	}
+	j.moves = rest
+}
+
+func (m move) commit() {
+	m.node.moves--
+	m.node.durable = m.node.attributes
+	if m.from.folder != nil {
+		delete(m.from.folder.durableEntries, m.from.name)
+	}
+	if m.to.folder != nil {
+		m.to.folder.durableEntries[m.to.name] = m.node
+	}
+}
