@@ -44,9 +44,9 @@ func (p *ping) judge(cause error) error {
 func (p *ping) shortage() error {
 	s, now := p.socket, p.run.Loop.Now()
 	switch {
-	case len(p.packets) == 0, p.waiting > 0 && (s.batches == p.lastBatch || p.setup() > now.Sub(p.packets[0].sent)):
+	case len(p.packets) == 0, p.waiting > 0 && (s.Batches() == p.lastBatch || p.setup() > now.Sub(p.packets[0].sent)):
 		return errUnsent
-	case p.waiting > 0 && s.dropped(now, 0) != p.drops:
+	case p.waiting > 0 && s.Dropped(now, 0) != p.drops:
 		return errOverflow
 	case p.waiting > 0 && p.replies > 0 && s.heard.Sub(p.run.Deadline()) > tooLate:
 		return errUnread // A stall excuses a failure anyway, but this ping would pass with a loss.

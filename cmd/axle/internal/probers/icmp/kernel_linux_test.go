@@ -12,6 +12,7 @@ import (
 	"github.com/axle/axle"
 	"github.com/axle/axle/cmd/axle/internal/probe"
 	"github.com/axle/axle/cmd/axle/internal/probe/probetest"
+	"github.com/axle/axle/cmd/axle/internal/probers/datagram"
 	"github.com/axle/axle/internal/testserver"
 )
 
@@ -77,7 +78,7 @@ func overflow(t *testing.T) {
 	defer socket.Close()
 	stray := make([]byte, 60_000)
 	stray[checksumAt], stray[checksumAt+1] = 0xff, 0xff
-	for range 4 * bufferSize / len(stray) {
+	for range 4 * datagram.BufferSize / len(stray) {
 		if _, err := socket.WriteTo(stray, socket.LocalAddr()); err != nil {
 			t.Error(err)
 		}
@@ -131,7 +132,7 @@ func TestEachPingEndsOnceWhenItIsCancelledOrItsLoopCloses(t *testing.T) {
 	env, ends := probe.NewProcess(probe.Options{}).NewEnv(l), map[probe.Reason]int{}
 	q := probe.Request{Module: probetest.Module(t, table, module("count: 2, interval: 1h, preferred_ip_protocol: ip4")), Timeout: 3 * time.Hour}
 	// They end in line for the socket, awaiting a reply, and between two requests.
-	targets := slices.Repeat([]string{"127.0.0.1", "127.0.0.2", "localhost"}, 2*burst)
+	targets := slices.Repeat([]string{"127.0.0.1", "127.0.0.2", "localhost"}, 2*datagram.Burst)
 	for i, target := range targets {
 		q.Target = target
 		if cancel := env.Start(q, func(r probe.Result) { ends[r.Reason]++ }); i%4 == 0 {

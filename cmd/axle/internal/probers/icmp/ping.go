@@ -1,13 +1,13 @@
 package icmp
 
 import (
-	"container/list"
 	"net/netip"
 	"sync"
 	"time"
 
 	"github.com/axle/axle"
 	"github.com/axle/axle/cmd/axle/internal/probe"
+	"github.com/axle/axle/cmd/axle/internal/probers/datagram"
 )
 
 // lastWait is how long the last request is given for its reply, unless half the timeout is less.
@@ -17,22 +17,21 @@ const lastWait = time.Second
 // callbacks, since a coroutine would cost a quarter of its time. Pings are reused.
 type ping struct {
 	*settings
+	datagram.Member
 	run    *probe.Run
 	wake   func(struct{}, error) // for the coroutine that waits, if one does
 	to     netip.Addr
 	echo   *echo
 	socket *socket // nil until the first request is due
-	place  int     // among the socket's pings
 	token  uint64
 
 	lookup   time.Duration
 	resolved time.Time
 	drops    int // the socket's, before the first request
 
-	planned  int           // requests
-	lastCall time.Time     // for any but the first
-	next     axle.Timer    // for the next of them
-	inLine   *list.Element // while that one waits for the socket
+	planned  int        // requests
+	lastCall time.Time  // for any but the first
+	next     axle.Timer // for the next of them
 	sendNext func()
 
 	packets   []packet
@@ -64,7 +63,7 @@ func newPing(s *settings, r *probe.Run) *ping {
 	p, ok := sparePings.Get().(*ping)
 	if !ok {
 		p = new(ping)
-		p.sendNext = p.proceed
+		p.sendNext = p.Proceed
 	}
 	p.settings, p.run = s, r
 	return p
@@ -77,12 +76,12 @@ func (p *ping) begin() {
 		wait := min(lastWait, left/2)
 		p.planned, p.lastCall = min(p.Count, 1+int((left-wait)/p.Interval)), p.run.Deadline().Add(-wait/2)
 	}
-	p.drops = p.socket.dropped(p.resolved, dropsLife)
-	p.proceed()
+	p.drops = p.socket.Dropped(p.resolved, datagram.DropsLife)
+	p.Proceed()
 }
 
-// proceed submits the next request, unless the poller is so late with it that it would pass for lost.
-func (p *ping) proceed() {
+// Proceed submits the next request, unless the poller is so late with it that it would pass for lost.
+func (p *ping) Proceed() {
 	if len(p.packets) == 0 || !p.run.Loop.Now().After(p.lastCall) {
 		p.socket.submit(p)
 	} else if p.planned = len(p.packets); p.waiting == 0 {

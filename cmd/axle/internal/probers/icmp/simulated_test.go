@@ -12,6 +12,7 @@ import (
 	"github.com/axle/axle"
 	"github.com/axle/axle/cmd/axle/internal/probe"
 	"github.com/axle/axle/cmd/axle/internal/probe/probetest"
+	"github.com/axle/axle/cmd/axle/internal/probers/datagram"
 	"github.com/axle/axle/port"
 	"github.com/axle/axle/sim"
 )
@@ -79,13 +80,13 @@ func TestDoubledReplyCountsOnce(t *testing.T) {
 		s := simulate(t, w, "count: 10")
 		s.Loop.After(time.Millisecond/2, func() {
 			socket := socketsOf(s.Env)[0]
-			socket.port.SetHandler(func(e port.Event) bool {
+			socket.Port.SetHandler(func(e port.Event) bool {
 				if reply := bytes.Clone(e.Port.Data()); e.Kind == port.Read {
 					for _, delay := range []time.Duration{0, 550 * time.Millisecond} { // the second while a lost one is awaited
-						s.Loop.After(delay, func() { socket.received(reply, e.From.Addr(), e.TTL) })
+						s.Loop.After(delay, func() { socket.received(reply, e.From, e.TTL) })
 					}
 				}
-				return socket.handle(e)
+				return socket.Handle(e)
 			})
 		})
 		s.Loop.After(450*time.Millisecond, func() { w.Partition("poller", target) })
@@ -120,7 +121,7 @@ func TestForeignReplyDoesNotCount(t *testing.T) {
 				w.Partition("poller", target)
 				s.Loop.After(time.Millisecond, func() {
 					socket := socketsOf(s.Env)[0]
-					socket.received(tc.change(rightReply(socket)), netip.MustParseAddr(tc.from), 64)
+					socket.received(tc.change(rightReply(socket)), netip.AddrPortFrom(netip.MustParseAddr(tc.from), 0), 64)
 				})
 				probetest.WantReason(t, s.Once(time.Second), tc.want, 0)
 			})
@@ -150,7 +151,7 @@ func TestSocketIsKeptWhileUsedAndLeavesNothingBehind(t *testing.T) {
 			t.Errorf("the sockets are %v, and the first awaits %d replies", now, len(first.awaited))
 		}
 		w.SetFaults(sim.Faults{Sockets: 1})
-		if err := w.Run(2 * idleLife); err != nil || len(socketsOf(s.Env)) > 0 {
+		if err := w.Run(2 * datagram.IdleLife); err != nil || len(socketsOf(s.Env)) > 0 {
 			t.Errorf("an idle socket is still there: %v", err)
 		}
 		wantPackets(t, s.Once(time.Minute), 10, 10)

@@ -8,8 +8,6 @@ const canForbidFragments = true
 
 // tune sets a new socket's options. Only the one that a module asks for must succeed.
 func tune(fd uintptr, o socketOptions) error {
-	_ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_RCVBUF, bufferSize)
-	_ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_SNDBUF, bufferSize)
 	if o.dontFragment {
 		return unix.SetsockoptInt(int(fd), unix.IPPROTO_IP, unix.IP_DONTFRAG, 1)
 	}

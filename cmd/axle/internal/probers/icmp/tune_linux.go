@@ -11,20 +11,11 @@ const canForbidFragments = true
 // tune sets a new socket's options. Only the one that a module asks for must succeed.
 func tune(descriptor uintptr, o socketOptions) error {
 	fd := int(descriptor)
-	enlarge(fd, unix.SO_RCVBUFFORCE, unix.SO_RCVBUF)
-	enlarge(fd, unix.SO_SNDBUFFORCE, unix.SO_SNDBUF)
 	hearOnlyReplies(fd, o.v6)
 	if o.dontFragment {
 		return unix.SetsockoptInt(fd, unix.IPPROTO_IP, unix.IP_MTU_DISCOVER, unix.IP_PMTUDISC_DO)
 	}
 	return nil
-}
-
-// enlarge goes beyond the system's limit if the process may.
-func enlarge(fd, forced, limited int) {
-	if unix.SetsockoptInt(fd, unix.SOL_SOCKET, forced, bufferSize) != nil {
-		_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, limited, bufferSize)
-	}
 }
 
 // hearOnlyReplies spares a raw socket the host's other ICMP. A ping socket

@@ -43,7 +43,7 @@ func (p *prober) Hold(target string) probe.Held {
 }
 
 // Release implements probe.Held.
-func (s *Session) Release(backSoon bool) { s.pool.Release(s, backSoon) }
+func (s *Session) Release(backSoon bool) { s.pool.sessions.Release(s.key, s, backSoon) }
 
 func (p *prober) Probe(r *probe.Run) error {
 	target, err := probe.URL(r.Target, "https")

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/axle/axle/cmd/axle/internal/probers/pool"
 	"github.com/axle/axle/cmd/axle/internal/probers/sensor"
 )
 
@@ -31,11 +32,6 @@ type Session struct {
 	labels    sensor.Memory
 	expansion expandRecord
 	postponed postponements
-
-	// Guarded by pool.mu.
-	holders  int
-	expiry   *time.Timer
-	obsolete bool
 
 	mu      sync.Mutex
 	login   *login // the current one, perhaps still under way
@@ -175,11 +171,14 @@ func (s *Session) drop(l *login, refusal error) {
 	}
 }
 
-// keepFor says how long an unused session is of use, for its token, its waits or its labels.
-func (s *Session) keepFor() (time.Duration, bool) {
+// KeepFor implements pool.Value. It says how long an unused session is of use, for its token, its waits or its labels.
+func (s *Session) KeepFor() time.Duration {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return linger + s.backOff.wait, s.login != nil || s.backOff.wait > 0 || !s.postponed.isEmpty() || !s.labels.IsEmpty()
+	if s.login == nil && s.backOff.wait == 0 && s.postponed.isEmpty() && s.labels.IsEmpty() {
+		return 0
+	}
+	return pool.Linger + s.backOff.wait
 }
 
 // end logs out, after waiting for a log-in that is under way.

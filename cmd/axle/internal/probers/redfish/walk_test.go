@@ -22,6 +22,7 @@ import (
 	"github.com/axle/axle/cmd/axle/internal/fakebmc"
 	"github.com/axle/axle/cmd/axle/internal/probe"
 	"github.com/axle/axle/cmd/axle/internal/probe/probetest"
+	"github.com/axle/axle/cmd/axle/internal/probers/pool"
 	"github.com/axle/axle/cmd/axle/internal/probers/sensor"
 	"github.com/axle/axle/internal/leaktest"
 )
@@ -87,7 +88,7 @@ func TestBackOffDoublesUpToHalfAnHour(t *testing.T) {
 			if _, err := poll(t.Context(), s); !errors.Is(err, ErrAuth) {
 				t.Fatal(err)
 			}
-			if p.Release(s, true); bmc.Stats().Refused > len(tries) {
+			if s.Release(true); bmc.Stats().Refused > len(tries) {
 				tries = append(tries, minute)
 			}
 			time.Sleep(time.Minute)
@@ -106,11 +107,11 @@ func TestSlowBMCIsPolledAndItsIdleSessionEnds(t *testing.T) {
 		if _, err := poll(t.Context(), s); err != nil {
 			t.Fatal(err)
 		}
-		p.Release(s, true)
-		if time.Sleep(linger - time.Second); bmc.Stats().Sessions != 1 {
+		s.Release(true)
+		if time.Sleep(pool.Linger - time.Second); bmc.Stats().Sessions != 1 {
 			t.Error("the session ended early")
 		}
-		if time.Sleep(2 * time.Minute); bmc.Stats().Sessions != 0 || len(p.sessions) != 0 {
+		if time.Sleep(2 * time.Minute); bmc.Stats().Sessions != 0 || p.sessions.Len() != 0 {
 			t.Error("the session is still there")
 		}
 	})
@@ -188,12 +189,12 @@ func TestIdleSessionsAreBounded(t *testing.T) {
 		s.mu.Lock()
 		s.backOff.refused("b", ErrAuth)
 		s.mu.Unlock()
-		p.Release(s, true)
+		s.Release(true)
 	}
-	for i := range maxIdle + 10 {
+	for i := range pool.MaxIdle + 10 {
 		visit(i)
 	}
-	if visit(0); len(p.sessions) != maxIdle {
-		t.Errorf("%d sessions are kept", len(p.sessions))
+	if visit(0); p.sessions.Len() != pool.MaxIdle {
+		t.Errorf("%d sessions are kept", p.sessions.Len())
 	}
 }

@@ -1,0 +1,5 @@
+//go:build !linux && !darwin && !freebsd
+
+package datagram
+
+func enlargeBuffers(uintptr) {}
