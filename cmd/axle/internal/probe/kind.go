@@ -76,6 +76,12 @@ type (
 		HelpTexts() iter.Seq2[string, *string]
 	}
 
+	// AuthChooser is a Kind with named credentials. WithAuth returns the same settings
+	// with other credentials, and a text that changes whenever those credentials do.
+	AuthChooser interface {
+		WithAuth(name string) (kind Kind, digest string, err error)
+	}
+
 	// Demanding is a Kind that needs something of the machine. Preflight says what is missing, for the log.
 	Demanding interface{ Preflight() error }
 )

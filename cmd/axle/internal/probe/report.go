@@ -18,6 +18,7 @@ type Report struct {
 	log               recorder
 	quote             string
 	samples, readings []Sample
+	columns           *columnSet
 }
 
 // Add adds a sample. Those of one Desc must be added together, and labels be sorted by name.
@@ -97,8 +98,8 @@ func (p *Report) Seal(err error, last Transcript) Result {
 	if r.Transcript = last; string(last) != string(p.log.lines) {
 		r.Transcript = Transcript(p.log.lines)
 	}
-	if err != nil || len(p.samples) > 0 || p.readings != nil || p.stalled > 0 {
-		r.detail = &detail{message: message, quote: p.quote, samples: slices.Clone(p.samples), readings: p.readings, stalled: p.stalled}
+	if err != nil || len(p.samples) > 0 || p.readings != nil || p.columns != nil || p.stalled > 0 {
+		r.detail = &detail{message: message, quote: p.quote, samples: slices.Clone(p.samples), readings: p.readings, columns: p.columns, stalled: p.stalled}
 	}
 	return r
 }

@@ -34,6 +34,7 @@ const (
 type detail struct {
 	message, quote    string
 	samples, readings []Sample
+	columns           *columnSet
 	stalled           time.Duration
 }
 
@@ -107,7 +108,7 @@ func (r *Result) AppendSamples(dst []Sample) []Sample {
 	if r.detail != nil {
 		dst = append(append(dst, r.detail.samples...), r.detail.readings...)
 	}
-	return dst
+	return appendColumns(dst, r.Columns())
 }
 
 func (r *Result) flag(f flags) float64 { return OneIf(r.flags&f != 0) }

@@ -4,17 +4,19 @@ import (
 	"strconv"
 )
 
-// Desc describes a gauge. There is one Desc for each built-in name. Those that
+// Desc describes a metric. There is one Desc for each built-in name. Those that
 // modules define may share a name, and then they have the same help.
 type Desc struct {
 	Name, Help string
+	Counter    bool // or else it is a gauge
 }
 
-// Sample is one value of a gauge.
+// Sample is one value of a metric.
 type Sample struct {
 	Desc   *Desc
 	Labels []Label // sorted by name; valid UTF-8, not escaped; shared, so not to be changed
 	Value  float64
+	ReadAt int64 // when a counter was read, in Unix milliseconds, for /metrics to send as its timestamp; or 0
 }
 
 func gauge(name, help string) *Desc { return &Desc{Name: name, Help: help} }
