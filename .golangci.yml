@@ -217,9 +217,10 @@ linters:
             - github.com/axle/axle/internal/driver$
         stream-fsm:
           list-mode: strict
-          files: ["${base-path}/{stream,fsm}/**", "!$test"]
+          files: ["${base-path}/{stream,fsm,internal/coconn}/**", "!$test"]
           allow:
             - $gostd
+            - github.com/axle/axle/internal/coconn$
             - github.com/axle/axle/internal/list$
             - github.com/axle/axle$
             - github.com/axle/axle/coro$
@@ -236,8 +237,8 @@ linters:
             - github.com/axle/axle/coro$
             - github.com/axle/axle/internal/buffer$
             - github.com/axle/axle/internal/core$
+            - github.com/axle/axle/internal/coconn$
             - github.com/axle/axle/port$
-            - github.com/axle/axle/stream$
         leaves:
           list-mode: strict
           files: ["${base-path}/internal/{buffer,goroutine,histogram,leaktest,list,saturate,testserver}/**", "!$test"]

@@ -5,6 +5,8 @@ import (
 	"compress/gzip"
 	"errors"
 	"io"
+
+	"github.com/axle/axle/internal/coconn"
 )
 
 var errBodyClosed = errors.New("http1: read on a closed response body")
@@ -20,11 +22,11 @@ type responseBody struct {
 func (b *responseBody) Read(p []byte) (int, error) {
 	switch {
 	case b.trip.transport.loop.Coroutine() == nil:
-		return 0, errNoCoroutine
+		return 0, coconn.ErrNoCoroutine
 	case b.err != nil:
 		return 0, b.err
 	case b.reading:
-		return 0, errBusy
+		return 0, coconn.ErrBusy
 	}
 	b.reading = true
 	n, err := b.inner.Read(p)
@@ -63,9 +65,9 @@ type gzipBody struct {
 func (b *gzipBody) Read(p []byte) (int, error) {
 	switch c := b.compressed; {
 	case c.trip.transport.loop.Coroutine() == nil:
-		return 0, errNoCoroutine
+		return 0, coconn.ErrNoCoroutine
 	case c.reading:
-		return 0, errBusy
+		return 0, coconn.ErrBusy
 	case errors.Is(c.err, errBodyClosed):
 		return 0, c.err
 	}
@@ -82,7 +84,7 @@ func (b *gzipBody) Close() error { return b.compressed.Close() }
 
 // upgraded is the body of a response that switches protocols: the connection itself, which can be written to.
 type upgraded struct {
-	rawConn
+	*coconn.Conn
 	buffered *bufio.Reader
 }
 

@@ -7,16 +7,20 @@ import (
 	"net"
 	"time"
 
+	"github.com/axle/axle/internal/coconn"
 	"github.com/axle/axle/internal/core"
 	"github.com/axle/axle/port"
 )
+
+// window is how much a writer may queue before it waits for the kernel.
+const window = 128 << 10
 
 // errClientGone is the cause that ends a handler's context and its waits.
 var errClientGone = fmt.Errorf("http1: the client has gone: %w", context.Canceled)
 
 // conn is a connection of a server. Between requests it has no worker and no buffer.
 type conn struct {
-	wire
+	coconn.Conn
 	server *Server
 	index  int // in server.conns
 	local  net.Addr
@@ -35,7 +39,7 @@ type conn struct {
 }
 
 func newConn(s *Server, p *port.Port, index int) *conn {
-	c := &conn{wire: wire{loop: s.loop, port: p}, server: s, index: index, local: p.LocalAddr()}
+	c := &conn{Conn: coconn.Conn{Settings: &s.settings, Port: p}, server: s, index: index, local: p.LocalAddr()}
 	if remote := p.RemoteAddr(); remote != nil {
 		c.remote = remote.String()
 	}
@@ -44,10 +48,10 @@ func newConn(s *Server, p *port.Port, index int) *conn {
 		c.tls = &state
 	}
 	c.onTimer = c.timeUp
-	c.reader.by = c.deadline(s.options.ReadHeaderTimeout)
-	c.expireAt(c.reader.by)
+	c.Reader.By = c.Deadline(s.options.ReadHeaderTimeout)
+	c.expireAt(c.Reader.By)
 	p.SetHandler(c.handle)
-	c.setPaused(false)
+	c.SetPaused(false)
 	return c
 }
 
@@ -55,16 +59,16 @@ func (c *conn) handle(e port.Event) bool {
 	if (e.Kind == port.Close || e.Kind == port.Failed) && !c.hijacked {
 		c.server.forget(c)
 	}
-	c.hear(e.Kind)
+	c.Hear(e.Kind)
 	switch {
 	case c.busy:
 		c.watch()
-	case !c.usable():
-	case len(c.port.Data()) > 0:
+	case !c.Usable():
+	case len(c.Port.Data()) > 0:
 		c.busy = true
 		c.server.assign(c)
-	case c.eof:
-		c.close()
+	case c.EOF():
+		c.End()
 	}
 	return false
 }
@@ -72,11 +76,11 @@ func (c *conn) handle(e port.Event) bool {
 // rest leaves the connection to wait for its next request.
 func (c *conn) rest() {
 	c.busy = false
-	if c.eof || c.server.closing {
-		c.close()
+	if c.EOF() || c.server.closing {
+		c.End()
 		return
 	}
-	c.expireAt(c.deadline(c.server.options.IdleTimeout))
+	c.expireAt(c.Deadline(c.server.options.IdleTimeout))
 }
 
 func (c *conn) expireAt(deadline time.Duration) {
@@ -84,13 +88,13 @@ func (c *conn) expireAt(deadline time.Duration) {
 	case deadline == 0:
 		c.timer.Cancel()
 	case !c.timer.Move(deadline):
-		c.timer = c.loop.At(deadline, c.onTimer)
+		c.timer = c.Loop.At(deadline, c.onTimer)
 	}
 }
 
 func (c *conn) timeUp() {
 	if !c.busy {
-		c.close()
+		c.End()
 	}
 }
 
@@ -98,18 +102,18 @@ func (c *conn) timeUp() {
 // reading, so a handler that waits to write to it goes on.
 func (c *conn) watch() {
 	r := c.current
-	if r == nil || !c.ended && (!c.eof || r.worker.in.pending()) {
+	if r == nil || !c.Ended() && (!c.EOF() || r.worker.in.pending()) {
 		return
 	}
 	r.ctx.end(errClientGone)
-	if c.ended || c.writer.waiter == nil {
+	if c.Ended() || !c.Writer.Waiting() {
 		r.worker.co.Cancel(errClientGone)
 	}
 }
 
 // watchLater makes up for an end of the stream that came while input was still unread.
 func (c *conn) watchLater() {
-	if c.eof {
-		c.loop.Defer(c.watch)
+	if c.EOF() {
+		c.Loop.Defer(c.watch)
 	}
 }

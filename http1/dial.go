@@ -10,17 +10,20 @@ import (
 	"time"
 
 	"github.com/axle/axle"
+	"github.com/axle/axle/internal/coconn"
 	"github.com/axle/axle/internal/core"
 	"github.com/axle/axle/port"
 )
 
+// clientReadAhead is how much of a response is received before anybody reads it.
+const clientReadAhead = 16 << 10
+
 // clientConn is a connection of a transport.
 type clientConn struct {
-	wire
+	coconn.Conn
 	transport *Transport
 	to        destination
 	tls       *tls.ConnectionState
-	opening   port.Kind // the latest Lookup or Connect
 	reused    bool
 
 	place     *list.Element // in the pool, while it is idle
@@ -30,24 +33,21 @@ type clientConn struct {
 
 // dial starts a connection, which open completes.
 func (t *Transport) dial(to destination) *clientConn {
-	c := &clientConn{wire: wire{loop: t.loop}, transport: t, to: to}
-	c.port = port.Dial((*axle.Loop)(t.loop), to.network, to.address, c.handle, port.Options{
+	c := &clientConn{Conn: coconn.Conn{Settings: &coconn.Settings{Loop: t.loop, Network: to.network, Window: window, ReadAhead: clientReadAhead}}, transport: t, to: to}
+	c.Port = port.Dial((*axle.Loop)(t.loop), to.network, to.address, c.handle, port.Options{
 		HalfOpen: true, ConnectTimeout: t.options.ConnectTimeout, WriteTimeout: t.options.StallTimeout,
 	})
 	return c
 }
 
 func (c *clientConn) handle(e port.Event) bool {
-	switch {
-	case e.Kind == port.Lookup || e.Kind == port.Connect:
-		c.opening = e.Kind
-	case c.place != nil && e.Kind != port.Wrote:
+	if c.place != nil && e.Kind != port.Wrote {
 		c.drop() // The server has closed it, or has sent what no request asked for.
 	}
 	if e.Kind == port.Close || e.Kind == port.Failed {
 		c.timer.Cancel()
 	}
-	c.hear(e.Kind)
+	c.Hear(e.Kind)
 	return false
 }
 
@@ -59,19 +59,19 @@ func (c *clientConn) open(trace *httptrace.ClientTrace) error {
 	if trace.ConnectStart != nil {
 		trace.ConnectStart(c.to.network, c.peer())
 	}
-	err := c.await("dial", port.Connect)
+	err := c.Await("dial", port.Connect)
 	if trace.ConnectDone != nil {
 		trace.ConnectDone(c.to.network, c.peer(), err)
 	}
 	if err == nil && c.to.tls != nil {
 		err = c.secure(trace)
 	}
-	c.setPaused(false)
+	c.SetPaused(false)
 	return err
 }
 
 func (c *clientConn) peer() string {
-	if addr := c.port.RemoteAddr(); addr != nil {
+	if addr := c.Port.RemoteAddr(); addr != nil {
 		return addr.String()
 	}
 	return c.to.address
@@ -89,23 +89,14 @@ func (c *clientConn) lookUp(trace *httptrace.ClientTrace) error {
 	if trace.DNSStart != nil {
 		trace.DNSStart(httptrace.DNSStartInfo{Host: host})
 	}
-	done := httptrace.DNSDoneInfo{Err: c.await("dial", port.Lookup)}
-	if addr, ok := c.port.RemoteAddr().(*net.TCPAddr); ok {
+	done := httptrace.DNSDoneInfo{Err: c.Await("dial", port.Lookup)}
+	if addr, ok := c.Port.RemoteAddr().(*net.TCPAddr); ok {
 		done.Addrs = []net.IPAddr{{IP: addr.IP, Zone: addr.Zone}}
 	}
 	if trace.DNSDone != nil {
 		trace.DNSDone(done)
 	}
 	return done.Err
-}
-
-func (c *clientConn) await(op string, event port.Kind) error {
-	for c.opening < event {
-		if err := c.wait(op, &c.reader, 0); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (c *clientConn) secure(trace *httptrace.ClientTrace) error {
@@ -117,12 +108,11 @@ func (c *clientConn) secure(trace *httptrace.ClientTrace) error {
 		config = config.Clone()
 		config.ServerName = c.to.host
 	}
-	c.opening = 0
-	err := c.explain(c.port.StartTLS(config))
+	err := c.StartTLS(config)
 	if err == nil {
-		err = c.await("handshake", port.Connect)
+		err = c.Await("handshake", port.Connect)
 	}
-	state, _ := c.port.ConnectionState()
+	state, _ := c.Port.ConnectionState()
 	if chosen := state.NegotiatedProtocol; err == nil && chosen != "" && chosen != "http/1.1" {
 		err = fmt.Errorf("http1: %s chose the protocol %q", c.to.host, chosen)
 	}
@@ -139,11 +129,11 @@ func (c *clientConn) keep() {
 	if t.idle.len() == t.options.MaxIdle {
 		t.idle.oldest().drop()
 	}
-	c.reused, c.idleSince = true, c.loop.Elapsed()
-	c.reader.by, c.writer.by = 0, 0 // which a trace may have set
+	c.reused, c.idleSince = true, c.Loop.Elapsed()
+	c.ClearLimits() // which a trace may have set
 	t.idle.add(c)
 	if t.options.IdleTimeout > 0 {
-		c.timer = c.loop.After(t.options.IdleTimeout, c.drop)
+		c.timer = c.Loop.After(t.options.IdleTimeout, c.drop)
 	}
 }
 
@@ -156,8 +146,8 @@ func (c *clientConn) drop() {
 // hangUp closes a connection whose last response is complete. A closing port reads on while its peer keeps talking,
 // which a client has no reason to put up with for long.
 func (c *clientConn) hangUp() {
-	c.close()
-	if !c.ended {
-		c.timer = c.loop.After(time.Second, c.port.Abort)
+	c.End()
+	if !c.Ended() {
+		c.timer = c.Loop.After(time.Second, c.Port.Abort)
 	}
 }

@@ -82,7 +82,7 @@ func (r *response) setStatus(status int) {
 		if n, err := strconv.ParseUint(declared, 10, 63); err == nil {
 			r.length = int64(n)
 		} else {
-			r.conn.loop.Logger().Warn("http1: a handler's Content-Length is no length, and is left out", "value", declared)
+			r.conn.Loop.Logger().Warn("http1: a handler's Content-Length is no length, and is left out", "value", declared)
 		}
 	}
 }
@@ -191,7 +191,7 @@ func (r *response) choosePersistence(f *fields) {
 func (r *response) send(b []byte) error {
 	_, err := r.conn.Write(b)
 	if err != nil {
-		r.conn.abort(err)
+		r.conn.Abort(err)
 	}
 	return err
 }
@@ -227,8 +227,7 @@ func (r *response) drop(n int) error {
 		return nil
 	}
 	r.dropped = 0
-	r.conn.loop.Defer(r.conn.writer.wake)
-	if err := r.conn.wait("write", &r.conn.writer, 0); err != nil || !r.conn.eof {
+	if err := r.conn.Yield(); err != nil || !r.conn.EOF() {
 		return err
 	}
 	return errClientGone

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"sync"
 	"time"
+
+	"github.com/axle/axle/internal/coconn"
 )
 
 // bufferSize is net/http's. It also bounds a chunk's first line and the trailers.
@@ -12,10 +14,10 @@ const bufferSize = 4 << 10
 
 var errHeadTooLong = errors.New("http1: the header is longer than MaxHeaderBytes")
 
-// input is the buffer through which net/http's parsers read a wire. A connection has one only during a message.
+// input is the buffer through which net/http's parsers read a connection. A connection has one only during a message.
 type input struct {
 	*bufio.Reader
-	wire *wire
+	conn *coconn.Conn
 	err  error // of the latest read, which a parser may take for the end of a line and then report as bad syntax
 
 	inHead   bool
@@ -31,9 +33,9 @@ var spareInputs = sync.Pool{New: func() any {
 	return in
 }}
 
-func newInput(w *wire) *input {
+func newInput(c *coconn.Conn) *input {
 	in := spareInputs.Get().(*input)
-	in.wire = w
+	in.conn = c
 	return in
 }
 
@@ -68,7 +70,7 @@ func (in *input) endHead() bool {
 }
 
 // pending reports whether anything has arrived and is unread.
-func (in *input) pending() bool { return in.Buffered() > 0 || len(in.wire.port.Data()) > 0 }
+func (in *input) pending() bool { return in.Buffered() > 0 || len(in.conn.Port.Data()) > 0 }
 
 // source is an input as its own buffer sees it.
 type source input
@@ -77,7 +79,7 @@ func (s *source) Read(b []byte) (n int, err error) {
 	if s.inHead {
 		n, err = s.readHead(b)
 	} else {
-		n, err = s.wire.Read(b)
+		n, err = s.conn.Read(b)
 	}
 	s.err = err
 	return n, err
@@ -87,10 +89,10 @@ func (s *source) readHead(b []byte) (int, error) {
 	if s.room <= 0 {
 		return 0, errHeadTooLong
 	}
-	if w := s.wire; w.reader.by == 0 && len(w.port.Data()) == 0 {
-		w.reader.by = w.deadline(s.headTime)
+	if c := s.conn; c.Reader.By == 0 && len(c.Port.Data()) == 0 {
+		c.Reader.By = c.Deadline(s.headTime)
 	}
-	n, err := s.wire.Read(b[:min(len(b), s.room)])
+	n, err := s.conn.Read(b[:min(len(b), s.room)])
 	s.room -= n
 	if s.keepHead {
 		s.head = append(s.head, b[:n]...)

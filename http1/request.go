@@ -11,6 +11,8 @@ import (
 	"reflect"
 	"strings"
 	"sync"
+
+	"github.com/axle/axle/internal/coconn"
 )
 
 // refusal is the answer to a request that no handler gets to see.
@@ -44,7 +46,7 @@ func (w *worker) readRequest(c *conn) (*http.Request, error) {
 		}
 	}
 	req, err := http.ReadRequest(in.Reader)
-	c.reader.by = 0
+	c.Reader.By = 0
 	switch fits := in.endHead(); {
 	case !fits:
 		return nil, &refusal{http.StatusRequestHeaderFieldsTooLarge, "the header is too long"}
@@ -110,12 +112,12 @@ type requestBody struct {
 
 func (b *requestBody) Read(p []byte) (int, error) {
 	switch {
-	case b.response.conn.loop.Coroutine() == nil:
-		return 0, errNoCoroutine
+	case b.response.conn.Loop.Coroutine() == nil:
+		return 0, coconn.ErrNoCoroutine
 	case b.closed:
 		return 0, http.ErrBodyReadAfterClose
 	case b.reading:
-		return 0, errBusy
+		return 0, coconn.ErrBusy
 	}
 	return b.read(p)
 }

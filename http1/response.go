@@ -7,6 +7,8 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/axle/axle/internal/coconn"
 )
 
 var errHandlerReturned = errors.New("http1: the handler of this response has returned")
@@ -28,7 +30,7 @@ type response struct {
 	// What the request asked for, before the handler could change it.
 	isHead, isHTTP10, wantsKeepAlive10, wantsClose bool
 
-	committed  bool // the head has gone to the wire
+	committed  bool // the head has gone to the connection
 	chunked    bool
 	closeAfter bool
 	fullDuplex bool
@@ -65,14 +67,14 @@ func (r *response) Header() http.Header {
 // admit refuses a call that would use what is no longer, or not now, the caller's.
 func (r *response) admit() error {
 	switch {
-	case r.conn.loop.Coroutine() == nil:
-		return errNoCoroutine
+	case r.conn.Loop.Coroutine() == nil:
+		return coconn.ErrNoCoroutine
 	case r.conn.hijacked:
 		return http.ErrHijacked
 	case r.ended:
 		return errHandlerReturned
 	case r.writing:
-		return errBusy
+		return coconn.ErrBusy
 	}
 	return nil
 }
@@ -81,9 +83,9 @@ func (r *response) WriteHeader(status int) {
 	err := r.admit()
 	switch {
 	case err != nil:
-		r.conn.loop.Logger().Warn("http1: a call of WriteHeader is ignored", "status", status, "err", err)
+		r.conn.Loop.Logger().Warn("http1: a call of WriteHeader is ignored", "status", status, "err", err)
 	case r.status != 0:
-		r.conn.loop.Logger().Warn("http1: a second call of WriteHeader is ignored", "status", status, "first", r.status)
+		r.conn.Loop.Logger().Warn("http1: a second call of WriteHeader is ignored", "status", status, "first", r.status)
 	case status < 100 || status > 999:
 		panic(fmt.Sprintf("http1: WriteHeader with the invalid status %d", status))
 	case status < 200 && status != http.StatusSwitchingProtocols:
@@ -150,7 +152,7 @@ func (r *response) SetReadDeadline(t time.Time) error {
 	if r.ended {
 		return errHandlerReturned
 	}
-	return rawConn{&r.conn.wire}.SetReadDeadline(t)
+	return r.conn.SetReadDeadline(t)
 }
 
 // SetWriteDeadline is for http.ResponseController.
@@ -158,7 +160,7 @@ func (r *response) SetWriteDeadline(t time.Time) error {
 	if r.ended {
 		return errHandlerReturned
 	}
-	return rawConn{&r.conn.wire}.SetWriteDeadline(t)
+	return r.conn.SetWriteDeadline(t)
 }
 
 // EnableFullDuplex is for http.ResponseController.
@@ -177,13 +179,13 @@ func (r *response) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 		return nil, nil, err
 	}
 	c := r.conn
-	if !c.ended {
+	if !c.Ended() {
 		c.server.forget(c)
 	}
 	r.forgoContinue()
 	c.hijacked, c.current, r.worker.retired = true, nil, true
-	c.reader.by, c.writer.by, c.maxSilence = 0, 0, 0
-	raw := rawConn{&c.wire}
+	c.ClearLimits()
+	raw := &c.Conn
 	return raw, bufio.NewReadWriter(r.worker.in.Reader, bufio.NewWriter(raw)), nil
 }
 
@@ -220,11 +222,11 @@ func (r *response) end() {
 		r.worker.retired = true
 	}
 	if c := r.conn; !c.hijacked {
-		c.reader.by, c.writer.by, c.maxSilence = 0, 0, 0
+		c.ClearLimits()
 	}
 	if form := r.request.MultipartForm; form != nil {
 		if err := form.RemoveAll(); err != nil {
-			r.conn.loop.Logger().Warn("http1: the files of a form were not removed", "err", err)
+			r.conn.Loop.Logger().Warn("http1: the files of a form were not removed", "err", err)
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/axle/axle"
 	"github.com/axle/axle/coro"
+	"github.com/axle/axle/internal/coconn"
 	"github.com/axle/axle/internal/core"
 	"github.com/axle/axle/port"
 )
@@ -42,6 +43,7 @@ type ServerOptions struct {
 type Server struct {
 	loop     *core.Loop
 	options  ServerOptions
+	settings coconn.Settings
 	handler  http.Handler
 	listener *port.Port
 	standIn  *http.Server // for http.ServerContextKey, by which httputil knows that it may abort a response
@@ -74,6 +76,7 @@ func Serve(l *axle.Loop, network, address string, h http.Handler, o ServerOption
 	o.IdleTimeout = cmp.Or(o.IdleTimeout, 2*time.Minute)
 	o.StallTimeout = cmp.Or(o.StallTimeout, time.Minute)
 	s := &Server{loop: (*core.Loop)(l), options: o, handler: h, standIn: &http.Server{Addr: address, Handler: h}}
+	s.settings = coconn.Settings{Loop: s.loop, Network: network, Window: window, ReadAhead: clientReadAhead}
 	listener, err := port.Listen(l, network, address, s.hear, port.Options{
 		HalfOpen: true, ReusePort: o.ReusePort, TLS: offering(o.TLS, "http/1.1", "http/1.0"),
 		ConnectTimeout: o.ReadHeaderTimeout, WriteTimeout: o.StallTimeout,
@@ -120,7 +123,7 @@ func (s *Server) Addr() net.Addr { return s.listener.LocalAddr() }
 // not from one of the server's handlers.
 func (s *Server) Shutdown(c *coro.Co) error {
 	if s.loop.Coroutine() == nil {
-		return errNoCoroutine
+		return coconn.ErrNoCoroutine
 	}
 	if slices.ContainsFunc(s.conns, func(n *conn) bool { return n.current != nil && n.current.worker.co == c }) {
 		return errOwnHandler
@@ -131,7 +134,7 @@ func (s *Server) Shutdown(c *coro.Co) error {
 	}
 	if _, err := s.emptied.Receive(c); !errors.Is(err, coro.ErrClosed) {
 		for _, n := range s.conns {
-			n.abort(http.ErrServerClosed)
+			n.Abort(http.ErrServerClosed)
 		}
 		return err
 	}
@@ -146,7 +149,7 @@ func (s *Server) beginClosing() {
 	}
 	for _, c := range s.conns {
 		if !c.busy {
-			c.close()
+			c.End()
 		}
 	}
 }

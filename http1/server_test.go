@@ -192,7 +192,7 @@ func TestOtherGoroutinesAreRefused(t *testing.T) {
 		other.Wait()
 		fmt.Fprint(w, writeErr, "; ", readErr)
 	}, defaults)
-	const refusal = "http1: the caller is not a coroutine of the loop"
+	const refusal = "axle: the caller is not a coroutine of the loop"
 	dial(t, addr, "PUT / HTTP/1.1\r\nHost: h\r\nContent-Length: 1\r\n\r\na").expect(200, refusal+"; "+refusal)
 }
 
@@ -210,7 +210,7 @@ func TestSecondReaderOfABodyDoesNotHangTheLoop(t *testing.T) {
 		fmt.Fprint(w, err)
 	}, defaults)
 	p := dial(t, addr, "PUT / HTTP/1.1\r\nHost: h\r\nContent-Length: 1\r\n\r\n")
-	p.expect(200, "http1: another coroutine is already waiting to do that")
+	p.expect(200, "axle: another coroutine is already waiting to do that")
 	p.expectEnd()
 	dial(t, addr, get("/")).expect(200, "hello")
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/axle/axle"
+	"github.com/axle/axle/internal/coconn"
 	"github.com/axle/axle/internal/core"
 )
 
@@ -121,7 +122,7 @@ type destination struct {
 
 func (t *Transport) destinationOf(req *http.Request) (destination, error) {
 	if t.loop.Coroutine() == nil {
-		return destination{}, errNoCoroutine
+		return destination{}, coconn.ErrNoCoroutine
 	}
 	if err := cmp.Or(t.invalid, checkOutgoing(req)); err != nil {
 		return destination{}, fmt.Errorf("http1: %w", err)

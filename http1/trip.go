@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/textproto"
@@ -68,7 +67,7 @@ func (x *trip) watchContext() {
 	x.stopWatch = context.AfterFunc(ctx, func() {
 		_ = loop.Inject(func() { // It fails only on a closed loop, which has no connections.
 			if !x.over {
-				x.conn.abort(context.Cause(ctx))
+				x.conn.Abort(context.Cause(ctx))
 			}
 		})
 	})
@@ -82,9 +81,9 @@ func (x *trip) connect() error {
 		}
 	}
 	if x.trace.GotConn != nil {
-		info := httptrace.GotConnInfo{Conn: rawConn{&c.wire}, Reused: c.reused, WasIdle: c.reused}
+		info := httptrace.GotConnInfo{Conn: &c.Conn, Reused: c.reused, WasIdle: c.reused}
 		if c.reused {
-			info.IdleTime = c.loop.Elapsed() - c.idleSince
+			info.IdleTime = c.Loop.Elapsed() - c.idleSince
 		}
 		x.trace.GotConn(info)
 	}
@@ -94,9 +93,9 @@ func (x *trip) connect() error {
 // receive waits for the response. It takes no buffer before there is something to put in it.
 func (x *trip) receive() (*http.Response, error) {
 	c := x.conn
-	if err := c.awaitInput(); err != nil {
-		x.lost = c.reused && c.stopped == nil && (c.eof || c.ended)
-		if c.eof && c.stopped == nil {
+	if _, err := c.Peek(1); err != nil {
+		x.lost = c.reused && !c.Closed() && (c.EOF() || c.Ended())
+		if c.EOF() && !c.Closed() {
 			return nil, errNoAnswer
 		}
 		return nil, err
@@ -104,7 +103,7 @@ func (x *trip) receive() (*http.Response, error) {
 	if x.trace.GotFirstResponseByte != nil {
 		x.trace.GotFirstResponseByte()
 	}
-	x.in = newInput(&c.wire)
+	x.in = newInput(&c.Conn)
 	x.in.beginHead(x.transport.options.MaxHeaderBytes)
 	response, err := x.readFinalHead()
 	switch fits := x.in.endHead(); {
@@ -148,7 +147,7 @@ func (x *trip) attachBody(response *http.Response) {
 	switch {
 	case switchesProtocol(response.StatusCode, response.Header):
 		x.leaveContext()
-		response.Body = upgraded{rawConn{&x.conn.wire}, x.in.Reader}
+		response.Body = upgraded{&x.conn.Conn, x.in.Reader}
 	case response.Body == http.NoBody:
 		// Chunks are announced on some answers that cannot have a body, and are then sent by some servers.
 		x.lastOnConn = x.lastOnConn || response.TransferEncoding != nil && x.request.Method != http.MethodHead
@@ -176,9 +175,9 @@ func (x *trip) end(complete bool) {
 	x.leaveContext()
 	c, sent := x.conn, x.upload.end()
 	switch {
-	case !complete || !sent || c.port.Queued() > 0:
-		c.abort(net.ErrClosed)
-	case x.lastOnConn || !c.usable() || c.eof || x.in.pending():
+	case !complete || !sent || c.Port.Queued() > 0:
+		c.Abort(nil)
+	case x.lastOnConn || !c.Usable() || c.EOF() || x.in.pending():
 		c.hangUp()
 	default:
 		c.keep()

@@ -73,7 +73,7 @@ func (u *upload) send() {
 	err := out.Write(u)
 	u.sent = err == nil
 	if err != nil && u.writeErr == nil && !errors.Is(u.readErr, errBodyUnwanted) && !x.over {
-		x.conn.abort(cmp.Or(u.readErr, err))
+		x.conn.Abort(cmp.Or(u.readErr, err))
 	}
 }
 

@@ -64,7 +64,7 @@ func (w *worker) awaitWork() bool {
 	if !w.fit() || s.closing || len(s.spare) == maxSpare {
 		return false
 	}
-	w.conn, w.in.wire = nil, nil
+	w.conn, w.in.conn = nil, nil
 	w.in.head, w.scratch = emptied(w.in.head), emptied(w.scratch)
 	w.out.Reset(nil)
 	s.spare = append(s.spare, w)
@@ -90,17 +90,17 @@ func (w *worker) serve(c *conn) {
 		case keep:
 			c.rest()
 		default:
-			c.close()
+			c.End()
 		}
 	}()
-	w.in.wire = &c.wire
+	w.in.conn = &c.Conn
 	w.in.Reset((*source)(w.in))
 	for w.skipLineEnds(c); w.in.pending(); w.skipLineEnds(c) {
-		if !c.usable() || !w.serveRequest(c) || !w.fit() || c.server.closing {
+		if !c.Usable() || !w.serveRequest(c) || !w.fit() || c.server.closing {
 			return
 		}
 	}
-	keep = c.usable()
+	keep = c.Usable()
 }
 
 // maxLineEnds is how many stray CRs and LFs may follow a POST.
@@ -127,7 +127,7 @@ func (w *worker) serveRequest(c *conn) bool {
 	}
 	r := newResponse(w, c, req)
 	defer r.end()
-	c.maxSilence = c.server.options.StallTimeout
+	c.MaxSilence = c.server.options.StallTimeout
 	return r.run(c.server.handlerFor(req)) && r.finish()
 }
 
@@ -163,7 +163,7 @@ func (r *response) run(h http.Handler) (ok bool) {
 		r.ctx.end(nil)
 		value := recover()
 		if err, _ := value.(error); value != nil && !errors.Is(err, http.ErrAbortHandler) {
-			c.loop.Logger().Error("http1: a handler panicked", "client", c.remote, "panic", value, "stack", string(debug.Stack()))
+			c.Loop.Logger().Error("http1: a handler panicked", "client", c.remote, "panic", value, "stack", string(debug.Stack()))
 		}
 	}()
 	h.ServeHTTP(r, r.request)

@@ -1,10 +1,11 @@
 package stream
 
 import (
-	"errors"
 	"net"
+	"time"
 
 	"github.com/axle/axle"
+	"github.com/axle/axle/internal/coconn"
 	"github.com/axle/axle/internal/core"
 	"github.com/axle/axle/internal/driver"
 	"github.com/axle/axle/port"
@@ -20,128 +21,75 @@ const maxWindow = 256 << 10
 // Unlike most, it is not for other goroutines. A call that may wait is an error
 // outside a coroutine of its loop; the rest also work from the loop's callbacks.
 type Conn struct {
-	loop    *core.Loop
-	port    *port.Port
-	network string
-	window  int
-
-	reader, writer side
-
-	datagrams bool
-	unread    bool // a datagram has arrived, which may be empty
-	connected bool
-	eof       bool
-	closed    bool // by this end
-	ended     bool // the port has heard its last event
+	conn coconn.Conn
 }
 
 var _ net.Conn = (*Conn)(nil)
 
-func newConn(l *axle.Loop, network string, o port.Options) *Conn {
-	c := &Conn{loop: (*core.Loop)(l), network: network, window: maxWindow, datagrams: hasDatagrams(network)}
-	if o.WriteLimit > 0 {
-		c.window = min(o.WriteLimit, maxWindow)
-	}
-	return c
-}
-
-func hasDatagrams(network string) bool {
+func newSettings(l *axle.Loop, network string, o port.Options) *coconn.Settings {
 	kind, _, known := driver.ParseNetwork(network)
-	return known && kind.Traits().Datagram
+	s := &coconn.Settings{Loop: (*core.Loop)(l), Network: network, Window: maxWindow, Datagrams: known && kind.Traits().Datagram}
+	if o.WriteLimit > 0 {
+		s.Window = min(o.WriteLimit, maxWindow)
+	}
+	return s
 }
 
-// handle resumes whoever waits for an event. The reader runs inside the Read
-// event, and so takes its bytes straight from the driver's buffer.
 func (c *Conn) handle(e port.Event) bool {
-	switch e.Kind {
-	case port.Connect:
-		c.connected = true
-	case port.Read:
-		c.unread = c.datagrams
-	case port.EOF:
-		c.eof = true
-	case port.Wrote:
-		c.writer.wake()
-		return false
-	case port.Close, port.Failed:
-		c.ended = true
-		c.writer.wake()
-	default:
-		return false
-	}
-	c.reader.wake()
+	c.conn.Hear(e.Kind)
 	return false
 }
+
+// Read waits for input and copies what fits into b. At the end of the peer's
+// stream it returns io.EOF, and bytes that arrived before a failure come before
+// its error. With datagrams it returns one, cut to fit. A read that times out
+// loses no byte. Call it from a coroutine.
+func (c *Conn) Read(b []byte) (int, error) { return c.conn.Read(b) }
+
+// Peek waits until n bytes are unread, or a datagram is, and returns all that
+// is unread without copying or consuming it. If it cannot get them it returns
+// what there is, with the error that Read would give next. Asking for more than
+// Options.ReadLimit fails the connection. The slice is valid until Consume, Read
+// or the coroutine's next wait. Call it from a coroutine.
+func (c *Conn) Peek(n int) ([]byte, error) { return c.conn.Peek(n) }
+
+// Consume drops the first n of the bytes that Peek returned. It panics if there
+// are fewer. Call it on the loop.
+func (c *Conn) Consume(n int) { c.conn.Consume(n) }
+
+// Write queues b, and waits whenever the peer is too slow to take it, though one
+// that takes nothing for Options.WriteTimeout fails the connection. While there
+// is room it does not wait, and so works in a cancelled coroutine too. As with a
+// kernel's buffer, success does not say that the bytes have arrived. With datagrams,
+// b is one. Call it from a coroutine.
+func (c *Conn) Write(b []byte) (int, error) { return c.conn.Write(b) }
 
 // Close sends what is queued and closes the connection, as port.Port.Close does,
 // without waiting for that. Calls that wait on it return net.ErrClosed, as does a
 // second Close. Call it on the loop.
-func (c *Conn) Close() error {
-	c.loop.CheckCaller()
-	if c.closed {
-		return c.opError("close", net.ErrClosed)
-	}
-	c.close()
-	return nil
-}
-
-func (c *Conn) close() {
-	_ = c.port.Close() // It fails only if the port has ended already.
-	c.markClosed()
-}
+func (c *Conn) Close() error { return c.conn.Close() }
 
 // Abort closes the connection at once and drops what is queued. A TCP peer sees a
 // reset. Call it on the loop.
-func (c *Conn) Abort() {
-	c.port.Abort()
-	c.markClosed()
-}
-
-func (c *Conn) markClosed() {
-	c.closed = true
-	c.wakeLater(&c.reader)
-	c.wakeLater(&c.writer)
-}
+func (c *Conn) Abort() { c.conn.Abort(nil) }
 
 // CloseWrite ends this side's stream after what is queued, and leaves the
 // connection reading. Call it on the loop.
-func (c *Conn) CloseWrite() error {
-	c.loop.CheckCaller()
-	c.wakeLater(&c.writer)
-	return c.explain("close", c.port.CloseWrite())
-}
+func (c *Conn) CloseWrite() error { return c.conn.CloseWrite() }
 
 // LocalAddr returns this end's address. Call it on the loop.
-func (c *Conn) LocalAddr() net.Addr { return c.port.LocalAddr() }
+func (c *Conn) LocalAddr() net.Addr { return c.conn.LocalAddr() }
 
 // RemoteAddr returns the peer's address. Call it on the loop.
-func (c *Conn) RemoteAddr() net.Addr { return c.port.RemoteAddr() }
+func (c *Conn) RemoteAddr() net.Addr { return c.conn.RemoteAddr() }
 
-// gone says why the connection is no longer there to wait on, or nil.
-func (c *Conn) gone(op string) error {
-	switch {
-	case c.closed:
-		return c.opError(op, net.ErrClosed)
-	case !c.ended && !c.loop.Closed():
-		return nil
-	case c.port.Err() != nil:
-		return c.port.Err()
-	}
-	return c.opError(op, core.ErrClosed)
-}
+// SetDeadline sets both deadlines. Call it on the loop.
+func (c *Conn) SetDeadline(t time.Time) error { return c.conn.SetDeadline(t) }
 
-// explain replaces the refusal of a port that this end did not close with the reason.
-func (c *Conn) explain(op string, err error) error {
-	switch {
-	case c.closed || !errors.Is(err, net.ErrClosed):
-	case c.port.Err() != nil:
-		return c.port.Err()
-	case c.loop.Closing():
-		return c.opError(op, core.ErrClosed)
-	}
-	return err
-}
+// SetReadDeadline makes reads fail from t on, one that waits included, with an
+// error that matches os.ErrDeadlineExceeded. The connection is unharmed, and the
+// zero time clears the deadline. Call it on the loop.
+func (c *Conn) SetReadDeadline(t time.Time) error { return c.conn.SetReadDeadline(t) }
 
-func (c *Conn) opError(op string, err error) error {
-	return &net.OpError{Op: op, Net: c.network, Source: c.LocalAddr(), Addr: c.RemoteAddr(), Err: err}
-}
+// SetWriteDeadline does the same for writes. Call it on the loop.
+func (c *Conn) SetWriteDeadline(t time.Time) error { return c.conn.SetWriteDeadline(t) }

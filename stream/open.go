@@ -9,6 +9,7 @@ import (
 
 	"github.com/axle/axle"
 	"github.com/axle/axle/coro"
+	"github.com/axle/axle/internal/coconn"
 	"github.com/axle/axle/internal/driver"
 	"github.com/axle/axle/port"
 )
@@ -23,15 +24,15 @@ var (
 // Only c itself may call it, and must close the connection in the end.
 func Dial(c *coro.Co, network, address string, o port.Options) (*Conn, error) {
 	o.HalfOpen = true
-	conn := newConn(c.Loop(), network, o)
-	co := conn.loop.Coroutine()
+	conn := &Conn{coconn.Conn{Settings: newSettings(c.Loop(), network, o)}}
+	co := conn.conn.Loop.Coroutine()
 	if co == nil {
-		return nil, &net.OpError{Op: "dial", Net: network, Err: errNoCoroutine}
+		return nil, &net.OpError{Op: "dial", Net: network, Err: coconn.ErrNoCoroutine}
 	}
 	if err := co.Err(); err != nil {
 		return nil, &net.OpError{Op: "dial", Net: network, Err: err}
 	}
-	conn.port = port.Dial(c.Loop(), network, address, conn.handle, o)
+	conn.conn.Port = port.Dial(c.Loop(), network, address, conn.handle, o)
 	if err := conn.awaitConnect("dial"); err != nil {
 		return nil, err
 	}
@@ -48,12 +49,12 @@ func Adopt(l *axle.Loop, f *os.File, o port.Options) (*Conn, error) {
 		return nil, &net.OpError{Op: "adopt", Net: network.Name, Err: errNoPeer}
 	}
 	o.HalfOpen = true
-	conn := newConn(l, network.Name, o)
+	conn := &Conn{coconn.Conn{Settings: newSettings(l, network.Name, o)}}
 	p, err := port.Adopt(l, f, conn.handle, o)
 	if err != nil {
 		return nil, err
 	}
-	conn.port, conn.datagrams = p, network.Datagram
+	conn.conn.Port, conn.conn.Datagrams = p, network.Datagram
 	return conn, nil
 }
 
@@ -63,7 +64,8 @@ func Adopt(l *axle.Loop, f *os.File, o port.Options) (*Conn, error) {
 // connection whose handshake for Options.TLS fails is dropped without a word.
 // Closing the returned listener leaves the connections open. Call it on the loop.
 func Serve(l *axle.Loop, network, address string, o port.Options, fn func(*coro.Co, *Conn) error) (*port.Port, error) {
-	if hasDatagrams(network) {
+	settings := newSettings(l, network, o)
+	if settings.Datagrams {
 		return nil, &net.OpError{Op: "listen", Net: network, Err: errNoConnections}
 	}
 	if fn == nil {
@@ -72,11 +74,10 @@ func Serve(l *axle.Loop, network, address string, o port.Options, fn func(*coro.
 	o.HalfOpen = true
 	return port.Listen(l, network, address, func(e port.Event) bool {
 		if e.Kind == port.Accept {
-			conn := newConn(l, network, o)
-			conn.port = e.Port
+			conn := &Conn{coconn.Conn{Settings: settings, Port: e.Port}}
 			e.Port.SetHandler(conn.handle)
 			coro.Spawn(l, func(c *coro.Co) error {
-				defer conn.close()
+				defer conn.conn.End()
 				if err := fn(c, conn); err != nil {
 					return fmt.Errorf("stream: serving %v: %w", conn.RemoteAddr(), err)
 				}
@@ -92,29 +93,20 @@ func Serve(l *axle.Loop, network, address string, o port.Options, fn func(*coro.
 // lost. A bufio.Reader in front of it must be empty or thrown away, since what it
 // holds was not protected. Call it from a coroutine, while no other reads.
 func (c *Conn) StartTLS(cfg *tls.Config) error {
-	if err := c.check("handshake", &c.reader); err != nil {
+	if err := c.conn.StartTLS(cfg); err != nil {
 		return err
-	}
-	if err := c.port.StartTLS(cfg); err != nil {
-		return c.explain("handshake", err)
 	}
 	return c.awaitConnect("handshake")
 }
 
 // ConnectionState returns what the TLS handshake agreed, and false if none has
 // succeeded. Call it on the loop.
-func (c *Conn) ConnectionState() (tls.ConnectionState, bool) { return c.port.ConnectionState() }
+func (c *Conn) ConnectionState() (tls.ConnectionState, bool) { return c.conn.Port.ConnectionState() }
 
 func (c *Conn) awaitConnect(op string) error {
-	for c.connected = false; !c.connected; {
-		err := c.gone(op)
-		if err == nil {
-			err = c.wait(op, &c.reader)
-		}
-		if err != nil {
-			c.Abort()
-			return err
-		}
+	err := c.conn.Await(op, port.Connect)
+	if err != nil {
+		c.Abort()
 	}
-	return nil
+	return err
 }
