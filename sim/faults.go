@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/axle/axle/internal/driver/simulated"
+	"github.com/axle/axle/internal/sim/world"
 )
 
 // Faults describe the whole network, loopback included, and the disks. The zero
@@ -66,12 +66,12 @@ func (w *World) SetLinkFaults(from, to string, f Faults) {
 	w.net.SetLinkFaults(w.machine(from), w.machine(to), w.checked(f))
 }
 
-func (w *World) checked(f Faults) simulated.Faults {
+func (w *World) checked(f Faults) world.Faults {
 	w.t.Helper()
 	if err := f.check(); err != nil {
 		w.t.Fatal(err)
 	}
-	return simulated.Faults{
+	return world.Faults{
 		Latency: f.Latency, Jitter: f.Jitter, Split: f.Split, Buffer: f.Buffer, Sockets: f.Sockets,
 		Refuse: f.Refuse, Reset: f.Reset, Loss: f.Loss, Reorder: f.Reorder, OffloadDelay: f.OffloadDelay,
 		DiskDelay: f.DiskDelay, DiskError: f.DiskError, DiskSize: f.DiskSize,
@@ -165,7 +165,7 @@ func (w *World) Crash(name string) {
 	w.machine(name).Crash()
 }
 
-func (w *World) machine(name string) *simulated.Machine {
+func (w *World) machine(name string) *world.Host {
 	w.t.Helper()
 	m := w.net.Find(name)
 	if m == nil {

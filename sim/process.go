@@ -8,7 +8,7 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/axle/axle/internal/driver/simulated"
+	"github.com/axle/axle/internal/sim/goroutines"
 )
 
 // grace is how long goroutines have to return, once their run has ended.
@@ -34,7 +34,7 @@ func (w *World) Go(host string, fn func(ctx context.Context, n *Net)) {
 		emptyPools()
 	}
 	w.hasProcesses = true
-	w.add(host).Go(func(ctx context.Context, p *simulated.Process) {
+	goroutines.Go(w.add(host), func(ctx context.Context, p *goroutines.Process) {
 		defer func() {
 			if v := recover(); v != nil {
 				w.t.Errorf("sim: host %s: panic: %v\n%s", host, v, debug.Stack())
@@ -65,7 +65,7 @@ func (w *World) linger() {
 //
 // Any goroutine of the run may use it. Calls that wait end only while the world
 // runs; on the test's own goroutine they run it, as a loop's Run does.
-type Net struct{ process *simulated.Process }
+type Net struct{ process *goroutines.Process }
 
 // DialContext connects, as [net.Dialer.DialContext] does.
 func (n *Net) DialContext(ctx context.Context, network, address string) (net.Conn, error) {

@@ -36,8 +36,8 @@ func (r *run) report(out io.Writer) {
 			fmt.Fprintln(out, f)
 		}
 	}
-	section(out, "The faults", w.net.Injected())
-	section(out, "The last events", w.net.Recent())
+	section(out, "The faults", w.net.History.Injected())
+	section(out, "The last events", w.net.History.Recent())
 	section(out, "Coroutines that still wait", w.waitingCoroutines())
 	if path := r.replay.timelinePath(); path != "" {
 		if err := r.draw(path); err != nil {
@@ -112,7 +112,7 @@ func (r replay) timelinePath() string {
 }
 
 func (r *run) draw(path string) error {
-	t := r.world.net.Timeline()
+	t := r.world.net.History.Timeline(r.world.net.Names())
 	t.Title, t.Replay = fmt.Sprintf("%s failed with seed %d", r.replay.test, r.replay.seed), r.replay.String()
 	var page bytes.Buffer
 	if err := t.Write(&page); err != nil {

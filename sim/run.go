@@ -8,7 +8,8 @@ import (
 	"testing/cryptotest"
 	"testing/synctest"
 
-	"github.com/axle/axle/internal/driver/simulated"
+	"github.com/axle/axle/internal/sim/kernel"
+	"github.com/axle/axle/internal/sim/world"
 )
 
 // run is one seed's.
@@ -86,12 +87,12 @@ func (r *run) begin(t *testing.T) {
 			t.Fatal("sim: under simtest, a test that simulates cannot be parallel")
 		}
 	}
-	net := simulated.NewWorld(seed)
+	net := world.New(seed, kernel.New)
 	net.Exact = Exact()
-	net.RememberUntil(t.Failed)
-	net.Trace(r.options.Trace)
+	net.History.RememberUntil(t.Failed)
+	net.History.Trace(r.options.Trace)
 	if os.Getenv(timelineVariable) != "" {
-		net.KeepTimeline()
+		net.History.KeepTimeline()
 	}
 	r.world, r.bubble = &World{t: t, net: net, chaos: newChaos(r.replay.seed, r.replay.faults)}, ownBubble()
 	r.watchdog.watched.Store(r)

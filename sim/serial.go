@@ -1,5 +1,7 @@
 package sim
 
+import "github.com/axle/axle/internal/sim/kernel"
+
 // Serial lays a cable between two serial devices, which ports then dial by their
 // paths, on the network "serial". Both hosts must exist, and may be the same.
 //
@@ -9,7 +11,7 @@ package sim
 // cable outlasts a crash. Call it from the test or a loop's callback.
 func (w *World) Serial(hostA, pathA, hostB, pathB string) {
 	w.t.Helper()
-	if err := w.net.Cable(w.machine(hostA), pathA, w.machine(hostB), pathB); err != nil {
+	if err := kernel.Cable(kernel.Of(w.machine(hostA)), pathA, kernel.Of(w.machine(hostB)), pathB); err != nil {
 		w.t.Fatalf("sim: %v", err)
 	}
 }
@@ -20,5 +22,5 @@ func (w *World) Serial(hostA, pathA, hostB, pathB string) {
 // callback.
 func (w *World) Unplug(host, path string) {
 	w.t.Helper()
-	w.machine(host).Unplug(path)
+	kernel.Of(w.machine(host)).Unplug(path)
 }

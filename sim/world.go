@@ -11,7 +11,8 @@ import (
 
 	"github.com/axle/axle"
 	"github.com/axle/axle/internal/core"
-	"github.com/axle/axle/internal/driver/simulated"
+	"github.com/axle/axle/internal/sim/loops"
+	"github.com/axle/axle/internal/sim/world"
 )
 
 // World is one run's hosts and the network between them. Its methods are for
@@ -19,7 +20,7 @@ import (
 // naming a host that does not exist, fails the test.
 type World struct {
 	t            *testing.T
-	net          *simulated.World
+	net          *world.World
 	loops        []*loop
 	hasProcesses bool
 	chaos        chaos
@@ -37,7 +38,7 @@ type World struct {
 // callback.
 func (w *World) Host(name string, o axle.Options) *axle.Loop {
 	w.t.Helper()
-	d := w.add(name).Open()
+	d := loops.Open(w.add(name), world.Loop)
 	engine, err := core.New(d, "sim", w.net.Seed(), core.Config{
 		Tick: o.Tick, PostLimit: o.PostLimit, Workers: o.Workers,
 		SlowTurn: o.SlowTurn, OnPanic: o.OnPanic, Logger: o.Logger, Debug: o.Debug,
@@ -53,9 +54,9 @@ func (w *World) Host(name string, o axle.Options) *axle.Loop {
 }
 
 // add returns the host of that name, which it adds if need be.
-func (w *World) add(name string) *simulated.Machine {
+func (w *World) add(name string) *world.Host {
 	w.t.Helper()
-	m, err := w.net.Machine(name)
+	m, err := w.net.Host(name)
 	if err != nil {
 		w.t.Fatalf("sim: %v", err)
 	}
@@ -81,7 +82,7 @@ func (w *World) Run(d time.Duration) error {
 // network event, with its time and its bytes. Runs with one seed have equal
 // digests, but the value may change between releases. Call it from the test or
 // a loop's callback.
-func (w *World) Digest() uint64 { return w.net.Digest() }
+func (w *World) Digest() uint64 { return w.net.History.Digest() }
 
 // stop takes the world back from the goroutines that the test left running it,
 // and ends the history that reports are made from.
@@ -118,7 +119,7 @@ type loop struct {
 	host string
 }
 
-// Kill implements simulated.Loop.
+// Kill implements world.Runner.
 func (l *loop) Kill() {
 	ended, cancel := context.WithCancel(context.Background())
 	cancel()
