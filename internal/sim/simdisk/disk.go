@@ -89,6 +89,9 @@ func (v *View) do(effect func(*Disk) error) error {
 // Faults returns those that now apply to the disk.
 func (v *View) Faults() Faults { return v.disk.host.DiskFaults() }
 
+// Now reads the clock that stamps the files.
+func (v *View) Now() time.Time { return v.disk.host.Now() }
+
 // MayFail takes a call's chance of failing with EIO. The caller then makes the
 // call only if the result is nil.
 func (v *View) MayFail(op, name string) error {

@@ -107,20 +107,6 @@ func (t tree) MkdirAll(name string, perm fs.FileMode) error {
 	return t.callAt("mkdir", name, func(p Path) error { return t.View.MkdirAll(p.Name, perm.Perm()) })
 }
 
-// MkdirAll makes a folder, and those above it, unless they exist.
-func (v *View) MkdirAll(name string, perm fs.FileMode) error {
-	var p Path
-	for part := range strings.SplitSeq(name, "/") {
-		p.Name += "/" + part
-		if err := v.Mkdir(p, perm); err != nil && !errors.Is(err, syscall.EEXIST) {
-			return err
-		}
-	}
-	p.Name += "/"
-	_, err := v.Stat(p)
-	return err
-}
-
 func (t tree) ReadDir(name string) (list []fs.DirEntry, err error) {
 	err = t.callAt("open", name, func(p Path) error {
 		f, err := t.Open(p, Mode{FolderOnly: true})

@@ -1,7 +1,9 @@
 package simdisk
 
 import (
+	"errors"
 	"io/fs"
+	"strings"
 	"syscall"
 )
 
@@ -30,6 +32,35 @@ func (v *View) Mkdir(p Path, perm fs.FileMode) error {
 		if err == nil {
 			d.create("mkdir", at, d.newNode(fs.ModeDir|perm))
 		}
+		return err
+	})
+}
+
+// MkdirAll makes a folder, and those above it, unless they exist.
+func (v *View) MkdirAll(name string, perm fs.FileMode) error {
+	var p Path
+	for part := range strings.SplitSeq(name, "/") {
+		p.Name += "/" + part
+		if err := v.Mkdir(p, perm); err != nil && !errors.Is(err, syscall.EEXIST) {
+			return err
+		}
+	}
+	p.Name += "/"
+	_, err := v.Stat(p)
+	return err
+}
+
+// Provide makes a folder that is missing, as if it had been there since the disk was made.
+func (v *View) Provide(name string, perm fs.FileMode) error {
+	if _, missing := v.Missing(Path{Name: "/" + name}); !missing {
+		return nil
+	}
+	if err := v.MkdirAll(name, perm); err != nil {
+		return err
+	}
+	return v.do(func(d *Disk) error {
+		n, err := d.findExisting(Path{Name: name})
+		d.journal.commit(func(_ int, m move) bool { return m.node == n })
 		return err
 	})
 }

@@ -1,0 +1,7 @@
+// Package filecalls answers the system calls that a simulated program makes on
+// files: paths, descriptors, locks and mappings, over its host's [simdisk.Disk].
+// Where the disk has nothing, it also shows /dev, /proc and the time zones.
+//
+// It touches no real file. The only real thing that it makes is the memory behind
+// a mapping.
+package filecalls

@@ -1,0 +1,4 @@
+package filecalls
+
+// largeFile is the kernel's O_LARGEFILE, which it sets on every open file.
+const largeFile = 0o400000

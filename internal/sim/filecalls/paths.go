@@ -1,0 +1,217 @@
+//go:build linux && (amd64 || arm64)
+
+package filecalls
+
+import (
+	"io/fs"
+	"path"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/axle/axle/internal/sim/simdisk"
+)
+
+// place is a path on the host's disk, or among the system's files.
+type place struct {
+	view *simdisk.View
+	path simdisk.Path
+}
+
+// locate finds out where a path leads that starts in the folder with a descriptor.
+// On the disk, the call under way takes its chance of failing.
+func (p *Process) locate(folder, address, flags uintptr) (place, error) {
+	name, err := p.loadPath(address)
+	if err != nil {
+		return place{}, err
+	}
+	at, err := p.locateName(folder, simdisk.Path{Name: name, NoFollow: flags&unix.AT_SYMLINK_NOFOLLOW != 0})
+	if err == nil && at.view == p.host.view {
+		err = at.view.MayFail(p.call.op, name)
+	}
+	return at, err
+}
+
+func (p *Process) locateName(folder uintptr, to simdisk.Path) (place, error) {
+	if !path.IsAbs(to.Name) && to.Name != "" {
+		from, err := p.folderOf(folder)
+		if err != nil {
+			return place{}, err
+		}
+		if from.isOnDisk() {
+			to.From = from.file
+		} else {
+			to.Name = path.Join(from.file.Path(), to.Name)
+		}
+	}
+	if absolute, missing := p.host.view.Missing(to); missing {
+		if view := p.systemView(absolute); view != nil {
+			return place{view, simdisk.Path{Name: absolute, NoFollow: to.NoFollow}}, nil
+		}
+	}
+	return place{p.host.view, to}, nil
+}
+
+func (p *Process) folderOf(fd uintptr) (*File, error) {
+	if descriptor(fd) == unix.AT_FDCWD {
+		return p.folder, nil
+	}
+	f, err := p.guest.File(descriptor(fd))
+	if err == nil && f == nil {
+		err = unix.ENOTDIR
+	}
+	return f, err
+}
+
+// locateToChange is locate for a call that makes, removes or renames the last name.
+func (p *Process) locateToChange(folder, address uintptr) (simdisk.Path, error) {
+	at, err := p.locate(folder, address, unix.AT_SYMLINK_NOFOLLOW)
+	if err == nil && at.view != p.host.view && !strings.HasPrefix(at.path.Name, "/etc/") {
+		err = unix.EROFS
+	}
+	return at.path, err
+}
+
+// workingFolder is AT_FDCWD as an argument.
+const workingFolder = uintptr(uint32(1<<32 + unix.AT_FDCWD))
+
+// onPath gives a call the file that a path names, or the folder's own descriptor
+// with AT_EMPTY_PATH.
+func (p *Process) onPath(folder, address, flags uintptr, do func(*File) (int, error)) (int, error) {
+	if flags&unix.AT_EMPTY_PATH != 0 {
+		if name, err := p.loadPath(address); err == nil && name == "" {
+			f, err := p.folderOf(folder)
+			if err != nil {
+				return 0, err
+			}
+			return do(f)
+		}
+	}
+	at, err := p.locate(folder, address, flags)
+	if err != nil {
+		return 0, err
+	}
+	f, err := p.open(at, simdisk.Mode{Handle: true}, unix.O_PATH)
+	if err != nil {
+		return 0, err
+	}
+	defer f.release()
+	return do(f)
+}
+
+func (p *Process) mkdirat(a Args) (int, error) {
+	to, err := p.locateToChange(a[0], a[1])
+	if err != nil {
+		return 0, err
+	}
+	return 0, p.host.view.Mkdir(to, permissions(a[2]&^p.umask)&(fs.ModePerm|fs.ModeSticky))
+}
+
+func (p *Process) unlinkat(a Args) (int, error) {
+	to, err := p.locateToChange(a[0], a[1])
+	switch {
+	case a[2]&^unix.AT_REMOVEDIR != 0:
+		return 0, unix.EINVAL
+	case err != nil:
+		return 0, err
+	case a[2] == unix.AT_REMOVEDIR:
+		return 0, p.host.view.Rmdir(to)
+	}
+	return 0, p.host.view.Unlink(to)
+}
+
+func (p *Process) renameat(a Args) (int, error) {
+	a[4] = 0
+	return p.renameat2(a)
+}
+
+func (p *Process) renameat2(a Args) (int, error) {
+	if a[4]&^unix.RENAME_NOREPLACE != 0 {
+		return 0, unix.EINVAL
+	}
+	from, err := p.locateToChange(a[0], a[1])
+	if err != nil {
+		return 0, err
+	}
+	to, err := p.locateToChange(a[2], a[3])
+	if err != nil {
+		return 0, err
+	}
+	return 0, p.host.view.Rename(from, to, a[4] == 0)
+}
+
+func (p *Process) linkat(a Args) (int, error) {
+	if a[4]&^unix.AT_SYMLINK_FOLLOW != 0 {
+		return 0, unix.EINVAL
+	}
+	from, err := p.locateToChange(a[0], a[1])
+	if err != nil {
+		return 0, err
+	}
+	to, err := p.locateToChange(a[2], a[3])
+	if err != nil {
+		return 0, err
+	}
+	from.NoFollow = a[4] == 0
+	return 0, p.host.view.Link(from, to)
+}
+
+func (p *Process) symlinkat(a Args) (int, error) {
+	target, err := p.loadPath(a[0])
+	if err != nil {
+		return 0, err
+	}
+	to, err := p.locateToChange(a[1], a[2])
+	if err != nil {
+		return 0, err
+	}
+	return 0, p.host.view.Symlink(target, to)
+}
+
+func (p *Process) readlinkat(a Args) (int, error) {
+	size := int(int32(a[3]))
+	if size <= 0 {
+		return 0, unix.EINVAL
+	}
+	at, err := p.locate(a[0], a[1], unix.AT_SYMLINK_NOFOLLOW)
+	if err != nil {
+		return 0, err
+	}
+	target, err := at.view.Readlink(at.path)
+	if err != nil {
+		return 0, err
+	}
+	size = min(size, len(target))
+	return size, p.guest.Store(a[2], []byte(target[:size]))
+}
+
+func (p *Process) getcwd(a Args) (int, error) {
+	name := p.folder.file.Path() + "\x00"
+	if i, err := p.folder.file.Stat(); err != nil || i.Links == 0 {
+		return 0, unix.ENOENT
+	}
+	if uintptr(len(name)) > a[1] {
+		return 0, unix.ERANGE
+	}
+	return len(name), p.guest.Store(a[0], []byte(name))
+}
+
+func (p *Process) chdir(a Args) (int, error) {
+	return p.onPath(workingFolder, a[0], 0, func(f *File) (int, error) { return f.fchdir(a) })
+}
+
+func (f *File) fchdir(Args) (int, error) {
+	if !f.kind.IsDir() {
+		return 0, unix.ENOTDIR
+	}
+	f.holders++
+	f.process.folder.release()
+	f.process.folder = f
+	return 0, nil
+}
+
+func (p *Process) setUmask(a Args) (int, error) {
+	old := p.umask
+	p.umask = a[0] & 0o777
+	return int(old), nil
+}
