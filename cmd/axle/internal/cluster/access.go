@@ -1,7 +1,9 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 
 	promconfig "github.com/prometheus/common/config"
 	etcd "go.etcd.io/etcd/client/v3"
@@ -48,7 +50,7 @@ func (a *Access) Verify(b setting.Block) {
 // apply reads the files anew, so that a new connection has the present credentials.
 func (a *Access) apply(c *etcd.Config) (err error) {
 	if a == nil {
-		return nil
+		a = new(Access)
 	}
 	c.Username, c.Password = a.Username, string(a.Password)
 	if a.PasswordFile != "" {
@@ -56,8 +58,8 @@ func (a *Access) apply(c *etcd.Config) (err error) {
 			return fmt.Errorf("password_file: %w", err)
 		}
 	}
-	if a.TLS != nil {
-		c.TLS, err = probe.OwnTLS(a.TLS)
+	if a.TLS != nil || strings.HasPrefix(c.Endpoints[0], "https:") { // The client's default would accept weak certificates.
+		c.TLS, err = probe.OwnTLS(cmp.Or(a.TLS, new(promconfig.TLSConfig)))
 	}
 	return err
 }

@@ -129,11 +129,3 @@ modules:
 		}
 	}
 }
-
-func TestDisplayAddressLeavesOthersAlone(t *testing.T) {
-	for _, address := range []string{"a:1", "@abstract", "http://a:8080/@me", "http://me@a", "a:80/?mail=b:c@d", "/run/user@1.sock"} {
-		if got := setting.DisplayAddress(address); got != address {
-			t.Errorf("%q became %q", address, got)
-		}
-	}
-}

@@ -2,7 +2,6 @@ package discovery
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"mime"
@@ -13,7 +12,7 @@ import (
 
 	promconfig "github.com/prometheus/common/config"
 
-	"github.com/axle/axle/cmd/axle/internal/probe"
+	"github.com/axle/axle/cmd/axle/internal/probers/client"
 	"github.com/axle/axle/cmd/axle/internal/setting"
 )
 
@@ -56,23 +55,26 @@ func (h *HTTP) Origin(env Env) Origin {
 	return Origin{Source: refresher{h.Interval, read}, Name: h.URL.String(), Key: string(h.URL)}
 }
 
+// newClient returns a client that treats credentials and certificates as probes do.
+func (h *HTTP) newClient(dial client.Dial) *http.Client {
+	c := &http.Client{Transport: &client.Peer{Settings: &h.Client, Options: client.Options{Dial: dial, HTTP2: h.Client.EnableHTTP2}}}
+	if !h.Client.FollowRedirects {
+		c.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	}
+	return c
+}
+
 func (h *HTTP) fetch(ctx context.Context, env Env) ([]Target, error) {
-	// A new client reads its certificates again, and recovers from a file that was missing.
-	loadTLS := func(_ context.Context, c *promconfig.TLSConfig, _ ...promconfig.TLSConfigOption) (*tls.Config, error) {
-		return probe.OwnTLS(c)
-	}
-	client, err := promconfig.NewClientFromConfig(setting.CloneClient(h.Client), "http_sd", promconfig.WithNewTLSConfigFunc(loadTLS),
-		promconfig.WithKeepAlivesDisabled(), promconfig.WithUserAgent(env.UserAgent), promconfig.WithDialContextFunc(env.Net.DialContext))
-	if err != nil {
-		return nil, err
-	}
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, string(h.URL), nil)
 	if err != nil {
 		return nil, err
 	}
+	request.Header.Set("User-Agent", env.UserAgent)
 	request.Header.Set("Accept", "application/json")
 	request.Header.Set("X-Prometheus-Refresh-Interval-Seconds", strconv.FormatFloat(h.Interval.Seconds(), 'f', -1, 64))
-	response, err := client.Do(request)
+	response, err := h.newClient(client.Dial(env.Net.DialContext).Until(ctx)).Do(request)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		return nil, failed.Err // without the URL, whose query may hold a token
 	} else if err != nil {

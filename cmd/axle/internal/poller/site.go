@@ -14,6 +14,7 @@ import (
 	toolkit "github.com/prometheus/exporter-toolkit/web"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/axle/axle/cmd/axle/internal/probe"
 	"github.com/axle/axle/cmd/axle/internal/setting"
 )
 
@@ -98,10 +99,26 @@ func (s *site) localURL() string {
 }
 
 func (s *site) serve(server *http.Server, logger *slog.Logger) error {
+	server.Handler = refuseWeakClients(server.Handler)
 	if len(s.listeners) == 0 {
 		return toolkit.ListenAndServe(server, s.flags, logger)
 	}
 	return toolkit.ServeMultiple(s.listeners, server, s.flags, logger)
+}
+
+// refuseWeakClients turns away the client certificates that only the command's GODEBUG settings let through the
+// handshake. The toolkit makes the TLS settings itself, and has no hook for that.
+func refuseWeakClients(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.TLS != nil {
+			if err := probe.RefuseWeakChains(r.TLS.VerifiedChains); err != nil {
+				w.Header().Set("Connection", "close")
+				http.Error(w, err.Error(), http.StatusForbidden)
+				return
+			}
+		}
+		next.ServeHTTP(w, r)
+	})
 }
 
 func (s *site) close() {

@@ -75,6 +75,24 @@ type situated struct {
 func (s *situated) Error() string { return s.doing + ": " + messageFor(s.err) }
 func (s *situated) Unwrap() error { return s.err }
 
+// Without returns an error like err, whose text does not show the secrets.
+func Without(err error, secrets []string) error {
+	var r Report
+	r.HideLong(secrets...)
+	if text := string(r.Scrub([]byte(err.Error()))); text != err.Error() {
+		return &scrubbed{text, err}
+	}
+	return err
+}
+
+type scrubbed struct {
+	text string
+	err  error
+}
+
+func (s *scrubbed) Error() string { return s.text }
+func (s *scrubbed) Unwrap() error { return s.err }
+
 // winsockTimeout is WSAETIMEDOUT, whose Timeout method says no.
 const winsockTimeout = syscall.Errno(10060)
 
@@ -183,13 +201,14 @@ func isTimeout(err error) bool {
 
 // messageFor leaves out URLs and bodies, which may hold credentials.
 func messageFor(err error) string {
-	if has[*situated](err) {
+	request, ofRequest := errors.AsType[*url.Error](err)
+	if has[*situated](err) && (!ofRequest || !has[*situated](request.Err)) {
 		return err.Error()
 	}
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		return fmt.Sprintf("the OAuth 2 server answered with status %d", refusal.Response.StatusCode)
 	}
-	if request, ok := errors.AsType[*url.Error](err); ok {
+	if ofRequest {
 		return messageFor(request.Err)
 	}
 	switch {

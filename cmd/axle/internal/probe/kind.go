@@ -67,6 +67,9 @@ type (
 	// Guarded is a Kind whose secrets --allow-targets does not cover. Only the module's own allow_targets does.
 	Guarded interface{ Guarded() }
 
+	// IgnoresHostname is a Kind that admits a hostname and does nothing with it, as blackbox_exporter's does.
+	IgnoresHostname interface{ IgnoresHostname() }
+
 	// Slow is a Kind that needs more than the usual time where a module sets none.
 	Slow interface{ DefaultTimeout() time.Duration }
 

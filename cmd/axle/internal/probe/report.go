@@ -21,9 +21,9 @@ type Report struct {
 	columns           *columnSet
 }
 
-// Add adds a sample. Those of one Desc must be added together, and labels be sorted by name.
+// Add adds a sample. Those of one Desc must be added together, and labels be sorted by name. Their control characters are spelled out.
 func (p *Report) Add(d *Desc, value float64, labels ...Label) {
-	p.samples = append(p.samples, Sample{Desc: d, Labels: labels, Value: value})
+	p.samples = append(p.samples, Sample{Desc: d, Labels: spellLabels(labels), Value: value})
 }
 
 // SetReadings sets the samples that come from sensors.
@@ -66,6 +66,15 @@ func (p *Report) Quote(text []byte) {
 func (p *Report) Hide(secrets ...string) {
 	for _, secret := range secrets {
 		p.log.secrets = append(p.log.secrets, secretParts(secret)...)
+	}
+}
+
+// HideLong is Hide for values that may be no secrets at all, of which short ones would blot out ordinary text.
+func (p *Report) HideLong(values ...string) {
+	for _, value := range values {
+		if len(value) >= shortestPart {
+			p.Hide(value)
+		}
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/axle/axle"
+	"github.com/axle/axle/cmd/axle/internal/setting"
 	"github.com/axle/axle/coro"
 	"github.com/axle/axle/port"
 	"github.com/axle/axle/stream"
@@ -29,8 +30,9 @@ type Run struct {
 	held    Held
 	done    func(Result)
 	stopper Stopper
-	witness *Witness
 	err     error
+
+	certificates *PeerCertificates // see WatchTLS
 
 	started time.Time
 	queued  time.Duration // spent waiting for lanes, which does not count
@@ -89,6 +91,7 @@ func (r *Run) Finish(err error) {
 func (r *Run) start(t *Target, done func(Result)) {
 	r.Env, r.Target, r.Hostname, r.of, r.held, r.done = t.on.env, t.address, t.hostname, t, t.held, done
 	r.started = r.Loop.Now()
+	r.HideLong(setting.SecretsIn(t.address)...)
 	r.pulse.enter(r.started)
 	r.expireIn(t.timeout)
 	if starter, ok := t.on.prober.(Starter); ok {
@@ -141,8 +144,8 @@ func (r *Run) end() {
 	if r.canceled {
 		r.Report, r.err = Report{}, errCanceled
 	}
-	if r.witness != nil && r.err != nil && ReasonOf(r.err) == TLS {
-		r.witness.Testify(&r.Report)
+	if r.certificates != nil && !r.canceled {
+		r.certificates.AddTo(&r.Report)
 	}
 	now := r.Loop.Now()
 	r.pulse.inFlight--

@@ -64,32 +64,35 @@ func firstExpiry(certificates []*x509.Certificate) time.Time {
 	return first
 }
 
-// Witness keeps what a server showed in a handshake, which is worth reporting
+// PeerCertificates keeps what a server showed in a handshake, which is worth reporting
 // though the handshake or the request then fails. Any goroutine may use it.
-type Witness struct {
-	certificates atomic.Pointer[[]*x509.Certificate]
+type PeerCertificates struct {
+	seen atomic.Pointer[[]*x509.Certificate]
 }
 
 // Config returns a copy of a module's TLS settings for one connection. The name counts unless they have their own.
-func (w *Witness) Config(module *tls.Config, serverName string) *tls.Config {
+func (w *PeerCertificates) Config(module *tls.Config, serverName string) *tls.Config {
 	c := module.Clone()
 	c.ServerName = cmp.Or(c.ServerName, ASCIIHost(serverName))
 	c.VerifyConnection = func(state tls.ConnectionState) error {
-		w.certificates.Store(&state.PeerCertificates)
+		w.seen.Store(&state.PeerCertificates)
 		return nil
 	}
 	return c
 }
 
-// WatchTLS is Witness.Config for a probe with one connection. If it fails as TLS, it reports the certificates.
+// WatchTLS is PeerCertificates.Config for a probe with one connection, which reports the certificates however it ends.
 func (r *Run) WatchTLS(module *tls.Config, serverName string) *tls.Config {
-	r.witness = new(Witness)
-	return r.witness.Config(module, serverName)
+	r.ReportCertificates(new(PeerCertificates))
+	return r.certificates.Config(module, serverName)
 }
 
-// Testify adds the certificates that were seen since its last call, unless the report has some.
-func (w *Witness) Testify(p *Report) {
-	if seen := w.certificates.Swap(nil); seen != nil && !p.hasCertificates() {
+// ReportCertificates has the run report what c holds when it ends.
+func (r *Run) ReportCertificates(c *PeerCertificates) { r.certificates = c }
+
+// AddTo adds the certificates that were seen since its last call, unless the report has some.
+func (w *PeerCertificates) AddTo(p *Report) {
+	if seen := w.seen.Swap(nil); seen != nil && !p.hasCertificates() {
 		p.AddCertificates(*seen)
 	}
 }

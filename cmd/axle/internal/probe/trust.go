@@ -101,7 +101,7 @@ func buildTLS(c *promconfig.TLSConfig) (*tls.Config, error) {
 		reachOldDevices(config)
 		return config, nil
 	}
-	config.VerifyPeerCertificate = refuseWeakCertificates
+	config.VerifyPeerCertificate = func(_ [][]byte, chains [][]*x509.Certificate) error { return RefuseWeakChains(chains) }
 	if needsSystemRoots(c) {
 		// Go remembers a failure to load them, such as a lack of descriptors, for good. This call tries again.
 		if config.RootCAs, err = x509.SystemCertPool(); err != nil {
@@ -121,9 +121,9 @@ func reachOldDevices(config *tls.Config) {
 	}
 }
 
-// refuseWeakCertificates refuses what Go would, were it not for the command's GODEBUG settings.
-func refuseWeakCertificates(_ [][]byte, chains [][]*x509.Certificate) error {
-	if slices.ContainsFunc(chains, func(chain []*x509.Certificate) bool { return weaknessOf(chain) == nil }) {
+// RefuseWeakChains refuses the verified chains that Go would, were it not for the command's GODEBUG settings.
+func RefuseWeakChains(chains [][]*x509.Certificate) error {
+	if len(chains) == 0 || slices.ContainsFunc(chains, func(chain []*x509.Certificate) bool { return weaknessOf(chain) == nil }) {
 		return nil
 	}
 	return &tls.CertificateVerificationError{UnverifiedCertificates: chains[0], Err: weaknessOf(chains[0])}

@@ -7,14 +7,6 @@ import (
 	promconfig "github.com/prometheus/common/config"
 )
 
-// CloneClient returns client settings for one transport, which writes to those that it is given.
-func CloneClient(c promconfig.HTTPClientConfig) promconfig.HTTPClientConfig {
-	if c.OAuth2 != nil {
-		c.OAuth2 = new(*c.OAuth2)
-	}
-	return c
-}
-
 // verifyPrometheus is Verify for the types of prometheus/common, which have none.
 func verifyPrometheus(b Block, settings any) {
 	switch c := settings.(type) {

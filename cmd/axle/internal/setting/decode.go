@@ -20,6 +20,10 @@ type Defaulter interface{ SetDefaults() }
 // Verifier is a struct with rules beyond the types of its fields. Those that it inlines are verified first.
 type Verifier interface{ Verify(Block) }
 
+// Tolerant is a struct that embeds settings, where stored files may break the rules of the structs that those
+// settings inline. Such a mistake is a warning, and disables nothing.
+type Tolerant interface{ Tolerant() }
+
 // Open is a struct with keys beyond its fields, which its Verify decodes.
 type Open interface{ OtherKeys() []string }
 
@@ -43,6 +47,7 @@ type decoder struct {
 
 	// Of the section that is being read.
 	lenient  bool
+	tolerant bool
 	disabled []string
 }
 
@@ -60,7 +65,12 @@ func Decode(r *Report, file string, text []byte, into any, name string) (empty b
 }
 
 func (d *decoder) errorf(line int, format string, args ...any) {
-	switch d.mistakes++; {
+	if d.tolerant {
+		d.warnf(line, format, args...)
+		return
+	}
+	d.mistakes++
+	switch {
 	case d.budget < 0:
 	case d.lenient:
 		d.disablef(line, format, args...)
@@ -74,7 +84,8 @@ func (d *decoder) warnf(line int, format string, args ...any) {
 }
 
 func (d *decoder) disablef(line int, format string, args ...any) {
-	if d.warnf(line, format, args...); d.disabled == nil {
+	d.warnf(line, format, args...)
+	if d.disabled == nil && !d.tolerant {
 		d.disabled = []string{fmt.Sprintf("has a mistake on line %d", line)}
 	}
 }

@@ -69,7 +69,10 @@ func verifyInlined(b Block, v reflect.Value) {
 		switch {
 		case !isInline(f, reflect.Struct):
 		case f.Anonymous && reflect.PointerTo(f.Type).Implements(reflect.TypeFor[Verifier]()):
-			verifyInlined(b, field) // Its own Verify is the outer struct's, or is for that one to call.
+			// Its own Verify is the outer struct's, or is for that one to call.
+			_, b.d.tolerant = reflect.TypeAssert[Tolerant](v.Addr())
+			verifyInlined(b, field)
+			b.d.tolerant = false
 		default:
 			verify(b, field)
 		}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"net/http"
-	"net/url"
 	"reflect"
 	"slices"
 	"strings"
@@ -125,36 +124,3 @@ func hideValues(n *yaml.Node) {
 }
 
 func hideInURL(n *yaml.Node) { n.Value = DisplayURL(n.Value) }
-
-// DisplayURL is DisplayAddress for a URL whose query may hold a credential too.
-func DisplayURL(address string) string {
-	address, _, hasQuery := strings.Cut(DisplayAddress(address), "?")
-	if hasQuery {
-		return address + "?" + Hidden
-	}
-	return address
-}
-
-// DisplayAddress returns a target's address without the password that a URL
-// may hold. It is the form for labels, pages and logs.
-func DisplayAddress(address string) string {
-	if !strings.Contains(address, "@") {
-		return address
-	}
-	start := 0
-	if scheme, _, found := strings.Cut(address, "://"); found && !strings.ContainsAny(scheme, "/?@") {
-		start = len(scheme) + len("://")
-	}
-	authority := address[start:]
-	// A password with a bare "/" makes the URL invalid, and is hidden all the same.
-	if end := strings.IndexAny(authority, "/?#"); end >= 0 {
-		if _, err := url.Parse("//" + authority[:end]); err == nil {
-			authority = authority[:end]
-		}
-	}
-	colon, at := strings.Index(authority, ":"), strings.LastIndex(authority, "@")
-	if colon < 0 || colon > at {
-		return address
-	}
-	return address[:start+colon] + ":xxxxx" + address[start+at:]
-}

@@ -20,6 +20,7 @@ type Rules struct {
 	Required  string `yaml:"fail_if_body_json_not_matches_cel,omitempty"`
 
 	forbidden, required cel.Program
+	mistake             error // in an expression, where that has not disabled the module
 }
 
 var descFailed = &probe.Desc{Name: "probe_failed_due_to_cel", Help: "1 if a CEL expression failed the probe."}
@@ -34,7 +35,8 @@ func (u *Rules) Verify(b setting.Block) {
 		}
 		program, err := compile(expression)
 		if err != nil {
-			b.Disablef(key, "%s is not a valid condition: %v", key, err)
+			u.mistake = probe.Failf(probe.Local, "%s is not a valid condition: %v", key, err)
+			b.Disablef(key, "%v", u.mistake)
 		}
 		return program
 	}
@@ -75,8 +77,8 @@ func (u *Rules) Report(r *probe.Report, err error) {
 
 // Judge returns nil if the body passes. An expression may compute until ctx ends, so if there is any, call it off the loop.
 func (u *Rules) Judge(ctx context.Context, body []byte) error {
-	if !u.Any() {
-		return nil
+	if !u.Any() || u.mistake != nil {
+		return u.mistake
 	}
 	if err := u.judge(ctx, body); err != nil {
 		return verdict{err}

@@ -103,3 +103,21 @@ func (r *secretReader) read(text promconfig.Secret, file, ref string) string {
 	}
 	return strings.TrimSpace(string(contents))
 }
+
+// Secrets returns what a server may repeat of the credentials in a header, for probe.Report.HideLong.
+func Secrets(c *promconfig.HTTPClientConfig, header http.Header) (secrets []string) {
+	for name, values := range header {
+		for _, value := range values {
+			if _, credentials, found := strings.Cut(value, " "); found && strings.HasSuffix(name, "Authorization") {
+				value = credentials
+			}
+			if IsSecretHeader(c, name) {
+				secrets = append(secrets, value)
+			}
+		}
+	}
+	if _, password, ok := (&http.Request{Header: header}).BasicAuth(); ok {
+		secrets = append(secrets, password)
+	}
+	return secrets
+}

@@ -26,13 +26,13 @@ func Token(ctx context.Context, o *promconfig.OAuth2, dial Dial, userAgent strin
 	life, end := context.WithCancel(ctx)
 	defer end()
 	transport := promconfig.NewUserAgentRoundTripper(userAgent, NewTransport(config, Options{Dial: dial.Until(life), Proxy: o.ProxyConfig}))
-	source, err := tokenSource(context.WithValue(context.Background(), oauth2.HTTPClient, &http.Client{Transport: transport}), o)
+	source, err := tokenSource(context.WithValue(context.Background(), oauth2.HTTPClient, &http.Client{Transport: transport, CheckRedirect: followTrusted}), o)
 	if err != nil {
 		return nil, err
 	}
 	token, err := source.Token()
 	if err != nil {
-		return nil, cmp.Or(ctx.Err(), err)
+		return nil, probe.During("asking for an OAuth 2 token", cmp.Or(ctx.Err(), err))
 	}
 	return token, nil
 }

@@ -11,12 +11,13 @@ import (
 	"github.com/axle/axle/cmd/axle/internal/probe"
 )
 
-// Peer is the transport of a prober that talks to one host and follows no redirect to another. It adds the module's
-// credentials to every request, and follows changes to their files. Its calls block, and any goroutine may make them.
+// Peer is the transport of a client that talks to one host. It adds the module's credentials to every request, and
+// follows changes to their files. A redirect to another host, or out of TLS, gets none.
+// Its calls block, and any goroutine may make them.
 type Peer struct {
-	Settings *promconfig.HTTPClientConfig
-	Options  Options // but for Proxy, which comes from Settings
-	Witness  probe.Witness
+	Settings     *promconfig.HTTPClientConfig
+	Options      Options // but for Proxy, which comes from Settings
+	Certificates probe.PeerCertificates
 
 	mu        sync.Mutex
 	config    *tls.Config // that transport was made from
@@ -28,11 +29,17 @@ type Peer struct {
 func (p *Peer) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	transport, err := p.current()
-	if err == nil {
+	if !isTrusted(request) {
+		request.Header.Del("Referer") // its query may hold a token
+	} else if err == nil {
 		err = p.authorize(request)
 	}
 	if err == nil {
-		return transport.RoundTrip(request)
+		response, err := transport.RoundTrip(request)
+		if err != nil { // It may quote an answer that repeats the request.
+			err = probe.Without(err, Secrets(p.Settings, request.Header))
+		}
+		return response, err
 	}
 	if request.Body != nil {
 		request.Body.Close()
@@ -53,7 +60,7 @@ func (p *Peer) current() (*Transport, error) {
 		}
 		o := p.Options
 		o.Proxy = p.Settings.ProxyConfig
-		p.config, p.transport = config, NewTransport(p.Witness.Config(config, ""), o)
+		p.config, p.transport = config, NewTransport(p.Certificates.Config(config, ""), o)
 	}
 	return p.transport, nil
 }

@@ -160,7 +160,29 @@ func (a *asker) unpack(message []byte, id uint16, answer *dns.Msg) (foreign stri
 	case err != nil:
 		return "", probe.Failf(probe.Parse, "the answer is malformed: %w", err)
 	}
-	return "", nil
+	return "", flawOf(message, answer)
+}
+
+// flawOf finds what the library lets pass in a message that it could unpack.
+func flawOf(message []byte, answer *dns.Msg) error {
+	const countsAt = 4
+	if answer.Opcode != dns.OpcodeQuery {
+		return probe.Failf(probe.Parse, "the answer has opcode %d, and so is not that of a query", answer.Opcode)
+	}
+	if answer.Truncated {
+		return nil
+	}
+	for i, held := range []int{len(answer.Question), len(answer.Answer), len(answer.Ns), len(answer.Extra)} {
+		// Some servers refuse a query with a copy of its header alone.
+		refusal := i == 0 && answer.Rcode != dns.RcodeSuccess
+		if promised := int(binary.BigEndian.Uint16(message[countsAt+2*i:])); held != promised && !refusal {
+			return probe.Failf(probe.Parse, "the answer is malformed: a section holds %d of the %d entries that the header claims", held, promised)
+		}
+	}
+	if len(answer.Question) == 0 && answer.Rcode == dns.RcodeSuccess {
+		return probe.Failf(probe.Parse, "the answer does not repeat the question")
+	}
+	return nil
 }
 
 func sameQuestion(a, b dns.Question) bool {

@@ -22,8 +22,8 @@ type rules struct {
 	Wanted   []*regexp.Regexp `yaml:"fail_if_none_matches_regexp,omitempty"` // one record must match one
 }
 
-// judge records the answer, and applies the module's rules to it. A truncated
-// answer is judged by what it holds, since the probe is of one transport.
+// judge records the answer, and applies the module's rules to it. A truncated answer is not fetched
+// again, since the probe is of one transport. It passes only the rules that its missing records cannot break.
 func (s *settings) judge(r *probe.Report, m *dns.Msg) error {
 	r.Note("answer: " + codeName(m.Rcode))
 	if m.Truncated {
@@ -47,11 +47,18 @@ func (s *settings) judge(r *probe.Report, m *dns.Msg) error {
 			err = section.rules.judge(section.name, lines)
 		}
 	}
-	if err != nil && m.Truncated && probe.ReasonOf(err) == probe.Mismatch {
+	switch {
+	case !m.Truncated:
+	case err != nil && probe.ReasonOf(err) == probe.Mismatch:
 		return probe.Failf(probe.Limit, "%v, but the answer is truncated; %s", err, useTCP)
+	case err == nil && (s.Answer.needAll() || s.Authority.needAll() || s.Additional.needAll()):
+		return probe.Failf(probe.Limit, "the answer is truncated, and the rules are about every record; %s", useTCP)
 	}
 	return err
 }
+
+// needAll reports whether a record that was left out could break a rule.
+func (u *rules) needAll() bool { return len(u.Forbidden)+len(u.AllMatch)+len(u.Required) > 0 }
 
 func (u *rules) judge(section string, records []string) error {
 	for _, pattern := range u.Forbidden {

@@ -68,7 +68,7 @@ func (s *settings) verifyQuestion(b setting.Block) {
 		return
 	}
 	s.question = dns.Question{
-		Name:   dns.Fqdn(s.Name),
+		Name:   dns.Fqdn(probe.ASCIIHost(s.Name)),
 		Qtype:  lookUp(b, "query_type", s.Type, dns.StringToType),
 		Qclass: lookUp(b, "query_class", s.Class, dns.StringToClass),
 	}
@@ -98,13 +98,14 @@ func (*settings) Reach() probe.Reach { return probe.Network }
 func (*settings) HoldsSecret() bool  { return false }
 
 func (s *settings) Labels() []string {
-	if s.OverTLS { // A certificate that fails verification is reported.
+	if s.OverTLS {
 		return append([]string{"phase"}, probe.TLSLabels...)
 	}
 	return []string{"phase"}
 }
 
 func (*settings) AdmitHostname(string, func(string) bool) error { return nil }
+func (*settings) IgnoresHostname()                              {}
 
 func (s *settings) Endpoint(target string) (host, port string, err error) {
 	if host, port, err = probe.SplitAddress(target); err == nil {

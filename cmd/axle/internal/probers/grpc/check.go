@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -73,13 +74,18 @@ func (c *checker) prepare(r *probe.Run) (*call, error) {
 	if err != nil {
 		return nil, err
 	}
-	call := &call{settings: c.settings, net: r.Net, userAgent: r.UserAgent, authority: net.JoinHostPort(host, port)}
+	name, _, _ := strings.Cut(host, "%") // A zone means nothing to the server.
+	call := &call{settings: c.settings, net: r.Net, userAgent: r.UserAgent, authority: net.JoinHostPort(name, port)}
 	if c.UseTLS {
 		shared, err := c.tls.Get(r)
 		if err != nil {
 			return nil, err
 		}
-		call.tls = r.WatchTLS(shared, host)
+		// grpc-go sends the name for TLS as the authority, which a bare IPv6 address cannot be. Without a name it uses the target.
+		if strings.Contains(name, ":") {
+			name = ""
+		}
+		call.tls = r.WatchTLS(shared, name)
 	}
 	ip, err := r.Resolve(host, &c.Family)
 	call.address = net.JoinHostPort(ip.String(), port)

@@ -78,6 +78,7 @@ func (s *settings) Labels() []string {
 }
 
 func (*settings) AdmitHostname(string, func(string) bool) error { return nil }
+func (*settings) IgnoresHostname()                              {}
 
 // Endpoint takes a URL too, whose scheme says nothing about TLS.
 func (s *settings) Endpoint(target string) (host, port string, err error) {

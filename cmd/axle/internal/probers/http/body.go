@@ -1,17 +1,11 @@
 package http
 
 import (
-	"bufio"
 	"cmp"
-	"compress/flate"
-	"compress/gzip"
-	"compress/zlib"
 	"errors"
 	"io"
 	"math"
 	"sync"
-
-	"github.com/andybalholm/brotli"
 
 	"github.com/axle/axle/cmd/axle/internal/probe"
 )
@@ -71,41 +65,4 @@ func (t *trip) keep(a *answer, piece []byte, limit int64) bool {
 	}
 	a.body = append(a.body, piece...)
 	return true
-}
-
-// unpacked goes by the module alone: a body that is not compressed as it says is a failure.
-func (t *trip) unpacked(body io.Reader) (io.Reader, error) {
-	compression := t.settings.Compression
-	if compression == "" || compression == "identity" {
-		return body, nil
-	}
-	buffered := bufio.NewReader(body)
-	start, err := buffered.Peek(2)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	switch {
-	case compression == "gzip":
-		return gzip.NewReader(buffered)
-	case compression == "deflate" && isZlib(start):
-		return zlib.NewReader(buffered)
-	case compression == "deflate":
-		return flate.NewReader(buffered), nil
-	case len(start) > 0 && !t.share.take(brotliWindow(start[0])):
-		return nil, errNoRoom
-	}
-	return brotli.NewReader(buffered), nil
-}
-
-// isZlib knows the header of RFC 1950. HTTP's deflate has it, but many servers leave it out.
-func isZlib(start []byte) bool {
-	return len(start) == 2 && start[0]&0x8f == 8 && (int(start[0])<<8|int(start[1]))%31 == 0
-}
-
-// brotliWindow returns the most memory that a stream with this first byte asks of its reader: RFC 7932, section 9.1.
-func brotliWindow(first byte) int {
-	if first&1 == 0 {
-		return 1 << 16
-	}
-	return 1 << (17 + first>>1&7)
 }

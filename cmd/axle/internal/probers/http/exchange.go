@@ -22,6 +22,7 @@ type exchange struct {
 	target *url.URL
 	ip     netip.Addr // of the target's host, unless that is left to a proxy
 	sends  *material
+	sent   http.Header // of the last request
 	token  *oauth2.Token
 	jar    http.CookieJar // nil until a redirect sets a cookie
 
@@ -87,7 +88,10 @@ func (x *exchange) prepare() (err error) {
 // visit makes one trip, on the loop if that will do.
 func (x *exchange) visit(to stop) (answer, error) {
 	shown := url.URL{Scheme: to.url.Scheme, Host: x.addressOf(to), Path: to.url.Path} // a query may hold a token
-	x.Note(to.method + " " + shown.String())
+	if x.followed {
+		x.hideCredentials() // The server has chosen the URL.
+	}
+	x.Note(string(x.Scrub([]byte(to.method + " " + shown.String()))))
 	onLoop := x.suitsLoop(to)
 	a, err := x.travel(to, onLoop)
 	if onLoop && a.response == nil && isFancyTLS(err) { // Nothing has been sent yet.
@@ -100,11 +104,15 @@ func (x *exchange) visit(to stop) (answer, error) {
 	return a, err
 }
 
+// hideCredentials keeps out of the report what the server may repeat of the last request's.
+func (x *exchange) hideCredentials() { x.HideLong(client.Secrets(&x.settings.Client, x.sent)...) }
+
 func (x *exchange) travel(to stop, onLoop bool) (a answer, err error) {
 	t, err := x.newTrip(to)
 	if err != nil {
 		return answer{}, err
 	}
+	x.sent = t.request.Header
 	if onLoop {
 		a, err = x.onLoop(t)
 	} else {
@@ -113,7 +121,7 @@ func (x *exchange) travel(to stop, onLoop bool) (a answer, err error) {
 	t.clock.addTo(&x.spent)
 	x.learn(t)
 	if a.response == nil && !isFancyTLS(err) {
-		t.witness.Testify(&x.Report)
+		t.certificates.AddTo(&x.Report)
 	}
 	return a, err
 }

@@ -38,14 +38,14 @@ func (x *exchange) suitsLoop(to stop) bool {
 // watchHandshake notes whether the server chooses HTTP/2, or could yet renegotiate and be allowed to. On the loop
 // that ends the handshake.
 func (t *trip) watchHandshake(onLoop bool) {
-	witness := t.tls.VerifyConnection
+	keepCertificates := t.tls.VerifyConnection
 	t.tls.VerifyConnection = func(state tls.ConnectionState) error {
 		if state.NegotiatedProtocol == "h2" || t.settings.Client.TLSConfig.InsecureSkipVerify && state.Version < tls.VersionTLS13 {
 			if t.fancyTLS.Store(true); onLoop {
 				return errFancyTLS
 			}
 		}
-		return witness(state)
+		return keepCertificates(state)
 	}
 }
 

@@ -98,6 +98,9 @@ func (p *prober) Probe(r *probe.Run) error {
 	if x.answer.response != nil {
 		err = x.judge(err)
 	}
+	if err != nil {
+		x.hideCredentials()
+	}
 	p.settings.CEL.Report(&r.Report, err)
 	if response := x.answer.response; p.settings.CheckRevoked && response != nil && response.TLS != nil {
 		revocation.Check(r, response.TLS, &p.settings.Client.ProxyConfig)

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/net/publicsuffix"
 
 	"github.com/axle/axle/cmd/axle/internal/probe"
+	"github.com/axle/axle/cmd/axle/internal/probers/client"
 )
 
 const maxRedirects = 10
@@ -24,7 +25,7 @@ type stop struct {
 	method   string
 	host     string // for the Host header
 	referer  string
-	own      bool // it is on the target's host, so all of the module's settings apply
+	own      bool // it is on the target's host, so it has the target's address and names
 	trusted  bool // it gets the module's credentials
 	bodiless bool // a redirect has turned the request into a GET
 }
@@ -56,7 +57,11 @@ func (x *exchange) nextStop(from stop, redirect *http.Response) (stop, error) {
 	}
 	name := probe.CanonicalHost(to.url.Hostname())
 	to.own = name == probe.CanonicalHost(x.target.Hostname()) || x.ip.IsValid() && name == x.ip.String()
-	to.trusted = to.own || name == probe.CanonicalHost(hostOf(x.settings.Headers["Host"]))
+	inClear := client.DropsTLS(x.target, to.url)
+	if inClear && !to.bodiless && len(x.sends.body) > 0 {
+		return stop{}, probe.Failf(probe.TLS, "a redirect would have the body sent again without TLS")
+	}
+	to.trusted = !inClear && (to.own || name == probe.CanonicalHost(hostOf(x.settings.Headers["Host"])))
 	switch virtual := x.virtualHost(); {
 	case !to.own || virtual == "":
 		to.host = to.url.Host
@@ -134,7 +139,7 @@ func (x *exchange) newRequest(s stop) http.Request {
 // adapt adds to the module's header what is particular to one request.
 func (x *exchange) adapt(request *http.Request, s stop) {
 	user := s.url.User
-	if user == nil && s.own {
+	if user == nil && s.own && s.trusted {
 		user = x.target.User
 	}
 	switch {

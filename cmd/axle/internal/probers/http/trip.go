@@ -23,9 +23,9 @@ type trip struct {
 	mayFollow bool
 	hasReader bool
 
-	clock    clock
-	witness  probe.Witness
-	fancyTLS atomic.Bool
+	clock        clock
+	certificates probe.PeerCertificates
+	fancyTLS     atomic.Bool
 }
 
 // answer is what a trip has found.
@@ -62,7 +62,7 @@ func (x *exchange) newTrip(to stop) (*trip, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.tls = t.witness.Config(module, "")
+	t.tls = t.certificates.Config(module, "")
 	if to.own {
 		t.tls.ServerName = cmp.Or(module.ServerName, hostOf(cmp.Or(x.virtualHost(), x.target.Host)))
 	} else {

@@ -57,6 +57,7 @@ func (*settings) HoldsSecret() bool  { return false }
 func (*settings) Labels() []string   { return []string{"phase", "stat"} }
 
 func (*settings) AdmitHostname(string, func(string) bool) error { return nil }
+func (*settings) IgnoresHostname()                              {}
 
 func (*settings) Endpoint(target string) (host, port string, err error) {
 	if host, err = probe.Host(target); err != nil {

@@ -21,6 +21,9 @@ type settings struct {
 // New returns the prober's empty settings.
 func New() probe.Kind { return new(settings) }
 
+// Tolerant implements setting.Tolerant.
+func (*settings) Tolerant() {}
+
 func (s *settings) Verify(b setting.Block) {
 	if len(s.Values) == 0 && !b.Faulty() {
 		b.Errorf("values", `a json module needs "values"`)

@@ -64,7 +64,7 @@ func (s *Session) poll(ctx context.Context, target *url.URL, report *probe.Repor
 		report.AddTLS(walk.TLS)
 	}
 	if peer, ok := s.httpClient().Transport.(*client.Peer); ok {
-		peer.Witness.Testify(report)
+		peer.Certificates.AddTo(report)
 	}
 	if walk.Survey.Explain(report); err != nil {
 		return err

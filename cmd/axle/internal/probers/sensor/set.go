@@ -81,9 +81,11 @@ func sensorLabels(device, sensor string) []probe.Label {
 	return []probe.Label{{Name: "device", Value: LabelValue(device)}, {Name: "sensor", Value: LabelValue(sensor)}}
 }
 
-// LabelValue returns a copy of text that is short and valid UTF-8. The copy
-// keeps a label from holding on to the document that it came from.
-func LabelValue(text string) string { return strings.Clone(shorten(text, maxLabelBytes)) }
+// LabelValue returns a copy of text that is short and valid UTF-8, with its control characters
+// spelled out. The copy keeps a label from holding on to the document that it came from.
+func LabelValue(text string) string {
+	return strings.Clone(shorten(probe.SpellControls(shorten(text, maxLabelBytes)), maxLabelBytes))
+}
 
 // shorten returns at most limit bytes of valid UTF-8, although a replacement is longer than the byte that it stands for.
 func shorten(text string, limit int) string {

@@ -21,9 +21,6 @@ import (
 	"github.com/axle/axle/cmd/axle/internal/probers/client"
 )
 
-// protocolHeaders, and those that begin with "Sec-Websocket-", hold no credential.
-var protocolHeaders = []string{"Host", "Origin", "User-Agent", "Connection", "Upgrade"}
-
 // A handshake opens one probe's WebSocket.
 type handshake struct {
 	*settings
@@ -32,6 +29,7 @@ type handshake struct {
 	url       *url.URL
 	ip        netip.Addr // of the URL's host
 	peer      client.Peer
+	protocols []string // the values of Sec-WebSocket-Protocol
 
 	mu        sync.Mutex // net/http dials and writes on goroutines of its own
 	connected bool
@@ -73,8 +71,9 @@ func (h *handshake) options(ctx context.Context) (*websocket.DialOptions, error)
 	}
 	h.peer.Settings, h.peer.Options = &h.Client, client.Options{Dial: dial}
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	o := &websocket.DialOptions{HTTPClient: &http.Client{Transport: &h.peer, CheckRedirect: stay}, HTTPHeader: header, Host: header.Get("Host")}
-	for _, offer := range header.Values("Sec-WebSocket-Protocol") {
+	o := &websocket.DialOptions{HTTPClient: &http.Client{Transport: h, CheckRedirect: stay}, HTTPHeader: header, Host: header.Get("Host")}
+	h.protocols = header.Values(rfcPrefix + "Protocol")
+	for _, offer := range h.protocols {
 		for name := range strings.SplitSeq(offer, ",") {
 			o.Subprotocols = append(o.Subprotocols, strings.TrimSpace(name))
 		}
@@ -122,14 +121,16 @@ func (h *handshake) shookHands(_ tls.ConnectionState, err error) {
 
 // wroteHeader learns the credentials as they leave, whatever file or server they came from.
 func (h *handshake) wroteHeader(name string, values []string) {
-	if slices.Contains(protocolHeaders, name) || strings.HasPrefix(name, "Sec-Websocket-") {
+	if name == "Upgrade" || strings.HasPrefix(name, rfcPrefix) {
 		return
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.secrets = append(h.secrets, values...)
-	if _, password, ok := (&http.Request{Header: http.Header{name: values}}).BasicAuth(); ok {
-		h.secrets = append(h.secrets, password)
+	h.secrets = append(h.secrets, client.Secrets(&h.Client, http.Header{name: values})...)
+	for written, own := range h.Headers {
+		if strings.EqualFold(written, name) && own.isSecret() {
+			h.secrets = append(h.secrets, values...)
+		}
 	}
 }
 

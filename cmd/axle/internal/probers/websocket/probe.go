@@ -50,6 +50,9 @@ func (s *settings) Probe(r *probe.Run) (err error) {
 		return err
 	}
 	addPhase(&r.Report, "resolve", r.Loop.Now().Sub(began))
+	if h.url.Scheme == "https" { // or else any certificate is a proxy's
+		r.ReportCertificates(&h.peer.Certificates)
+	}
 	return r.OffLoop(lane, func(ctx context.Context, rep *probe.Report) error {
 		p, err := h.run(ctx, rep)
 		p.report(rep)
@@ -63,15 +66,14 @@ func (h *handshake) run(ctx context.Context, r *probe.Report) (p progress, err e
 	began := time.Now()
 	conn, status, err := h.open(ctx)
 	h.report(r, time.Since(began))
-	if p.status = status; err != nil {
-		if probe.ReasonOf(err) == probe.TLS {
-			h.peer.Witness.Testify(r)
-		}
+	p.status = status
+	if err != nil {
 		return p, err
 	}
 	defer func() { _ = conn.CloseNow() }() // A polite close would wait for the peer's.
 	r.Note("the WebSocket is open")
-	if p.upgraded = true; len(h.Steps) > 0 {
+	p.upgraded = true
+	if len(h.Steps) > 0 {
 		began = time.Now()
 		err = converse(ctx, r, conn, h.Steps)
 		addPhase(r, "transfer", time.Since(began))
@@ -83,7 +85,7 @@ func (h *handshake) run(ctx context.Context, r *probe.Report) (p progress, err e
 func (h *handshake) report(r *probe.Report, took time.Duration) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	r.Hide(h.secrets...)
+	r.HideLong(h.secrets...)
 	if h.connected {
 		addPhase(r, "connect", h.connect)
 	}

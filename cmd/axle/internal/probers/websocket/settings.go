@@ -34,6 +34,9 @@ type header struct {
 
 func (h *header) SetText(text string) { h.Values = []promconfig.Secret{promconfig.Secret(text)} }
 
+// isSecret reports whether the header is a secret whatever its name.
+func (h *header) isSecret() bool { return len(h.Secrets)+len(h.Files) > 0 }
+
 func (h *header) Verify(b setting.Block) {
 	for i := range h.Files {
 		b.File("files", &h.Files[i])
@@ -78,17 +81,17 @@ func (*settings) Reach() probe.Reach { return probe.Network }
 
 func (s *settings) HoldsSecret() bool {
 	for name, h := range s.Headers {
-		if !setting.IsPublicHeader(name) || len(h.Secrets)+len(h.Files) > 0 {
+		if !setting.IsPublicHeader(name) || h.isSecret() {
 			return true
 		}
 	}
 	return client.HoldsSecret(&s.Client)
 }
 
-// Labels has those of TLS, for a certificate that fails verification.
 func (*settings) Labels() []string { return append([]string{"phase"}, probe.TLSLabels...) }
 
 func (*settings) AdmitHostname(string, func(string) bool) error { return nil }
+func (*settings) IgnoresHostname()                              {}
 
 func (*settings) Endpoint(target string) (host, port string, err error) {
 	u, err := handshakeURL(target)
