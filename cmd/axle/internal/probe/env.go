@@ -30,9 +30,6 @@ type Options struct {
 	Net       Net          // nil: the system's
 	UserAgent string       // default "axle"
 	Logger    *slog.Logger // nil: slog.Default()
-
-	// IgnoreStalls lets a timeout stand though the loop was not being run, for tests that provoke one.
-	IgnoreStalls bool
 }
 
 // Process holds what probers share. A poller needs one, however many loops it

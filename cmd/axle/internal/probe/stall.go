@@ -103,7 +103,7 @@ func (r *Run) excuse(now time.Time) {
 	t := r.of
 	lost := r.pulse.lostSince(r.started, now)
 	r.stalled = lost + min(lost, probeSteps*pulsePeriod) // a stall may begin a beat before it is seen
-	if r.err == nil || r.process.options.IgnoreStalls {
+	if r.err == nil {
 		t.excused = 0
 		return
 	}

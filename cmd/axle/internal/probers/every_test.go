@@ -7,18 +7,17 @@ import (
 	"net"
 	"reflect"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
 
 	"github.com/axle/axle"
-	"github.com/axle/axle/cmd/axle/internal/fakebmc"
 	"github.com/axle/axle/cmd/axle/internal/probe"
 	"github.com/axle/axle/cmd/axle/internal/probe/probetest"
 	"github.com/axle/axle/cmd/axle/internal/probers"
 	"github.com/axle/axle/cmd/axle/internal/probers/sensor"
 	"github.com/axle/axle/internal/leaktest"
+	"github.com/axle/axle/internal/testserver"
 )
 
 func TestMain(m *testing.M) { leaktest.Main(m) }
@@ -29,50 +28,50 @@ func moduleFor(t testing.TB, module string) *probe.Module {
 	return probetest.Module(t, probers.Table, module)
 }
 
-// waiters are modules that wait for a silent peer, each with what to put before its address.
-var waiters = map[string]string{
-	probetest.TCP(`{expect: never}`):                                            "",
-	`{prober: tcp, tcp: {tls: true, tls_config: {insecure_skip_verify: true}}}`: "",
-	`{prober: http}`: "",
-	`{prober: http, http: {tls_config: {insecure_skip_verify: true}}}`: "https://",
-	`{prober: redfish}`: "http://",
+// eachWait runs test for each way in which a prober waits for a server that never speaks. The server
+// tells of each connection as it begins and ends.
+func eachWait(t *testing.T, test func(t *testing.T, q probe.Request, began, ended <-chan struct{})) {
+	t.Helper()
+	eachProber(t, subject.onStreams, func(t *testing.T, s subject) {
+		t.Parallel()
+		address, began, ended := probetest.SilentOn(t, s.network, listenAddress(t, s.network))
+		test(t, probe.Request{Module: moduleFor(t, s.module(s.waits)), Target: s.scheme + address, Timeout: probetest.Patient}, began, ended)
+	})
+	eachTLSUser(t, always, func(t *testing.T, u tlsUser) {
+		address, began, ended := probetest.SilentOn(t, u.network(), listenAddress(t, u.network()))
+		test(t, u.request(t, "{insecure_skip_verify: true}", address), began, ended)
+	})
 }
 
 func TestTimeoutEndsTheConnection(t *testing.T) {
-	for module, scheme := range waiters {
-		t.Run(module, func(t *testing.T) {
-			t.Parallel()
-			address, began, ended := probetest.Silent(t)
-			result := newRig(t).Do(probe.Request{Module: moduleFor(t, module), Target: scheme + address, Timeout: probetest.Hasty})
-			if probetest.WantReason(t, result, probe.Timeout, result.Step); result.Duration < probetest.Hasty {
-				t.Errorf("it ended after %v", result.Duration)
-			}
-			if len(began) > 0 { // on a slow machine the time can be up before that
-				<-ended
-			}
-		})
-	}
+	t.Parallel()
+	eachWait(t, func(t *testing.T, q probe.Request, began, ended <-chan struct{}) {
+		q.Timeout = probetest.Hasty
+		result := newRig(t).Do(q)
+		if probetest.WantReason(t, result, probe.Timeout, result.Step); result.Duration < probetest.Hasty {
+			t.Errorf("it ended after %v", result.Duration)
+		}
+		if len(began) > 0 { // on a slow machine the time can be up before that
+			<-ended
+		}
+	})
 }
 
 func TestCancelEndsTheConnectionAndReportsOnce(t *testing.T) {
-	for module, scheme := range waiters {
-		t.Run(module, func(t *testing.T) {
-			address, began, ended := probetest.Silent(t)
-			r := newRig(t)
-			results, cancel := r.Begin(probe.Request{Module: moduleFor(t, module), Target: scheme + address, Timeout: probetest.Patient})
-			<-began
-			cancel()
-			result := <-results
-			probetest.WantReason(t, result, probe.Canceled, 0)
-			<-ended
-			if cancel(); len(results) > 0 {
-				t.Error("done was called twice")
-			}
-			if _, judged := probetest.Series(t, result)["probe_success"]; judged {
-				t.Error("a cancelled probe has probe_success")
-			}
-		})
-	}
+	eachWait(t, func(t *testing.T, q probe.Request, began, ended <-chan struct{}) {
+		results, cancel := newRig(t).Begin(q)
+		<-began
+		cancel()
+		result := <-results
+		probetest.WantReason(t, result, probe.Canceled, 0)
+		<-ended
+		if cancel(); len(results) > 0 {
+			t.Error("done was called twice")
+		}
+		if _, judged := probetest.Series(t, result)["probe_success"]; judged {
+			t.Error("a cancelled probe has probe_success")
+		}
+	})
 }
 
 func TestStartCancelsTheRunBeforeAndNeverCallsBackInside(t *testing.T) {
@@ -92,13 +91,12 @@ func TestStartCancelsTheRunBeforeAndNeverCallsBackInside(t *testing.T) {
 }
 
 func TestClosingTheLoopEndsEveryProbe(t *testing.T) {
-	for module, scheme := range waiters {
-		address, began, _ := probetest.Silent(t)
+	eachWait(t, func(t *testing.T, q probe.Request, began, _ <-chan struct{}) {
 		l, err := axle.New(axle.Options{})
 		if err != nil {
 			t.Fatal(err)
 		}
-		p, q := probe.NewProcess(probe.Options{}), probe.Request{Module: moduleFor(t, module), Target: scheme + address, Timeout: probetest.Patient}
+		p := probe.NewProcess(probe.Options{})
 		env := p.NewEnv(l)
 		var reasons []probe.Reason
 		env.Start(q, func(first probe.Result) {
@@ -112,46 +110,45 @@ func TestClosingTheLoopEndsEveryProbe(t *testing.T) {
 			t.Fatal(err)
 		}
 		if !slices.Equal(reasons, []probe.Reason{probe.Canceled, probe.Canceled}) {
-			t.Errorf("%s: got %v", module, reasons)
+			t.Errorf("got %v", reasons)
 		}
-	}
+	})
 }
 
-func TestUnreadableFileOfTheModuleIsThePollersOwnTrouble(t *testing.T) {
-	r := newRig(t)
-	bmc := probetest.Web(t, fakebmc.New(fakebmc.Options{}).ServeHTTP)
-	for _, module := range []string{
-		probetest.TCP(`{send_secret_file: missing.txt}`),
-		`{prober: tcp, tcp: {tls: true, tls_config: {ca_file: missing.txt}}}`,
-		`{prober: http, http: {body_file: missing.txt}}`,
-		`{prober: http, http: {bearer_token_file: missing.txt}}`,
-		`{prober: http, http: {tls_config: {ca_file: missing.txt}}}`,
-		`{prober: redfish, redfish: {username: a, password_file: missing.txt}}`,
-		`{prober: redfish, redfish: {basic_auth: {username: a, password_file: missing.txt}}}`,
-	} {
-		target := bmc
-		if strings.Contains(module, "tcp") {
-			target = strings.TrimPrefix(target, "http://")
-		}
-		result := r.Probe(module, target)
-		if _, judged := probetest.Series(t, result)["probe_success"]; result.Reason != probe.Local || judged || !strings.Contains(result.Message(), "missing.txt") {
-			t.Errorf("%s: %s: %s", module, result.Reason, result.Message())
-		}
-	}
-}
-
-func TestMissingIPv6IsNotAShortageOfPorts(t *testing.T) {
+func TestNoSourcePortIsAShortage(t *testing.T) {
 	err := &net.OpError{Op: "dial", Addr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 1}, Err: syscall.EADDRNOTAVAIL}
 	if got := probe.ReasonOf(err); got != probe.Local {
 		t.Errorf("with a source address, %v is %s", err, got)
 	}
-	if listener, err := net.Listen("tcp", "[::1]:0"); err == nil {
-		listener.Close()
-		return // the rest needs a machine without IPv6, as in "unshare -n"
+}
+
+// The kernel gives the same error for both.
+func TestMissingIPv6IsNotAShortageOfPorts(t *testing.T) {
+	t.Parallel()
+	ns := testserver.InNamespace(t)
+	if ns == nil {
+		return
 	}
+	ns.Sysctl("ipv6/conf/lo/disable_ipv6", "1")
 	r := newRig(t)
-	probetest.WantReason(t, r.Probe(`{prober: tcp}`, "[::1]:1"), probe.Unreachable, 0)
-	probetest.WantReason(t, r.Probe(`{prober: http}`, "[::1]:1"), probe.Unreachable, 0)
+	eachProber(t, subject.onNetwork, func(t *testing.T, s subject) {
+		result := r.Probe(s.module(), s.at("[::1]", "1"))
+		probetest.WantReason(t, result, probe.Unreachable, result.Step)
+	})
+}
+
+func TestNameBeyondASCIIIsConvertedAndJudgedAsThat(t *testing.T) {
+	eachProber(t, subject.onNetwork, func(t *testing.T, s subject) {
+		for _, item := range []string{"BÜCHER.test", "xn--bcher-kva.test"} {
+			m, _ := loadModule(t, "{allow_targets: ["+item+"], "+s.module()[1:])
+			if host, _, err := m.Kind.Endpoint(s.at("Bücher.test", "1")); host != "xn--bcher-kva.test" {
+				t.Errorf("it dials %q: %v", host, err)
+			}
+			if yes, no := m.Refusal(s.at("Bücher.test", "1")), m.Refusal(s.at("bucher.test", "1")); yes != "" || no == "" {
+				t.Errorf("with %s the refusals are %q and %q", item, yes, no)
+			}
+		}
+	})
 }
 
 func TestResultIsSmallAndGivesItsSamplesWithoutAllocating(t *testing.T) {

@@ -210,8 +210,8 @@ func compareSeries(t *testing.T, got, want map[string]float64, reason probe.Reas
 	}
 	for name := range got {
 		_, shared := want[name]
-		unverified := name == "probe_ssl_earliest_cert_expiry" || strings.HasPrefix(name, "probe_ssl_last_chain_info")
-		if !shared && !strings.HasPrefix(name, "probe_failure_info") && (reason != probe.TLS || !unverified) {
+		certificate := name == "probe_ssl_earliest_cert_expiry" || strings.HasPrefix(name, "probe_ssl_last_chain_info") // given wherever there is TLS
+		if !shared && !strings.HasPrefix(name, "probe_failure_info") && !certificate {
 			t.Errorf("blackbox_exporter has no %s", name)
 		}
 	}

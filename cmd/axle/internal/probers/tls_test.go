@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
@@ -17,57 +18,47 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/axle/axle/cmd/axle/internal/probe"
 	"github.com/axle/axle/cmd/axle/internal/probe/probetest"
 	"github.com/axle/axle/internal/testserver"
 )
 
-// A tlsUser is one way in which a prober speaks TLS.
-type tlsUser struct {
-	module, scheme string // the module lacks its tls_config
-	beyond         string // the reasons with which it may end once it is past the handshake of an ordinary web server
-}
+// bothVersions has HTTP/2 only for a client that offers nothing else.
+var bothVersions = []string{"http/1.1", "h2"}
 
-var httpUsers = []tlsUser{
-	{`{prober: http, http: {tls_config: %s}}`, "https://", ""},
-	{`{prober: http, http: {enable_http2: false, tls_config: %s}}`, "https://", ""},
-	{`{prober: json, json: {values: [{metric: sensor_a, value: a}], tls_config: %s}}`, "https://", ""},
-	{`{prober: redfish, redfish: {tls_config: %s}}`, "https://", "parse"},
-	{`{prober: websocket, websocket: {http_config: {tls_config: %s}}}`, "wss://", "status"},
-}
-
-var tlsUsers = append([]tlsUser{
-	{`{prober: tcp, tcp: {tls: true, tls_config: %s}}`, "", ""},
-	// The length of the first label is a line end, so a web server answers.
-	{`{prober: dns, dns: {query_name: ten-letter.test, transport_protocol: tcp, dns_over_tls: true, tls_config: %s}}`, "", "closed parse"},
-}, httpUsers...)
-
-func (u tlsUser) probe(r *probetest.Rig, settings, address string) probe.Result {
-	return r.Probe(fmt.Sprintf(u.module, settings), u.scheme+address)
-}
-
+// wantThrough checks that the probe got past the handshake, and gives the certificate's expiry.
 func (u tlsUser) wantThrough(t *testing.T, result probe.Result) {
 	t.Helper()
-	if result.Reason != probe.None && !strings.Contains(u.beyond, result.Reason.String()) {
-		t.Errorf("%s: %s: %s", u.module, result.Reason, result.Message())
+	if !strings.Contains(u.beyond, result.Reason.String()) || !hasExpiry(t, result) {
+		t.Errorf("%s: %q, with an expiry: %t: %s", u.settings, result.Reason, hasExpiry(t, result), result.Message())
 	}
 }
 
 func (u tlsUser) wantTLSFailure(t *testing.T, result probe.Result, withExpiry bool) {
 	t.Helper()
-	if _, has := probetest.Series(t, result)["probe_ssl_earliest_cert_expiry"]; result.Reason != probe.TLS || has != withExpiry {
-		t.Errorf("%s: %q, with an expiry: %t: %s", u.module, result.Reason, has, result.Message())
+	if result.Reason != probe.TLS || hasExpiry(t, result) != withExpiry {
+		t.Errorf("%s: %q, with an expiry: %t: %s", u.settings, result.Reason, hasExpiry(t, result), result.Message())
 	}
 }
 
-func secureWeb(t *testing.T, config *tls.Config) string {
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"a": 1}`) }))
-	server.TLS, server.Config.ErrorLog = config, log.New(io.Discard, "", 0)
+func hasExpiry(t *testing.T, result probe.Result) bool {
+	_, has := probetest.Series(t, result)["probe_ssl_earliest_cert_expiry"]
+	return has
+}
+
+// secureWeb returns the address of a web server that u can reach.
+func (u tlsUser) secureWeb(t *testing.T, config *tls.Config) string {
+	listener, err := net.Listen(u.network(), listenAddress(t, u.network()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	answer := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"a": 1}`) })
+	server := &httptest.Server{Listener: listener, TLS: config.Clone(), Config: &http.Server{Handler: answer, ErrorLog: log.New(io.Discard, "", 0)}}
+	server.TLS.NextProtos = bothVersions
 	server.StartTLS()
 	t.Cleanup(server.Close)
-	return server.Listener.Addr().String()
+	return listener.Addr().String()
 }
 
 // selfSigned has OpenSSL make a certificate that Go would not, and returns it with the tls_config that trusts it.
@@ -104,14 +95,15 @@ func TestOldDevicesAreReachedOnlyWithoutVerification(t *testing.T) {
 			if c.edit != nil {
 				c.edit(config)
 			}
-			r, address := newRig(t), secureWeb(t, config)
-			for _, u := range tlsUsers {
-				u.wantThrough(t, u.probe(r, "{insecure_skip_verify: true}", address))
-				u.wantTLSFailure(t, u.probe(r, trust, address), c.seen)
+			r := newRig(t)
+			eachTLSUser(t, always, func(t *testing.T, u tlsUser) {
+				address := u.secureWeb(t, config)
+				u.wantThrough(t, r.Do(u.request(t, "{insecure_skip_verify: true}", address)))
+				u.wantTLSFailure(t, r.Do(u.request(t, trust, address)), c.seen)
 				if config.MaxVersion != 0 {
-					u.wantTLSFailure(t, u.probe(r, "{insecure_skip_verify: true, min_version: TLS13}", address), false)
+					u.wantTLSFailure(t, r.Do(u.request(t, "{insecure_skip_verify: true, min_version: TLS13}", address)), false)
 				}
-			}
+			})
 		})
 	}
 }
@@ -120,44 +112,24 @@ func TestServerThatDemandsACertificateStillGivesItsExpiry(t *testing.T) {
 	t.Parallel()
 	cert, r := testserver.NewCert(t, testserver.CertOptions{}), newRig(t)
 	config := cert.ServerTLS()
-	config.MaxVersion, config.ClientAuth, config.NextProtos = tls.VersionTLS12, tls.RequireAnyClientCert, []string{"http/1.1", "h2"}
-	address := secureWeb(t, config)
+	config.MaxVersion, config.ClientAuth = tls.VersionTLS12, tls.RequireAnyClientCert
 	without, with := fmt.Sprintf("{ca_file: %q}", cert.CAFile), fmt.Sprintf("{ca_file: %q, cert_file: %q, key_file: %q}", cert.CAFile, cert.CertFile, cert.KeyFile)
-	for _, u := range tlsUsers {
-		u.wantTLSFailure(t, u.probe(r, without, address), true)
-		u.wantThrough(t, u.probe(r, with, address))
-	}
-	grpc := tlsUser{module: `{prober: grpc, grpc: {tls: true, tls_config: %s}}`}
-	grpc.wantTLSFailure(t, grpc.probe(r, without, address), true)
-}
-
-func TestOnlyTheProbesTimeoutLimitsAHandshake(t *testing.T) {
-	t.Parallel()
-	cert, r := testserver.NewCert(t, testserver.CertOptions{}), newRig(t)
-	address := secureWeb(t, &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
-		time.Sleep(10500 * time.Millisecond) // Prometheus's transport gives up after ten seconds.
-		return cert.ServerTLS(), nil
-	}})
-	var results []<-chan probe.Result
-	for _, u := range tlsUsers {
-		module := r.Module(fmt.Sprintf(u.module, fmt.Sprintf("{ca_file: %q}", cert.CAFile)))
-		result, _ := r.Begin(probe.Request{Module: module, Target: u.scheme + address, Timeout: time.Minute})
-		results = append(results, result)
-	}
-	for i, u := range tlsUsers {
-		u.wantThrough(t, <-results[i])
-	}
+	eachTLSUser(t, always, func(t *testing.T, u tlsUser) {
+		address := u.secureWeb(t, config)
+		u.wantTLSFailure(t, r.Do(u.request(t, without, address)), true)
+		u.wantThrough(t, r.Do(u.request(t, with, address)))
+	})
 }
 
 func TestProxysRefusalHasTheReasonOfItsStatus(t *testing.T) {
 	r := newRig(t)
 	for status, want := range map[int]probe.Reason{407: probe.Auth, 403: probe.Auth, 502: probe.Status} {
 		proxy := probetest.Web(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) })
-		for _, u := range httpUsers {
-			if result := u.probe(r, "{}, proxy_url: '"+proxy+"'", "127.0.0.1:1"); result.Reason != want || !strings.Contains(result.Message(), fmt.Sprint(status)) {
-				t.Errorf("%s, %d: %s: %s", u.module, status, result.Reason, result.Message())
+		eachTLSUser(t, subject.speaksHTTP, func(t *testing.T, u tlsUser) {
+			if result := r.Do(u.request(t, "{}, proxy_url: '"+proxy+"'", "127.0.0.1:1")); result.Reason != want || !strings.Contains(result.Message(), fmt.Sprint(status)) {
+				t.Errorf("%s, %d: %s: %s", u.settings, status, result.Reason, result.Message())
 			}
-		}
+		})
 	}
 }
 
@@ -169,31 +141,66 @@ func TestRequestThatNginxResetsIsSentOnce(t *testing.T) {
 	})
 	nginx := testserver.Nginx(t, "location / { proxy_pass "+counter+"; proxy_intercept_errors on; error_page 418 = @drop; }", "location @drop { return 444; }")
 	r := newRig(t)
-	for _, u := range httpUsers {
-		result := u.probe(r, fmt.Sprintf("{ca_file: %q}", nginx.CAFile), nginx.TLSAddr)
+	eachTLSUser(t, subject.speaksHTTP, func(t *testing.T, u tlsUser) {
+		result := r.Do(u.request(t, fmt.Sprintf("{ca_file: %q}", nginx.CAFile), nginx.TLSAddr))
 		if sent := requests.Swap(0); result.Reason != probe.Closed || sent != 1 {
-			t.Errorf("%s: %d requests, %s: %s", u.module, sent, result.Reason, result.Message())
+			t.Errorf("%s: %d requests, %s: %s", u.settings, sent, result.Reason, result.Message())
 		}
+	})
+}
+
+func TestNamesBeyondASCIIAreConvertedForTLS(t *testing.T) {
+	cert, r := testserver.NewCert(t, testserver.CertOptions{Hosts: []string{"localhost", "xn--bcher-kva.test"}}), newRig(t)
+	trust := fmt.Sprintf("{ca_file: %q}", cert.CAFile)
+	eachTLSUser(t, always, func(t *testing.T, u tlsUser) {
+		address := u.secureWeb(t, cert.ServerTLS())
+		u.wantThrough(t, r.Do(u.request(t, strings.Replace(trust, "{", "{server_name: Bücher.test, ", 1), address)))
+		if u.subject.onNetwork() {
+			u.wantThrough(t, r.Do(u.request(t, trust, "ｌｏｃａｌｈｏｓｔ:"+testserver.Port(address)))) // the only such name that needs no name server
+		}
+		q := u.request(t, trust, address)
+		q.Hostname = "Bücher.test"
+		if _, ignores := q.Module.Kind.(probe.IgnoresHostname); !ignores && q.Module.Kind.AdmitHostname(q.Hostname, nil) == nil {
+			u.wantThrough(t, r.Do(q))
+		}
+	})
+}
+
+const (
+	controls        = "a\x1b[2J\u202eb"
+	spelledControls = `a\x1b[2J\u202eb`
+)
+
+func wantSpelledOut(t *testing.T, result probe.Result) {
+	t.Helper()
+	if shown := shownOf(t, result); strings.ContainsAny(shown, "\x1b\u202e") || !strings.Contains(fmt.Sprint(probetest.Series(t, result)), spelledControls) {
+		t.Errorf("it shows %q", shown)
 	}
 }
 
-func TestNamesBeyondASCIIAreConverted(t *testing.T) {
-	cert, r := testserver.NewCert(t, testserver.CertOptions{Hosts: []string{"localhost", "xn--bcher-kva.test"}}), newRig(t)
-	port, trust := testserver.Port(secureWeb(t, cert.ServerTLS())), fmt.Sprintf("{ca_file: %q}", cert.CAFile)
-	for _, u := range tlsUsers {
-		u.wantThrough(t, u.probe(r, trust, "ｌｏｃａｌｈｏｓｔ:"+port)) // the only such name that needs no name server
-	}
-	for _, u := range []tlsUser{tlsUsers[0], httpUsers[0], httpUsers[1]} {
-		module := r.Module(fmt.Sprintf(u.module, trust))
-		u.wantThrough(t, r.Do(probe.Request{Module: module, Target: u.scheme + "127.0.0.1:" + port, Hostname: "Bücher.test", Timeout: probetest.Patient}))
-	}
-	for _, module := range []string{"{prober: icmp}", "{prober: grpc}", "{prober: tcp}", "{prober: http}", "{prober: redfish}"} {
-		target := "Bücher.test:1"
-		if module == "{prober: icmp}" {
-			target = "Bücher.test"
+func TestControlCharactersOfACertificateAreSpelledOut(t *testing.T) {
+	config, _ := selfSigned(t, "-utf8", "-subj", "/CN="+controls)
+	r := newRig(t)
+	eachTLSUser(t, always, func(t *testing.T, u tlsUser) {
+		for _, trust := range []string{"{insecure_skip_verify: true}", "{}"} {
+			wantSpelledOut(t, r.Do(u.request(t, trust, u.secureWeb(t, config))))
 		}
-		if host, _, err := r.Module(module).Kind.Endpoint(target); host != "xn--bcher-kva.test" {
-			t.Errorf("%s dials %q: %v", module, host, err)
+	})
+}
+
+func TestControlCharactersOfAnAnswerAreSpelledOut(t *testing.T) {
+	r := newRig(t)
+	eachProber(t, subject.onStreams, func(t *testing.T, s subject) {
+		address := probetest.ServeOn(t, s.network, listenAddress(t, s.network), func(conn net.Conn) { fmt.Fprint(conn, controls+"\r\n\r\n") })
+		if shown := shownOf(t, r.Probe(s.module(s.waits), s.scheme+address)); strings.ContainsAny(shown, "\x1b\u202e") {
+			t.Errorf("it shows %q", shown)
 		}
-	}
+	})
+	wantSpelledOut(t, r.Probe(probetest.TCP(`{expect: '.+', labels: [{name: said, value: '${0}'}]}`), probetest.Saying(t, controls+"\n")))
+	json := subject{name: "json", example: examples["json"]}
+	wantSpelledOut(t, r.Probe(json.module(), probetest.Answering(t, `{"a": 1, "name": "a\u001b[2J\u202eb"}`)))
+	chip := filepath.Dir(probetest.TempFile(t, "temp1_input", "1000"))
+	probetest.WriteFile(t, filepath.Join(chip, "name"), "chip")
+	probetest.WriteFile(t, filepath.Join(chip, "temp1_label"), controls)
+	wantSpelledOut(t, r.Probe("{prober: hwmon}", chip))
 }

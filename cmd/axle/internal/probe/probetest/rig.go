@@ -47,7 +47,7 @@ func New(t testing.TB, table probe.Table) *Rig {
 	offline := probe.System(func(context.Context, string, string) (net.Conn, error) {
 		return nil, errors.New("no name server in tests")
 	})
-	process := probe.NewProcess(probe.Options{Net: offline, IgnoreStalls: true})
+	process := probe.NewProcess(probe.Options{Net: offline})
 	r := &Rig{TB: t, Env: process.NewEnv(l), Process: process, table: table}
 	ended := make(chan error)
 	go func() { ended <- l.Run(context.Background()) }()
@@ -73,8 +73,24 @@ func (r *Rig) On(fn func()) {
 func (r *Rig) Begin(q probe.Request) (result <-chan probe.Result, cancel func()) {
 	results := make(chan probe.Result, 2)
 	var stop func()
-	r.On(func() { stop = r.Start(q, func(result probe.Result) { results <- result }) })
-	return results, func() { r.On(stop) }
+	r.On(func() {
+		untilUnstalled(func(done func(probe.Result)) { stop = r.Start(q, done) }, results, stalledTries)
+	})
+	return results, func() { r.On(func() { stop() }) }
+}
+
+// stalledTries is how often a probe is made while a busy machine keeps stalling the loop.
+const stalledTries = 20
+
+// untilUnstalled runs a probe again if it was skipped during a stall, as a check would.
+func untilUnstalled(start func(done func(probe.Result)), results chan<- probe.Result, tries int) {
+	start(func(result probe.Result) {
+		if result.Reason == probe.Local && result.Stalled() > 0 && tries > 1 {
+			untilUnstalled(start, results, tries-1)
+		} else {
+			results <- result
+		}
+	})
 }
 
 // Do runs a probe as /probe does, and waits for it.
@@ -91,7 +107,7 @@ func (r *Rig) Probe(module, target string) probe.Result {
 // Again runs a target as a check does.
 func (r *Rig) Again(t *probe.Target) probe.Result {
 	results := make(chan probe.Result, 1)
-	r.On(func() { t.Start(func(result probe.Result) { results <- result }) })
+	r.On(func() { untilUnstalled(t.Start, results, stalledTries) })
 	return <-results
 }
 
@@ -204,8 +220,13 @@ func ServeOn(t testing.TB, network, address string, talk func(net.Conn)) string 
 
 // Silent returns a server that never speaks, and tells of each connection as it begins and ends.
 func Silent(t testing.TB) (address string, began, ended <-chan struct{}) {
+	return SilentOn(t, "tcp", "127.0.0.1:0")
+}
+
+// SilentOn is Silent on any network and address.
+func SilentOn(t testing.TB, network, listenOn string) (address string, began, ended <-chan struct{}) {
 	beginnings, ends := make(chan struct{}, 64), make(chan struct{}, 64)
-	return Serve(t, func(conn net.Conn) {
+	return ServeOn(t, network, listenOn, func(conn net.Conn) {
 		beginnings <- struct{}{}
 		_, _ = io.Copy(io.Discard, conn)
 		ends <- struct{}{}
