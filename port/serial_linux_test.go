@@ -56,7 +56,6 @@ func TestSerialPortTalksAndSendsAllBeforeItCloses(t *testing.T) {
 	}
 }
 
-// A pseudo-terminal keeps neither the size of characters nor whether they have parity.
 func TestSerialSettingsReachTheDevice(t *testing.T) {
 	r := newRig(t)
 	_, path := drivertest.Terminal(t)
@@ -66,8 +65,7 @@ func TestSerialSettingsReachTheDevice(t *testing.T) {
 	}{
 		{port.Serial{}, unix.B9600},
 		{port.Serial{Baud: 50, StopBits: 2}, unix.B50 | unix.CSTOPB},
-		{port.Serial{Baud: 115200, Parity: port.OddParity}, unix.B115200 | unix.PARODD},
-		{port.Serial{Baud: 4000000, Parity: port.EvenParity, DataBits: 7}, unix.B4000000},
+		{port.Serial{Baud: 4000000}, unix.B4000000},
 	} {
 		var got uint32
 		w := r.dial("serial", path, port.Options{Serial: c.settings, Control: control(func(fd int) {
@@ -79,6 +77,27 @@ func TestSerialSettingsReachTheDevice(t *testing.T) {
 			t.Errorf("%+v gave the flags %#o, want %#o", c.settings, got, c.want)
 		}
 		w.Abort()
+	}
+}
+
+func TestInputFromBeforeALineWasOpenedIsDropped(t *testing.T) {
+	r := newRig(t)
+	far, path := drivertest.Terminal(t)
+	other, err := os.OpenFile(path, os.O_RDWR|syscall.O_NOCTTY, 0) // keeps the input, as a getty would
+	r.must(err)
+	defer other.Close()
+	_, err = far.WriteString("stale\n")
+	r.must(err)
+	_, err = unix.Poll([]unix.PollFd{{Fd: int32(other.Fd()), Events: unix.POLLIN}}, 30_000)
+	r.must(err)
+
+	w := r.dial("serial", path, port.Options{})
+	w.await(port.Connect)
+	_, err = far.WriteString("fresh\n")
+	r.must(err)
+	r.must(w.Receive())
+	if w.await(port.Read); string(w.Data()) != "fresh\n" {
+		t.Errorf("the first answer is %q", w.Data())
 	}
 }
 
@@ -119,6 +138,10 @@ func TestBadSettingsNameTheirCauseAndLeakNothing(t *testing.T) {
 		{"serial", device, port.Options{Serial: port.Serial{DataBits: 9}}, "DataBits is 9"},
 		{"serial", device, port.Options{Serial: port.Serial{StopBits: 3}}, "StopBits is 3"},
 		{"serial", device, port.Options{Serial: port.Serial{Parity: 'E'}}, "Parity is 69"},
+		// A pseudo-terminal keeps neither the size of characters nor their parity.
+		{"serial", device, port.Options{Serial: port.Serial{DataBits: 7}}, "does not take 7 data bits"},
+		{"serial", device, port.Options{Serial: port.Serial{Parity: port.OddParity}}, "does not take the parity"},
+		{"serial", device, port.Options{Serial: port.Serial{Parity: port.EvenParity}}, "does not take the parity"},
 		{"serial", device, port.Options{Control: panics}, "panic: in Control"},
 		{"serial", "", port.Options{}, "missing device path"},
 		{"serial", regular + "-missing", port.Options{}, "-missing: open: no such file"},

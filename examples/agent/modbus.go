@@ -26,9 +26,13 @@ type bus struct {
 }
 
 func newBus(d device) *bus {
+	line := port.Serial{Baud: d.Baud, Parity: port.EvenParity}
+	if d.NoParity {
+		line = port.Serial{Baud: d.Baud, StopBits: 2} // as Modbus prescribes
+	}
 	return &bus{
 		network: d.Network, address: d.Address, turn: coro.NewSemaphore(1),
-		options: port.Options{Serial: port.Serial{Baud: d.Baud, Parity: port.EvenParity}},
+		options: port.Options{Serial: line},
 	}
 }
 

@@ -73,7 +73,7 @@ func TestAgentRunsAgainstFakeDevices(t *testing.T) {
 	await("meter")
 
 	save(t, files, `{"seconds": 0.1, "group": "`+group+`", "interface": "near", "devices": [
-		{"name": "tank", "network": "serial", "address": "`+tank+`", "baud": 19200, "unit": 1},
+		{"name": "tank", "network": "serial", "address": "`+tank+`", "baud": 19200, "noParity": true, "unit": 1},
 		{"name": "users", "command": ["echo", "3"]}]}`)
 	check(t, syscall.Kill(os.Getpid(), syscall.SIGHUP))
 	await("tank", "pump", "users")

@@ -26,6 +26,7 @@ type device struct {
 	Name             string
 	Network, Address string
 	Baud             int
+	NoParity         bool // for a serial line; by default it has even parity
 	Unit             byte
 	Command          []string
 }

@@ -37,6 +37,10 @@ func OpenSerial(path string, o driver.Options) (int, error) {
 	if err = setLine(fd, o.Line); err == nil {
 		err = control(fd, "serial", path, o)
 	}
+	if err == nil {
+		// What came before the line was opened and set is no answer to anything that will be sent.
+		err = os.NewSyscallError("tcflush", unix.IoctlSetInt(fd, unix.TCFLSH, unix.TCIFLUSH))
+	}
 	if err != nil {
 		_ = unix.Close(fd)
 		return -1, err
@@ -52,15 +56,29 @@ func setLine(fd int, line driver.Line) error {
 		return os.NewSyscallError("tcgetattr", err)
 	}
 	makeRaw(t, line)
+	asked := t.Cflag
 	if err := unix.IoctlSetTermios(fd, unix.TCSETS, t); err != nil {
 		return os.NewSyscallError("tcsetattr", err)
 	}
-	// A device that lacks the rate takes another, and reports no error.
+	// A device that lacks a setting takes another, and reports no error.
 	if t, err = unix.IoctlGetTermios(fd, unix.TCGETS); err != nil {
 		return os.NewSyscallError("tcgetattr", err)
 	}
-	if i := slices.Index(speeds[:], t.Cflag&unix.CBAUD); i >= 0 && driver.Bauds[i] != line.Baud {
-		return fmt.Errorf("the device cannot run at %d baud, and chose %d", line.Baud, driver.Bauds[i])
+	return checkTaken(line, asked, t.Cflag)
+}
+
+// checkTaken compares the control flags that a device has with those that it was asked for.
+func checkTaken(line driver.Line, asked, has uint32) error {
+	speed, differs := slices.Index(speeds[:], has&unix.CBAUD), asked^has
+	switch {
+	case speed >= 0 && driver.Bauds[speed] != line.Baud:
+		return fmt.Errorf("the device cannot run at %d baud, and chose %d", line.Baud, driver.Bauds[speed])
+	case differs&unix.CSIZE != 0:
+		return fmt.Errorf("the device does not take %d data bits", line.DataBits)
+	case differs&unix.PARENB != 0, line.Parity != driver.NoParity && differs&unix.PARODD != 0:
+		return errors.New("the device does not take the parity that was asked for; a pseudo-terminal has none")
+	case differs&unix.CSTOPB != 0:
+		return fmt.Errorf("the device does not take %d stop bits", line.StopBits)
 	}
 	return nil
 }
