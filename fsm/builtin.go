@@ -28,6 +28,9 @@ var (
 	// Closed is published by a responder, with the reason, when it is no longer ready.
 	Closed = NewSignal[error]("Closed")
 
+	// DialFailed is published by a [Link], with the reason, for each attempt to connect that fails.
+	DialFailed = NewSignal[error]("DialFailed")
+
 	// Ended is published by a [Task], once for each run that is not stopped.
 	Ended = NewSignal[TaskEnd]("Ended")
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/axle/axle"
@@ -40,16 +41,18 @@ type LinkOptions struct {
 //
 // For each connection it publishes [Opened], one [Message] for each frame, which is a fresh []byte, and [Closed].
 // Closed carries the port's or Split's error, io.EOF for an orderly close by the peer or the loop, io.ErrUnexpectedEOF
-// if that came in mid-frame, or net.ErrClosed after Stop. Stop sends what is queued before the port closes.
+// if that came in mid-frame, or net.ErrClosed after Stop or [Link.Abort]. Stop sends what is queued before the port
+// closes, however long that takes; Abort drops it.
 //
-// A failed attempt to connect publishes nothing. The first of each series is logged as a warning.
+// A failed attempt to connect publishes [DialFailed]. The first of each series is also logged as a warning.
 type Link struct {
 	_ [0]func()
 
 	*Object
 
 	options   LinkOptions
-	port      *port.Port // nil between connections; events of an earlier one are ignored
+	port      *port.Port   // nil between connections; events of an earlier one are ignored
+	stopping  []*port.Port // those that Stop has closed, and that may still be sending
 	opened    time.Time
 	backoff   time.Duration // the next wait, before jitter
 	warned    bool
@@ -71,7 +74,7 @@ const (
 
 var linkClass = &Class[Link]{
 	Name:      "Link",
-	Publishes: []AnySignal{Opened, Message, Closed},
+	Publishes: []AnySignal{Opened, Message, Closed, DialFailed},
 	States: []State[Link]{
 		{Name: stateIdle, Transitions: []Transition[Link]{
 			On(onStart, (*Link).dial, stateConnecting),
@@ -139,6 +142,26 @@ func (k *Link) Write(b []byte) (int, error) {
 	return n, err
 }
 
+// Abort drops the connection and all that is unsent, also what an earlier Stop left to be sent. A running link then
+// dials again, after its back-off. Call it after a timeout, so that the peer never gets a request that you have given
+// up on. If the link was connected it publishes [Closed] before Abort returns. Call it on the loop.
+func (k *Link) Abort() {
+	for _, p := range k.stopping {
+		p.Abort()
+	}
+	k.stopping = nil
+	if k.port != nil {
+		k.drop(net.ErrClosed)
+	}
+}
+
+// drop ends the current connection, or the attempt to make one.
+func (k *Link) drop(reason error) {
+	k.port.Abort()
+	k.port = nil
+	logError(k.Object, onLoss.Send(k.Object, k.Object, reason))
+}
+
 func (k *Link) started() error {
 	k.backoff, k.warned = k.options.MinBackoff, false
 	return sendSelf(k.Object, onStart)
@@ -148,7 +171,7 @@ func (k *Link) stopped() error {
 	k.alarm.clear()
 	if k.port != nil {
 		_ = k.port.Close() // It fails only if the port is closing already.
-		k.port = nil
+		k.stopping, k.port = append(k.stopping, k.port), nil
 	}
 	// A subscriber's error is logged, as it is when a connection ends by itself.
 	logError(k.Object, sendSelf(k.Object, onStop))
@@ -169,14 +192,15 @@ func (k *Link) dial(emptyEvent) error {
 func (k *Link) handle(e port.Event) (wake bool) {
 	p := e.Port
 	if p != k.port {
+		if e.Kind == port.Close || e.Kind == port.Failed {
+			k.stopping = slices.DeleteFunc(k.stopping, func(old *port.Port) bool { return old == p })
+		}
 		return false
 	}
 	reason := errLinkPanicked
 	defer func() {
 		if reason != nil && p == k.port {
-			p.Abort()
-			k.port = nil
-			logError(k.Object, onLoss.Send(k.Object, k.Object, reason))
+			k.drop(reason)
 		}
 	}()
 	reason = k.react(e)
@@ -237,12 +261,15 @@ func (k *Link) warnAndBackOff(e Event[error]) error {
 	if errors.Is(e.Data, axle.ErrClosed) {
 		return nil
 	}
+	k.backOff()
+	if errors.Is(e.Data, net.ErrClosed) {
+		return nil // It was aborted.
+	}
 	if !k.warned {
 		k.warned = true
 		k.Logger().Warn("fsm: link cannot connect, and will keep trying", "error", e.Data)
 	}
-	k.backOff()
-	return nil
+	return DialFailed.Publish(k.Object, e.Data)
 }
 
 func (k *Link) backOff() {

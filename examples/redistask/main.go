@@ -49,13 +49,13 @@ func run(ctx context.Context, out io.Writer, address, password string, pause tim
 	if err != nil {
 		return err
 	}
-	nextRound := func(end fsm.TaskEnd) (err error) {
+	nextRound := func(end fsm.TaskEnd) error {
 		if errors.Is(end.Err, fsm.ErrTimeout) {
 			// The answer may yet come, and would pass for that of the next command. A new connection rules that out.
-			err = errors.Join(link.Stop(), link.Start())
+			link.Abort()
 		}
 		task.Input = end.Input.(int) + 1
-		return errors.Join(err, task.Start())
+		return task.Start()
 	}
 	_, err = fsm.Ended.Watch(task.Object, func(e fsm.Event[fsm.TaskEnd]) {
 		if e.Data.Err != nil {
