@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/axle/axle/internal/core"
 )
 
 // Group is several loops that run and close together, to use several cores. The
@@ -65,6 +67,39 @@ func (g *Group) Run(ctx context.Context) error {
 		}
 	}
 	return first
+}
+
+// Shutdown is [Loop.Shutdown] for all the loops at once. They go through its steps
+// together, and take posts until the last lane has finished, so the last event of a
+// port on one loop can still be handed to another. It returns the loops' errors, with
+// the cause of ctx's end only once. It is for the goroutine that owns the group, and
+// returns [ErrRunning] during Run.
+func (g *Group) Shutdown(ctx context.Context) error {
+	if g.running.Swap(true) {
+		return ErrRunning
+	}
+	defer g.running.Store(false)
+
+	engines := make([]*core.Loop, len(g.loops))
+	for i, l := range g.loops {
+		engines[i] = l.engine()
+	}
+	meeting, results := core.NewMeeting(engines), make([]error, len(engines))
+	var wg sync.WaitGroup
+	for i, l := range engines {
+		wg.Go(func() { results[i] = meeting.Shutdown(ctx, l) })
+	}
+	wg.Wait()
+
+	var all error
+	for _, err := range results {
+		if all == nil {
+			all = err
+		} else if err != nil && !errors.Is(all, err) {
+			all = errors.Join(all, err)
+		}
+	}
+	return all
 }
 
 // Close closes every loop. It is for the goroutine that owns the group, and

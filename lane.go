@@ -21,7 +21,9 @@ type LaneOptions struct {
 
 // A Lane is a bounded queue of blocking work with workers of its own, so that it
 // neither waits for other offloads nor holds them up. Give one to each slow thing,
-// such as a file. It holds no goroutine while idle, and needs no closing.
+// such as a file. Its workers take the next call without waiting for the loop, so a
+// call may start before the one before it is done on the loop. It holds no goroutine
+// while idle, and needs no closing.
 type Lane struct {
 	lane *core.Lane
 }
@@ -53,5 +55,9 @@ func OffloadIn[T any](lane *Lane, work func(context.Context) (T, error), done fu
 	if work == nil || done == nil {
 		panic("axle: OffloadIn with a nil function")
 	}
-	return lane.lane.Offload(carryResult(work, done))
+	j := &job[T]{work: work, done: done}
+	if err := lane.lane.Submit(&j.Offload, j); err != nil {
+		return func() {}, err
+	}
+	return j.Cancel, nil
 }

@@ -43,12 +43,38 @@ func TestLanesKeepOrderAndDoNotWaitForEachOther(t *testing.T) {
 	})
 }
 
+func TestBusyLoopStarvesNeitherLanesNorOffloads(t *testing.T) {
+	const calls, turn = 1000, 5 * ms
+	virtual(t, axle.Options{Workers: 4}, func(f *fixture) {
+		lane, next, offloaded := f.lane(axle.LaneOptions{}), 0, 0
+		for i := range calls {
+			_, err := axle.OffloadIn(lane, func(context.Context) (int, error) { return i, nil }, func(i int, _ error) {
+				equal(f, "result", i, next)
+				next++
+			})
+			check(f, err)
+			axle.Offload(f.Loop, taking(0), func(int, error) { offloaded++ })
+		}
+		var hog func()
+		hog = func() {
+			if time.Sleep(turn); next+offloaded < 2*calls {
+				f.Defer(hog)
+			}
+		}
+		f.Defer(hog)
+		f.drain()
+		if took := time.Since(f.start); took > 3*turn {
+			f.Errorf("%d empty calls took %d turns", calls, took/turn)
+		}
+	})
+}
+
 func TestFullLaneRefusesWorkUntilThereIsRoom(t *testing.T) {
 	for limit, room := range map[int]int{0: 1024, 2: 2} {
 		virtual(t, axle.Options{}, func(f *fixture) {
 			lane := f.lane(axle.LaneOptions{Limit: limit})
-			var cancelLast func()
-			for range 1 + room {
+			cancelLast := f.offloadIn(lane, "first", taking(sec))
+			for range room {
 				cancelLast = f.offloadIn(lane, "accepted", taking(0))
 			}
 			cancel, err := axle.OffloadIn(lane, taking(0), func(int, error) { f.Error("refused work was done") })
@@ -58,7 +84,7 @@ func TestFullLaneRefusesWorkUntilThereIsRoom(t *testing.T) {
 			f.offloadIn(lane, "after a cancel", taking(0))
 			f.drain()
 			equal(f, "results", len(f.events), room+2)
-			equal(f, "last", f.events[room+1], "after a cancel <nil>@0s")
+			equal(f, "last", f.events[room+1], "after a cancel <nil>@1s")
 		})
 	}
 }

@@ -1,6 +1,10 @@
 package axle
 
-import "context"
+import (
+	"context"
+
+	"github.com/axle/axle/internal/core"
+)
 
 // Offload runs work on another goroutine, and then calls done on the loop with
 // its result. Calls beyond Options.Workers wait, in order and without a limit;
@@ -16,22 +20,26 @@ func Offload[T any](l *Loop, work func(context.Context) (T, error), done func(T,
 	if work == nil || done == nil {
 		panic("axle: Offload with a nil function")
 	}
-	return l.engine().Offload(carryResult(work, done))
+	j := &job[T]{work: work, done: done}
+	return l.engine().Workers().Add(&j.Offload, j)
 }
 
-// carryResult fits work and done to the engine, which knows nothing of T.
-func carryResult[T any](work func(context.Context) (T, error), done func(T, error)) (func(context.Context), func(error)) {
-	var result struct {
-		value T
-		err   error
+// job carries a result from work to done for the engine, which knows nothing of T.
+type job[T any] struct {
+	core.Offload
+	work  func(context.Context) (T, error)
+	done  func(T, error)
+	value T
+	err   error
+}
+
+func (j *job[T]) Work(ctx context.Context) { j.value, j.err = j.work(ctx) }
+
+func (j *job[T]) Done(err error) {
+	if err != nil {
+		var zero T
+		j.done(zero, err)
+		return
 	}
-	run := func(ctx context.Context) { result.value, result.err = work(ctx) }
-	return run, func(err error) {
-		if err != nil {
-			var zero T
-			done(zero, err)
-			return
-		}
-		done(result.value, result.err)
-	}
+	j.done(j.value, j.err)
 }

@@ -15,5 +15,6 @@ func (l *Loop) Post(fn func()) error { return l.engine().Post(fn) }
 
 // Call posts fn and waits for it. It returns nil exactly when fn ran: if ctx
 // ends first fn is withdrawn, and once fn has begun Call sees it out. Any
-// goroutine but the loop's may call it; there it would wait for itself.
+// goroutine may call it. On the loop it would wait for itself, so there it returns
+// an error that matches [ErrRunning].
 func (l *Loop) Call(ctx context.Context, fn func()) error { return l.engine().Call(ctx, fn) }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/axle/axle"
+	"github.com/axle/axle/coro"
 )
 
 func TestTurnRunsTimersThenWhatWasQueuedBeforeThatStep(t *testing.T) {
@@ -159,6 +160,22 @@ func TestCallIsWithdrawnIfItsContextEndsFirst(t *testing.T) {
 		matches(f, "already ended", f.Call(ctx, f.note("withdrawn")), errBroken)
 		f.drain()
 		f.saw()
+	})
+}
+
+func TestCallOnTheLoopIsAnErrorAtOnce(t *testing.T) {
+	virtual(t, axle.Options{}, func(f *fixture) {
+		call := func() { f.record(errors.Is(f.Call(f.patience(), f.note("ran")), axle.ErrRunning)) }
+		f.Defer(call)
+		coro.Spawn(f.Loop, func(*coro.Co) error {
+			call()
+			return nil
+		})
+		f.drain()
+		f.Defer(call)
+		check(f, f.Close())
+		f.saw("true", "true", "true")
+		equal(f, "time", time.Since(f.start), 0)
 	})
 }
 

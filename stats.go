@@ -28,6 +28,9 @@ type Stats struct {
 	// Offloads counts the calls that are running off the loop, and OffloadsWaiting
 	// those that wait for a worker. Lanes, look-ups and handshakes are included.
 	Offloads, OffloadsWaiting int
+	// HandshakesWaiting is the part of OffloadsWaiting that is steps of TLS handshakes.
+	// They wait only for CPU time, so a long queue means that the process is short of it.
+	HandshakesWaiting int
 	// CurrentTurn is how long the turn under way has lasted, or zero between turns.
 	// It keeps growing while something holds the loop up.
 	CurrentTurn time.Duration
@@ -50,6 +53,7 @@ func (l *Loop) Stats() Stats {
 	stats := Stats{
 		Turns: s.Turns, BusyTime: s.Busy, Timers: s.Timers, Ports: s.Ports, Queued: s.Queued,
 		Coroutines: s.Coroutines, Offloads: s.Offloads, OffloadsWaiting: s.OffloadsWaiting, CurrentTurn: s.CurrentTurn,
+		HandshakesWaiting: s.HandshakesWaiting,
 		Lateness: Percentiles{
 			P50: s.Lateness.Quantile(0.5), P90: s.Lateness.Quantile(0.9),
 			P99: s.Lateness.Quantile(0.99), Max: s.Lateness.Max(),

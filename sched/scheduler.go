@@ -192,7 +192,8 @@ func (s *Scheduler) runOwnLoop(ctx context.Context, loop *axle.Loop) {
 // loop of the scheduler's own it waits until every callback and [Blocking]
 // function has returned, so it must not be called from one. If they take longer
 // than [Options.Timeout], or 10s if that is more, it leaves them behind and
-// returns an error that matches [context.DeadlineExceeded]. Any other goroutine
+// returns an error that matches [context.DeadlineExceeded]. Called from a callback,
+// it does not wait, and its error matches [axle.ErrRunning]. Any other goroutine
 // may call it.
 func (s *Scheduler) Close() error {
 	s.endAll()
@@ -200,6 +201,9 @@ func (s *Scheduler) Close() error {
 		return nil
 	}
 	s.stopLoop()
+	if s.loop.OnLoop() {
+		return fmt.Errorf("sched: close: called from a task, so it cannot wait for the tasks to return: %w", axle.ErrRunning)
+	}
 	limit := max(s.timeout, leastCloseTimeout)
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()

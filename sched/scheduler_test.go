@@ -2,6 +2,7 @@ package sched_test
 
 import (
 	"context"
+	"errors"
 	"log"
 	"runtime"
 	"testing"
@@ -176,6 +177,17 @@ func TestLoopFallsIdleWithItsLastTask(t *testing.T) {
 		check(t, err)
 		check(t, l.RunUntilIdle(t.Context()))
 		equal(t, "idle after Done", time.Since(start), 2*sec)
+	})
+}
+
+func TestCloseFromATaskDoesNotWaitForItself(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, start, result := newScheduler(t, sched.Options{}), time.Now(), make(chan error)
+		_, err := s.Once(0, func(sched.Run) { result <- s.Close() })
+		check(t, err)
+		if err := <-result; !errors.Is(err, axle.ErrRunning) || time.Since(start) > sec {
+			t.Errorf("Close returned %v after %v", err, time.Since(start))
+		}
 	})
 }
 

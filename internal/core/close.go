@@ -21,7 +21,10 @@ func (l *Loop) Closed() bool { return l.state.Load() == closed }
 
 // Close ends all that lives on the loop, after closing the ports gracefully if
 // asked. It waits for ports and offloads only until ctx ends.
-func (l *Loop) Close(ctx context.Context, graceful bool) error {
+func (l *Loop) Close(ctx context.Context, graceful bool) error { return l.close(ctx, graceful, nil) }
+
+// close is Close, in step with the other loops of m unless that is nil.
+func (l *Loop) close(ctx context.Context, graceful bool, m *Meeting) error {
 	if err := l.enter(); err != nil {
 		if errors.Is(err, ErrClosed) {
 			return nil
@@ -31,22 +34,24 @@ func (l *Loop) Close(ctx context.Context, graceful bool) error {
 	next := idle // if a callback calls runtime.Goexit, so that Close can be called again
 	defer func() {
 		l.inside = false
+		l.runner.Set(0)
 		l.state.Store(next)
 	}()
 	defer l.wakeOn(ctx)()
 
-	l.inbox.mu.Lock()
-	l.closing.Store(true)
-	l.inbox.mu.Unlock()
-
-	c := closer{Loop: l, ctx: ctx}
+	c := closer{Loop: l, ctx: ctx, meeting: m}
+	l.beginClosing(m != nil)
 	c.runQueues(1) // What was posted still finds everything open.
 	if graceful {
 		c.drainPorts()
 	}
+	c.meet(c.serveTurn)
 	c.endAll(&l.ports)
 	c.endAll(&l.others)
+	c.meet(c.serveQueues)
 	c.endOffloads(graceful)
+	c.meet(c.serveQueues)
+	l.beginClosing(false)
 	c.endAll(&l.others)
 	c.endAll(&l.subscriptions)
 	l.watchdog.stop()
@@ -60,8 +65,16 @@ func (l *Loop) Close(ctx context.Context, graceful bool) error {
 // closer is one run of Close. It goes on after any error, and keeps the first.
 type closer struct {
 	*Loop
-	ctx context.Context
-	err error
+	ctx     context.Context
+	meeting *Meeting // nil for a loop that closes alone
+	err     error
+}
+
+// expired reports that the time for closing is up, and notes that.
+func (c *closer) expired() bool {
+	err := context.Cause(c.ctx)
+	c.note(err)
+	return err != nil
 }
 
 func (c *closer) note(err error) {
@@ -88,17 +101,17 @@ func (c *closer) drainPorts() {
 			p.Drain()
 		}
 	}
-	for c.ports.len > 0 {
-		if c.ctx.Err() != nil {
-			c.note(context.Cause(c.ctx))
-			return
-		}
-		err := c.turn(driver.Never)
-		c.note(err)
-		if _, panicked := errors.AsType[*PanicError](err); err != nil && !panicked {
-			return
-		}
+	for ok := true; ok && c.ports.len > 0; {
+		ok = !c.expired() && c.serveTurn()
 	}
+}
+
+// serveTurn runs a whole turn, and reports false if the driver has failed.
+func (c *closer) serveTurn() (ok bool) {
+	err := c.turn(driver.Never)
+	c.note(err)
+	_, panicked := errors.AsType[*PanicError](err)
+	return err == nil || panicked
 }
 
 // endAll closes the members of a list, and runs what that queues. It does the

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/axle/axle/internal/goroutine"
 	"github.com/axle/axle/wheel"
 )
 
@@ -14,7 +13,6 @@ const debugVariable = "AXLE_DEBUG"
 
 // debugger is what a loop keeps with Debug on.
 type debugger struct {
-	runner  goroutine.Mark // while the loop runs
 	cache   siteCache
 	timers  sites[wheel.ID]
 	origins sites[*Hook]
@@ -75,7 +73,7 @@ func (l *Loop) CheckCaller() {
 }
 
 func (l *Loop) checkCaller() {
-	if l.debug.runner.IsCaller() || l.coroutineMark.IsCaller() || !l.Running() || resumedByHand() {
+	if l.OnLoop() || !l.Running() || resumedByHand() {
 		return
 	}
 	panic("axle: a call from the wrong goroutine, while the loop runs on another: " + siteCache{}.callSite().String() +

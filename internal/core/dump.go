@@ -23,12 +23,9 @@ func (l *Loop) Dump(w io.Writer) error {
 		coroutines[description]++
 	}
 	coroutines.print(&text, "coroutines")
-	var started, waiting []*hooks
-	for n := range l.lanes {
-		started, waiting = append(started, &n.started), append(waiting, &n.waiting)
-	}
-	l.originTally(started...).print(&text, "offloads running")
-	l.originTally(waiting...).print(&text, "offloads waiting")
+	running, waiting := l.offloadTallies()
+	running.print(&text, "offloads running")
+	waiting.print(&text, "offloads waiting")
 	l.originTally(&l.subscriptions).print(&text, "signal handlers")
 	if l.debug == nil {
 		text.WriteString("Set Options.Debug or " + debugVariable + "=1 to see where each was made, and where coroutines wait.\n")
@@ -54,14 +51,28 @@ func (l *Loop) timerTally() tally {
 	return t
 }
 
-func (l *Loop) originTally(lists ...*hooks) tally {
+func (l *Loop) originTally(list *hooks) tally {
 	t := tally{}
-	for _, list := range lists {
-		for h := range list.all {
-			t[l.origin(h)]++
-		}
+	for h := range list.all {
+		t[l.origin(h)]++
 	}
 	return t
+}
+
+func (l *Loop) offloadTallies() (running, waiting tally) {
+	running, waiting = tally{}, tally{}
+	for n := range l.lanes {
+		n.mu.Lock()
+		for o := range n.offloads {
+			if o.phase == offloadWaiting {
+				waiting[l.origin(&o.hook)]++
+			} else {
+				running[l.origin(&o.hook)]++
+			}
+		}
+		n.mu.Unlock()
+	}
+	return running, waiting
 }
 
 func (l *Loop) origin(h *Hook) string {

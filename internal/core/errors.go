@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 )
@@ -13,6 +14,8 @@ var (
 	ErrQueueFull       = errors.New("axle: the queue is full")
 	ErrRunning         = errors.New("axle: the loop is already running")
 )
+
+var errCallOnLoop = fmt.Errorf("%w: Call on the loop would wait for itself; call the function directly, or use Defer", ErrRunning)
 
 // ClosedError is the text of a package's ErrClosed.
 type ClosedError string

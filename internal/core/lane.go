@@ -2,7 +2,10 @@ package core
 
 import (
 	"context"
+	"sync"
 	"time"
+
+	"github.com/axle/axle/internal/list"
 )
 
 // Handshakes compute rather than wait, so running many at once would only push
@@ -13,15 +16,23 @@ const (
 	slowHandshake    = 10 * time.Millisecond
 )
 
-// A Lane runs offloads in order, a limited number at a time.
+// A Lane runs offloads in order, a limited number at a time. A worker takes the
+// next one itself, so the lane's pace does not depend on how often the loop turns.
 type Lane struct {
-	loop             *Loop
-	hook             Hook // in the loop's busyLanes, while an offload runs
-	usual, most      int  // workers, without and with the slow ones
-	limit            int  // on waiting; 0 for the loop's own lanes, which have none
-	waiting, started hooks
-	slow             int   // how many of the started do not count towards usual
-	slowTimer        Timer // fires if others wait and none has ended for a while
+	loop        *Loop
+	usual, most int // workers, without and with the slow ones
+	limit       int // on waiting; 0 for the loop's own lanes, which have none
+
+	// These are for the loop alone.
+	hook      Hook  // in the loop's busyLanes, while pending has members
+	pending   hooks // every offload whose Done has not been called, oldest first
+	slowTimer Timer // fires if others wait and none has ended for a while
+
+	mu      sync.Mutex // guards what follows, and each offload's phase
+	queue   list.List[Offload]
+	waiting int // the length of queue
+	workers int
+	slow    int // how many of the workers do not count towards usual
 }
 
 // NewLane returns a lane for the user's work. Both numbers must be positive. Any
@@ -30,100 +41,209 @@ func (l *Loop) NewLane(workers, limit int) *Lane {
 	return &Lane{loop: l, usual: workers, most: workers, limit: limit}
 }
 
-// Offload is the loop's Offload, except that it refuses what it has no room for.
-func (n *Lane) Offload(work func(context.Context), done func(error)) (cancel func(), err error) {
-	n.loop.CheckCaller()
-	switch {
-	case n.loop.refusesOffloads:
-		return func() {}, ErrClosed
-	case n.waiting.len >= n.limit:
-		return func() {}, ErrQueueFull
+// Workers returns the lane of axle.Offload.
+func (l *Loop) Workers() *Lane { return &l.workers }
+
+// Submit has a worker run job, and keeps its state in o. It refuses job if the loop
+// is closing or the lane is full, and then calls none of job's methods.
+func (n *Lane) Submit(o *Offload, job Job) error {
+	l := n.loop
+	l.CheckCaller()
+	if l.refusesOffloads {
+		return ErrClosed
 	}
-	return n.add(work, done), nil
+	o.lane, o.job = n, job
+	n.mu.Lock()
+	free := n.workers < n.allowed()
+	switch {
+	case free:
+		n.countWorkers(1)
+		o.phase = offloadRunning
+	case n.limit > 0 && n.waiting >= n.limit:
+		n.mu.Unlock()
+		return ErrQueueFull
+	default:
+		n.queue.Push(o, offloadLinks)
+		n.countWaiting(1)
+		o.phase = offloadWaiting
+	}
+	n.mu.Unlock()
+
+	if n.pending.add(&o.hook, o); n.pending.len == 1 {
+		l.busyLanes.add(&n.hook, n)
+	}
+	l.noteOrigin(&o.hook)
+	if free {
+		n.startWorker(o)
+	} else if n.slowTimer == (Timer{}) {
+		n.watchForSlow()
+	}
+	return nil
+}
+
+// Add is Submit for a lane without a limit. On a closing loop job's Done gets ErrClosed.
+func (n *Lane) Add(o *Offload, job Job) (cancel func()) {
+	if err := n.Submit(o, job); err != nil {
+		n.loop.Defer(func() { job.Done(err) })
+		return func() {}
+	}
+	return o.Cancel
 }
 
 // finishesOnShutdown reports whether a graceful close lets the lane's work go on.
 func (n *Lane) finishesOnShutdown() bool { return n.limit > 0 }
 
-func (n *Lane) add(work func(context.Context), done func(error)) func() {
-	n.loop.CheckCaller()
-	if n.loop.refusesOffloads {
-		n.loop.Defer(func() { done(ErrClosed) })
-		return func() {}
-	}
-	o := &offload{lane: n, work: work, done: done}
-	n.move(o, &n.waiting)
-	n.loop.noteOrigin(&o.hook)
-	n.fill()
-	return o.CloseWithLoop
+// allowed is how many workers there may be. Like the next four methods, it needs mu.
+func (n *Lane) allowed() int { return min(n.usual+n.slow, n.most) }
+
+func (n *Lane) countWorkers(more int) {
+	n.workers += more
+	n.loop.stats.offloads.add(more)
 }
 
-// move puts o into waiting, started or, for nil, neither, and keeps the loop's
-// view of the lane true.
-func (n *Lane) move(o *offload, to *hooks) {
-	l := n.loop
-	started, waiting := n.started.len, n.waiting.len
-	l.Detach(&o.hook)
-	if to != nil {
-		to.add(&o.hook, o)
-	}
-	l.stats.offloads.add(n.started.len - started)
-	l.stats.offloadsWaiting.add(n.waiting.len - waiting)
-
-	if n.started.len == 0 {
-		l.Detach(&n.hook)
-	} else if !n.hook.attached() {
-		l.busyLanes.add(&n.hook, n)
-	}
+func (n *Lane) countWaiting(more int) {
+	n.waiting += more
+	n.loop.stats.offloadsWaiting.add(more)
 }
 
-// fill starts as many waiting offloads as may run.
-func (n *Lane) fill() {
-	for n.waiting.First != nil && n.started.len < min(n.usual+n.slow, n.most) {
-		offloadOf(n.waiting.First).start()
+func (n *Lane) dequeue(o *Offload, next offloadPhase) {
+	n.queue.Remove(o, offloadLinks)
+	n.countWaiting(-1)
+	o.phase = next
+}
+
+// takeNext returns the offload that has waited longest, which then counts as running, or nil.
+func (n *Lane) takeNext() *Offload {
+	o := n.queue.First
+	if o != nil {
+		n.dequeue(o, offloadRunning)
 	}
-	if n.waiting.First != nil && n.started.len < n.most && n.slowTimer == (Timer{}) {
+	return o
+}
+
+// A worker is one goroutine of a lane.
+type worker struct{ current *Offload }
+
+func (n *Lane) startWorker(first *Offload) {
+	w := &worker{first}
+	n.loop.WokeGoroutine()
+	n.loop.driver.Offload(w.run, w.handBackAndGoOn)
+}
+
+func (w *worker) run() { w.current.run() }
+
+// handBackAndGoOn sends the current offload's result to the loop, and reports
+// whether the worker has taken another offload.
+func (w *worker) handBackAndGoOn() bool {
+	o, n := w.current, w.current.lane
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if o.phase == offloadEnded {
+		return false // It was abandoned.
+	}
+	if o.phase == offloadSlow {
+		n.slow--
+	}
+	o.phase, w.current = offloadEnded, nil
+	if n.workers <= n.allowed() {
+		w.current = n.takeNext()
+	}
+	if w.current == nil {
+		n.countWorkers(-1)
+	}
+	// Under the lock, so that the result of a later worker cannot overtake this one.
+	n.loop.handBack(o.finish)
+	return w.current != nil
+}
+
+// forget drops an offload whose Done is about to be called.
+func (n *Lane) forget(o *Offload) {
+	if n.pending.remove(&o.hook); n.pending.len == 0 {
+		n.loop.Detach(&n.hook)
+	}
+	n.watchForSlow()
+}
+
+// watchForSlow begins the wait for an end afresh, in a lane that may pass slow offloads.
+func (n *Lane) watchForSlow() {
+	if n.usual == n.most {
+		return
+	}
+	n.slowTimer.Cancel()
+	n.slowTimer = Timer{}
+	n.mu.Lock()
+	held := n.waiting > 0 && n.workers < n.most
+	n.mu.Unlock()
+	if held {
 		n.slowTimer = n.loop.After(slowHandshake, n.passSlow)
 	}
 }
 
-// refill is fill, with the wait for an end counted afresh.
-func (n *Lane) refill() {
-	n.slowTimer.Cancel()
-	n.slowTimer = Timer{}
-	n.fill()
-}
-
 // passSlow lets the waiting go ahead of all that are running.
 func (n *Lane) passSlow() {
-	for h := range n.started.all {
-		offloadOf(h).slow = true
+	n.mu.Lock()
+	for o := range n.offloads {
+		if o.phase == offloadRunning {
+			o.phase = offloadSlow
+		}
 	}
-	n.slow = n.started.len
-	n.refill()
+	for n.slow = n.workers; n.waiting > 0 && n.workers < n.allowed(); {
+		n.countWorkers(1)
+		n.startWorker(n.takeNext())
+	}
+	n.mu.Unlock()
+	n.watchForSlow()
 }
 
 // CloseWithLoop cancels every offload of the lane. The waiting ones go first, so
 // that the order of the results does not depend on how soon a worker returns.
 func (n *Lane) CloseWithLoop() {
-	for h := range n.waiting.all {
-		h.closer.CloseWithLoop()
+	for _, o := range n.withdrawWaiting() {
+		o.endEarly(context.Canceled)
 	}
-	for h := range n.started.all {
-		h.closer.CloseWithLoop()
+	for o := range n.offloads {
+		o.Cancel()
 	}
 }
 
+func (n *Lane) withdrawWaiting() (withdrawn []*Offload) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for o := n.queue.First; o != nil; o = n.queue.First {
+		n.dequeue(o, offloadEnded)
+		withdrawn = append(withdrawn, o)
+	}
+	return withdrawn
+}
+
 // abandon stops waiting for the lane's offloads, and ends them with cause, in order.
+// Those whose results are on their way keep them.
 func (n *Lane) abandon(cause error) {
-	for _, offloads := range [...]*hooks{&n.started, &n.waiting} {
-		for h := range offloads.all {
-			o := offloadOf(h)
-			if o.cancel != nil {
-				n.loop.Unblock(o.cancel)
-			}
-			n.move(o, nil)
-			n.loop.Defer(func() { o.done(cause) })
+	var abandoned []*Offload
+	n.mu.Lock()
+	for o := range n.offloads {
+		if o.phase == offloadEnded {
+			continue
+		}
+		if o.phase == offloadWaiting {
+			n.dequeue(o, offloadEnded)
+		}
+		o.phase = offloadEnded
+		abandoned = append(abandoned, o)
+	}
+	n.countWorkers(-n.workers)
+	n.mu.Unlock()
+	for _, o := range abandoned {
+		n.loop.Unblock(o.ctx.cancel)
+		o.endEarly(cause)
+	}
+}
+
+// offloads yields the pending offloads, oldest first.
+func (n *Lane) offloads(yield func(*Offload) bool) {
+	for h := range n.pending.all {
+		if o, _ := h.closer.(*Offload); !yield(o) {
+			return
 		}
 	}
 }

@@ -53,9 +53,10 @@ type Loop struct {
 	state     atomic.Int32 // idle, running or closed
 	closing   atomic.Bool
 	stopping  atomic.Bool
-	inside    bool        // state is running, as the loop's goroutine sees it
-	halt      *PanicError // ends the current Run
-	yield     bool        // Go's scheduler is to run before the next wait
+	inside    bool           // state is running, as the loop's goroutine sees it
+	runner    goroutine.Mark // while the loop runs
+	halt      *PanicError    // ends the current Run
+	yield     bool           // Go's scheduler is to run before the next wait
 	yieldedAt time.Duration
 	pace      pace
 

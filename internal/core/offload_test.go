@@ -71,6 +71,9 @@ func TestHandshakesRunFewAtATimeAndNeverMoreThanWorkers(t *testing.T) {
 			if runFor(t, l, slowHandshake/2); begun.Load() > handshakeWorkers {
 				t.Errorf("%d steps began at once", begun.Load())
 			}
+			if waiting := l.Snapshot().HandshakesWaiting; waiting != 20-handshakeWorkers {
+				t.Errorf("%d steps are said to wait", waiting)
+			}
 			if runFor(t, l, time.Second); begun.Load() != workers {
 				t.Errorf("%d stalled steps began, want %d", begun.Load(), workers)
 			}

@@ -12,6 +12,9 @@ type inbox struct {
 	fns   []func()
 	posts int // counted against PostLimit, until their batch begins
 
+	admitted uint64 // ever
+	shut     bool   // to posts; it follows closing at once, unless the loop has peers
+
 	// A sender sets filled and then reads asleep; the loop does the reverse.
 	// So one of them sees the other, and a busy loop costs no wake-up.
 	filled atomic.Bool
@@ -47,7 +50,7 @@ func (l *Loop) admit(fn func(), posts int) error {
 	in := &l.inbox
 	in.mu.Lock()
 	switch {
-	case l.closing.Load():
+	case in.shut, posts == 0 && l.closing.Load():
 		in.mu.Unlock()
 		return ErrClosed
 	case in.posts+posts > l.config.PostLimit:
@@ -55,10 +58,25 @@ func (l *Loop) admit(fn func(), posts int) error {
 		return ErrQueueFull
 	}
 	in.posts += posts
+	in.admitted++
 	in.add(fn)
 	in.mu.Unlock()
 	l.wakeIfAsleep()
 	return nil
+}
+
+func (l *Loop) postsAdmitted() uint64 {
+	l.inbox.mu.Lock()
+	defer l.inbox.mu.Unlock()
+	return l.inbox.admitted
+}
+
+// beginClosing makes Inject fail from now on, and Post too unless it is to stay open.
+func (l *Loop) beginClosing(takesPosts bool) {
+	l.inbox.mu.Lock()
+	defer l.inbox.mu.Unlock()
+	l.closing.Store(true)
+	l.inbox.shut = !takesPosts
 }
 
 // handBack queues the end of an offload or a signal, which a closing loop still takes.
@@ -134,9 +152,16 @@ func (l *Loop) runUntilPanic() (finished bool) {
 	return true
 }
 
-// Call posts fn and waits for it. Any goroutine but the loop's may call it.
+// OnLoop reports whether the caller is a callback or a coroutine of this loop. Any
+// goroutine may call it.
+func (l *Loop) OnLoop() bool { return l.runner.IsCaller() || l.coroutineMark.IsCaller() }
+
+// Call posts fn and waits for it. Any goroutine may call it.
 func (l *Loop) Call(ctx context.Context, fn func()) error {
 	mustHave(fn, "Call")
+	if l.OnLoop() {
+		return errCallOnLoop
+	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}

@@ -63,6 +63,7 @@ type Snapshot struct {
 	CurrentTurn                           time.Duration
 	Timers, Ports, Queued                 int
 	Coroutines, Offloads, OffloadsWaiting int
+	HandshakesWaiting                     int
 	Lateness                              *histogram.Durations
 }
 
@@ -71,6 +72,9 @@ func (l *Loop) Snapshot() Snapshot {
 	l.inbox.mu.Lock()
 	posted := len(l.inbox.fns)
 	l.inbox.mu.Unlock()
+	l.handshakes.mu.Lock()
+	handshakes := l.handshakes.waiting
+	l.handshakes.mu.Unlock()
 	s := &l.stats
 	busy := time.Duration(s.busy.Load())
 	until, working := s.turnBegan()
@@ -81,17 +85,18 @@ func (l *Loop) Snapshot() Snapshot {
 		until = l.Elapsed()
 	}
 	return Snapshot{
-		Turns:           s.turns.Load(),
-		Busy:            busy,
-		Total:           until - time.Duration(s.away.Load()),
-		CurrentTurn:     current,
-		Coroutines:      int(s.coroutines.Load()),
-		Offloads:        int(s.offloads.Load()),
-		OffloadsWaiting: int(s.offloadsWaiting.Load()),
-		Timers:          int(s.timers.Load()),
-		Ports:           int(s.ports.Load()),
-		Queued:          int(s.queued.Load()) + posted,
-		Lateness:        &s.lateness,
+		Turns:             s.turns.Load(),
+		Busy:              busy,
+		Total:             until - time.Duration(s.away.Load()),
+		CurrentTurn:       current,
+		Coroutines:        int(s.coroutines.Load()),
+		Offloads:          int(s.offloads.Load()),
+		OffloadsWaiting:   int(s.offloadsWaiting.Load()),
+		HandshakesWaiting: handshakes,
+		Timers:            int(s.timers.Load()),
+		Ports:             int(s.ports.Load()),
+		Queued:            int(s.queued.Load()) + posted,
+		Lateness:          &s.lateness,
 	}
 }
 

@@ -80,9 +80,7 @@ func (l *Loop) enter() error {
 		return ErrRunning
 	}
 	l.inside, l.pace = true, pace{}
-	if l.debug != nil {
-		l.debug.runner.Set(goroutine.Self())
-	}
+	l.runner.Set(goroutine.Self())
 	now := l.Elapsed()
 	l.stats.away.Add(int64(now - l.stats.ended))
 	l.stats.markEnd(now)
@@ -96,6 +94,7 @@ func (l *Loop) leave() {
 	l.driver.Submit()
 	l.publish()
 	l.inside = false
+	l.runner.Set(0)
 	l.state.Store(idle)
 }
 

@@ -38,8 +38,9 @@ type Driver interface {
 	// it, also after Close.
 	Wake()
 	// Offload runs work on another goroutine and then, however work ended,
-	// finish, which any goroutine may run.
-	Offload(work, finish func())
+	// finish, which any goroutine may run. It does both again for as long as
+	// finish reports true.
+	Offload(work func(), finish func() (again bool))
 	// Resolve looks up host for network "ip", "ip4" or "ip6", best address
 	// first. It may block, and any goroutine may call it.
 	Resolve(ctx context.Context, network, host string) ([]netip.Addr, error)

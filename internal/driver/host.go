@@ -38,11 +38,19 @@ func (h *Host) Stalled(deadline time.Duration) bool {
 }
 
 // Offload implements Driver.
-func (*Host) Offload(work, finish func()) {
-	go func() {
-		defer finish()
-		work()
+func (*Host) Offload(work func(), finish func() (again bool)) { go runWorker(work, finish) }
+
+func runWorker(work func(), finish func() (again bool)) {
+	exited := true
+	defer func() {
+		if exited && finish() { // Work called runtime.Goexit, so the rest needs a new goroutine.
+			go runWorker(work, finish)
+		}
 	}()
+	for work(); finish(); {
+		work()
+	}
+	exited = false
 }
 
 // Resolve implements Driver.

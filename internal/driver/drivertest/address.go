@@ -113,9 +113,9 @@ func resolveGivesPlainAddresses(l *loop) {
 		var addrs []netip.Addr
 		var err error
 		done := make(chan struct{}, 1)
-		l.Driver.Offload(func() { addrs, err = l.Driver.Resolve(l.Context(), network, l.Name) }, func() {
+		l.Driver.Offload(func() { addrs, err = l.Driver.Resolve(l.Context(), network, l.Name) }, func() bool {
 			done <- struct{}{}
-			l.Driver.Wake()
+			return l.wakeAndEnd()
 		})
 		l.until("Resolve", func() bool { return len(done) > 0 })
 		<-done

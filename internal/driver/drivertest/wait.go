@@ -118,11 +118,17 @@ func wakeEndsTheNextWaitOnly(l *loop) {
 func noWakeIsLost(l *loop) {
 	for range 500 {
 		var done atomic.Bool
-		l.Driver.Offload(func() { done.Store(true) }, l.Driver.Wake)
+		l.Driver.Offload(func() { done.Store(true) }, l.wakeAndEnd)
 		if l.woken(); !done.Load() {
 			l.Fatal("a Wait ended before its wake-up")
 		}
 	}
+}
+
+// wakeAndEnd is the finish of an offload that runs once.
+func (l *loop) wakeAndEnd() (again bool) {
+	l.Driver.Wake()
+	return false
 }
 
 func wakeIsSafeDuringAndAfterClose(l *loop) {
@@ -144,6 +150,7 @@ func wakeIsSafeDuringAndAfterClose(l *loop) {
 	next.sleep(moment)
 }
 
+// Finish asks for a second round.
 func offloadFinishesHoweverWorkEnds(l *loop) {
 	for _, end := range []func(){func() {}, runtime.Goexit} {
 		var order []string
@@ -153,14 +160,17 @@ func offloadFinishesHoweverWorkEnds(l *loop) {
 			<-returned
 			order = append(order, "work")
 			end()
-		}, func() {
+		}, func() bool {
 			order = append(order, "finish")
+			if len(order) == 2 {
+				return true
+			}
 			finished.Store(true)
-			l.Driver.Wake()
+			return l.wakeAndEnd()
 		})
 		close(returned)
 		l.until("finish", finished.Load)
-		if !slices.Equal(order, []string{"work", "finish"}) {
+		if !slices.Equal(order, []string{"work", "finish", "work", "finish"}) {
 			l.Errorf("ran %v", order)
 		}
 	}

@@ -24,7 +24,10 @@ func TestWaitsFollowTheClockOfABubble(t *testing.T) {
 			}
 		}
 		wait(time.Hour, time.Hour)
-		d.Offload(func() { time.Sleep(time.Minute) }, d.Wake)
+		d.Offload(func() { time.Sleep(time.Minute) }, func() bool {
+			d.Wake()
+			return false
+		})
 		wait(driver.Never, time.Hour+time.Minute)
 		wait(driver.Poll, time.Hour+time.Minute)
 		if err := d.Close(); err != nil {

@@ -116,7 +116,9 @@ func (d *Driver) Submit() { d.guest.Enlist() }
 func (d *Driver) Wake() { d.guest.Wake() }
 
 // Offload implements driver.Driver.
-func (d *Driver) Offload(work, finish func()) { d.kernel.Offload(work, finish) }
+func (d *Driver) Offload(work func(), finish func() (again bool)) {
+	d.kernel.Offload(work, finish)
+}
 
 // Resolve implements driver.Driver.
 func (d *Driver) Resolve(ctx context.Context, network, host string) ([]netip.Addr, error) {

@@ -9,15 +9,16 @@ import (
 
 type offload struct {
 	host     *Host
-	finish   func()
+	work     func()
+	finish   func() (again bool)
 	returned atomic.Bool
 }
 
 // Offload is that of driver.Driver. The work starts once the turn is over and
 // all other goroutines are blocked.
-func (h *Host) Offload(work, finish func()) {
+func (h *Host) Offload(work func(), finish func() (again bool)) {
 	w := h.World
-	o := &offload{host: h, finish: finish}
+	o := &offload{host: h, work: work, finish: finish}
 	w.Unblock(func() {
 		w.offloads = append(w.offloads, o)
 		go func() {
@@ -55,16 +56,12 @@ func (w *World) Drain() error {
 func (w *World) settle() {
 	w.quiesce()
 	w.History.SealIfFailed()
-	for i := 0; i < len(w.releases); i++ { // A release may add others.
-		release := w.releases[i]
-		w.releases[i] = nil
-		release()
-		w.quiesce()
-	}
-	w.releases = w.releases[:0]
-	if w.returned.Load() {
-		w.returned.Store(false)
-		w.offloads = slices.DeleteFunc(w.offloads, (*offload).collect)
+	for more := true; more; more = len(w.releases) > 0 { // A worker whose offload has ended may begin its next.
+		w.runReleases()
+		if w.returned.Load() {
+			w.returned.Store(false)
+			w.offloads = slices.DeleteFunc(w.offloads, (*offload).collect)
+		}
 	}
 	if w.woken.Load() {
 		w.woken.Store(false)
@@ -74,6 +71,16 @@ func (w *World) settle() {
 			}
 		}
 	}
+}
+
+func (w *World) runReleases() {
+	for i := 0; i < len(w.releases); i++ { // A release may add others.
+		release := w.releases[i]
+		w.releases[i] = nil
+		release()
+		w.quiesce()
+	}
+	w.releases = w.releases[:0]
 }
 
 // collect hands an offload back to its loop, if its work has ended.
@@ -92,5 +99,7 @@ func (o *offload) collect() bool {
 
 func (o *offload) handBack() {
 	o.host.World.Note(trace.OffloadEnded, o.host.Label, 0)
-	o.finish()
+	if o.finish() {
+		o.host.Offload(o.work, o.finish)
+	}
 }
