@@ -6,7 +6,6 @@ import (
 
 	"github.com/axle/axle"
 	"github.com/axle/axle/cmd/axle/internal/config"
-	"github.com/axle/axle/cmd/axle/internal/probe"
 )
 
 // Loops are what an engine polls on. It runs them, and closes them in the end. An *axle.Group is one.
@@ -19,7 +18,7 @@ type Loops interface {
 // LoopOptions returns the options that the engine's loops need.
 func LoopOptions(logger *slog.Logger) axle.Options {
 	return axle.Options{
-		Tick: config.MinPeriod, Workers: probe.LoopWorkers, Logger: logger,
+		Tick: config.MinPeriod, Logger: logger,
 		// A bug that one target provokes must not stop the other checks. If it
 		// has left a run unfinished, eviction restarts that task.
 		OnPanic: func(p *axle.PanicError) {

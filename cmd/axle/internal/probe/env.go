@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/axle/axle"
-	"github.com/axle/axle/coro"
 )
 
 // Env is all that probers on one loop know of the world.
@@ -21,8 +20,8 @@ type Env struct {
 	Logger    *slog.Logger
 
 	process *Process
-	lanes   map[*Lane]*coro.Semaphore // for the loop alone
-	pulse   pulse                     // likewise
+	lanes   map[*Lane]*axle.Lane // for the loop alone
+	pulse   pulse                // likewise
 }
 
 // Options configure a Process.
@@ -62,7 +61,7 @@ func NewProcess(o Options) *Process {
 // NewEnv returns the Env of a loop. Each loop needs one.
 func (p *Process) NewEnv(l *axle.Loop) *Env {
 	o := p.options
-	e := &Env{Loop: l, Net: o.Net, UserAgent: o.UserAgent, Logger: o.Logger, process: p, lanes: map[*Lane]*coro.Semaphore{}}
+	e := &Env{Loop: l, Net: o.Net, UserAgent: o.UserAgent, Logger: o.Logger, process: p, lanes: map[*Lane]*axle.Lane{}}
 	e.pulse = pulse{loop: l, onBeat: e.pulse.beat}
 	return e
 }

@@ -2,55 +2,63 @@ package probe
 
 import (
 	"context"
+	"math"
+	"sync/atomic"
 	"time"
 
 	"github.com/axle/axle"
 	"github.com/axle/axle/coro"
 )
 
-// Lane is a kind of blocking work. Each has a limit of its own on every loop,
-// so that hung work of one kind starves no other.
+// Lane describes a kind of blocking work. Each kind gets an axle.Lane on every
+// loop, so that hung work of one kind starves no other.
 type Lane struct {
 	Name  string // of the work, in the plural
-	Limit int
+	Limit int    // on its workers
 }
 
 const (
-	// LoopWorkers is an axle.Options.Workers with which only the lanes limit blocking work.
-	LoopWorkers = 1 << 20
-
-	// LaneWait is the longest that a probe waits for places in lanes, all told.
+	// LaneWait is the longest that a probe waits for workers, all told.
 	LaneWait = 4 * time.Second
 
 	// grace is how long after the deadline work may take to hand in what it has measured.
 	grace = 250 * time.Millisecond
 )
 
-// Offload runs work in a lane, with the probe's deadline on its context. Work
-// that ignores that is left behind, with its place, so it must not touch r.
-func Offload[T any](r *Run, l *Lane, work func(context.Context) (T, error)) (T, error) {
-	places, err := r.enter(l)
-	if err != nil {
-		var none T
-		return none, err
+// lane returns the loop's lane for a kind of work. It needs no limit on waiting
+// calls, since a probe has one at most and withdraws it after LaneWait.
+func (e *Env) lane(kind *Lane) (*axle.Lane, error) {
+	if lane := e.lanes[kind]; lane != nil {
+		return lane, nil
 	}
-	deadline, started := r.Deadline(), false
-	r.expireIn(r.TimeLeft() + grace)
-	value, err := coro.Await(r.Co, func(resolve func(T, error)) func() {
-		started = true
-		return axle.Offload(r.Loop, func(ctx context.Context) (T, error) {
-			ctx, cancel := context.WithDeadline(ctx, deadline)
+	lane, err := axle.NewLane(e.Loop, axle.LaneOptions{Workers: kind.Limit, Limit: math.MaxInt})
+	e.lanes[kind] = lane
+	return lane, err
+}
+
+// Offload runs work in a lane, with the probe's deadline on its context. Work that ignores that is left behind,
+// with its worker, so it must not touch r. The probe's clock stands still while it waits for a worker.
+func Offload[T any](r *Run, kind *Lane, work func(context.Context) (T, error)) (value T, err error) {
+	lane, err := r.lane(kind)
+	if err != nil {
+		return value, err
+	}
+	wait := r.waitForWorker(kind)
+	defer wait.end()
+	loop, left := r.Loop, r.TimeLeft()
+	return coro.Await(r.Co, func(resolve func(T, error)) (abandon func()) {
+		cancel, err := axle.OffloadIn(lane, func(ctx context.Context) (T, error) {
+			now := loop.Now()
+			wait.took.Store(int64(now.Sub(wait.began)))
+			ctx, cancel := context.WithDeadline(ctx, now.Add(left))
 			defer cancel()
 			return work(ctx)
-		}, func(value T, err error) {
-			places.Release()
+		}, resolve)
+		if err != nil {
 			resolve(value, err)
-		})
+		}
+		return cancel
 	})
-	if r.expireIn(r.TimeLeft()); !started {
-		places.Release()
-	}
-	return value, err
 }
 
 // OffLoop is Offload for work that adds to the probe's report. It gets a copy, which is lost if it is left behind.
@@ -63,22 +71,46 @@ func (r *Run) OffLoop(l *Lane, work func(context.Context, *Report) error) error 
 	return err
 }
 
-// enter takes a place in a lane. The probe's clock stands still while it waits.
-func (r *Run) enter(l *Lane) (*coro.Semaphore, error) {
-	places := r.lanes[l]
-	if places == nil {
-		places = coro.NewSemaphore(l.Limit)
-		r.lanes[l] = places
-	}
-	if places.TryAcquire() {
-		return places, nil
-	}
+// workerWait stops a probe's clock from when it offloads work until that work begins.
+// The loop is not told of the beginning, so it looks whenever a deadline could have passed.
+type workerWait struct {
+	run      *Run
+	kind     *Lane
+	began    time.Time
+	patience time.Duration // what is left of LaneWait
+	allowed  time.Duration // for the work itself
+	took     atomic.Int64  // how long the wait was; negative while it lasts
+}
+
+func (r *Run) waitForWorker(kind *Lane) *workerWait {
+	w := &workerWait{run: r, kind: kind, began: r.Loop.Now()}
+	w.patience, w.allowed = min(LaneWait, r.of.timeout)-r.queued, r.TimeLeft()+grace
+	w.took.Store(-1)
 	r.expiry.Cancel()
-	began := r.Loop.Now()
-	err := r.Co.Within(min(LaneWait, r.of.timeout)-r.queued, func() error { return places.Acquire(r.Co) })
-	r.queued += r.Loop.Now().Sub(began)
-	if r.expireIn(r.TimeLeft()); isTimeout(err) && r.TimeLeft() > 0 {
-		err = Failf(Local, "too many %s are under way", l.Name)
+	r.expiry = r.Loop.After(min(max(w.patience, grace), w.allowed), w.check)
+	return w
+}
+
+// check ends the probe if it has waited too long, and otherwise looks again or sets the work's deadline.
+func (w *workerWait) check() {
+	r := w.run
+	passed := r.Loop.Now().Sub(w.began)
+	switch took := time.Duration(w.took.Load()); {
+	case took >= 0:
+		r.expireIn(took + w.allowed - passed)
+	case passed >= w.patience:
+		r.stop(Failf(Local, "too many %s are under way", w.kind.Name))
+	default:
+		r.expiry = r.Loop.After(min(w.patience-passed, max(w.allowed, grace)), w.check)
 	}
-	return places, err
+}
+
+// end starts the probe's clock again.
+func (w *workerWait) end() {
+	r, took := w.run, time.Duration(w.took.Load())
+	if took < 0 {
+		took = r.Loop.Now().Sub(w.began)
+	}
+	r.queued += took
+	r.expireIn(r.TimeLeft())
 }

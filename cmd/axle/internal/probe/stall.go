@@ -60,7 +60,7 @@ func (p *pulse) arm(now time.Time) {
 
 func (p *pulse) beat() {
 	now := p.loop.Now()
-	if p.loop.Stats().OffloadsWaiting > handshakeBacklog {
+	if p.loop.Stats().HandshakesWaiting > handshakeBacklog {
 		p.due = p.due.Add(-pulsePeriod)
 	}
 	if p.note(now); p.inFlight > 0 {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/axle/axle"
+	"github.com/axle/axle/internal/core"
 )
 
 // only is a kind of prober that is nothing but its Prober.
@@ -56,6 +57,11 @@ func TestOnlyWhatAStallCouldExplainIsSkipped(t *testing.T) {
 	}
 	backlog := func(l *axle.Loop) {
 		for range 2 * handshakeBacklog {
+			(*core.Loop)(l).OffloadHandshake(func(context.Context) { time.Sleep(6 * ms) }, func(error) {})
+		}
+	}
+	slowWork := func(l *axle.Loop) {
+		for range 2 * handshakeBacklog {
 			axle.Offload(l, func(context.Context) (int, error) { time.Sleep(6 * ms); return 0, nil }, func(int, error) {})
 		}
 	}
@@ -78,6 +84,7 @@ func TestOnlyWhatAStallCouldExplainIsSkipped(t *testing.T) {
 		"a very busy loop":                  {always(150 * ms), hangs, "[local][local][timeout][timeout]"},
 		"a loop that hardly runs":           {func(l *axle.Loop) { l.Every(time.Second, func() { time.Sleep(900 * ms) }); once(900 * ms)(l) }, hangs, "[local][local][local][local]"},
 		"a queue for CPU time":              {backlog, hangs, "[local][timeout][timeout][timeout]"},
+		"a queue for a slow lane":           {slowWork, hangs, "[timeout][timeout][timeout][timeout]"},
 		"a target that gives up on a pause": {once(1500 * ms), ends(io.EOF), "[local][closed][closed][closed]"},
 		"a wrong answer in a pause":         {once(1500 * ms), ends(Failf(Status, "500")), "[status][status][status][status]"},
 		"a look-up that a pause held up":    {once(1500 * ms), ends(Blame(DNS, context.DeadlineExceeded)), "[local][dns][dns][dns]"},
@@ -103,5 +110,19 @@ func TestWaitForALaneIsNotTakenFromTheDeadline(t *testing.T) {
 	})
 	if got != "[]" {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestProbeThatFindsNoWorkerIsSkippedAndOneThatHangsTimesOut(t *testing.T) {
+	lane, ran := &Lane{Name: "waits", Limit: 1}, 0
+	got := reasonsUnder(t, func(*axle.Loop) {}, 4, func(r *Run) error {
+		return r.OffLoop(lane, func(context.Context, *Report) error {
+			ran++
+			time.Sleep(7 * time.Second)
+			return nil
+		})
+	})
+	if got != "[timeout][local][local][timeout]" || ran != 2 {
+		t.Errorf("got %s, after %d calls", got, ran)
 	}
 }

@@ -40,7 +40,7 @@ type Rig struct {
 // New returns a rig for the probers of table, which ends with the test.
 func New(t testing.TB, table probe.Table) *Rig {
 	t.Helper()
-	l, err := axle.New(axle.Options{Workers: probe.LoopWorkers})
+	l, err := axle.New(axle.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
