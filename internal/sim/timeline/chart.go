@@ -53,10 +53,13 @@ func (r Run) lanes() []lane {
 		r.stack(&l, Cut, cutHeight)
 		r.stack(&l, Connection, connectionHeight)
 		for row, e := range r.Events {
-			if e.Host == host && (e.Class == Log || e.Class == Fault) {
+			if e.Host == host && (e.Class == Log || e.Class == Fault || e.Class == Output) {
 				l.Marks = append(l.Marks, mark{e, r.place(e.At), row})
 			}
 		}
+		l.Marks = slices.CompactFunc(l.Marks, func(a, b mark) bool { // A burst of output is one mark.
+			return a.Class == Output && b.Class == Output && int(4*a.Left) == int(4*b.Left)
+		})
 		lanes[i] = l
 	}
 	return lanes

@@ -14,7 +14,8 @@ import (
 type Run struct {
 	Title, Replay string
 	Start, End    time.Duration
-	Missed        int // events before Start
+	Missed        int           // events that are left out
+	WholeFrom     time.Duration // none after this time is
 	Hosts         []string
 	Spans         []Span
 	Events        []Event
@@ -45,6 +46,7 @@ type Class string
 // The sorts of event.
 const (
 	Log     Class = "log"
+	Output  Class = "output"
 	Fault   Class = "fault"
 	Repair  Class = "repair"
 	Socket  Class = "socket"
@@ -101,7 +103,7 @@ func (r Run) rows() []row {
 	return rows
 }
 
-// HasLogs reports whether the test has told a story of its own, which sockets would crowd out.
+// HasLogs reports whether the test or a program has told a story of its own, which sockets would crowd out.
 func (r Run) HasLogs() bool {
-	return slices.ContainsFunc(r.Events, func(e Event) bool { return e.Class == Log })
+	return slices.ContainsFunc(r.Events, func(e Event) bool { return e.Class == Log || e.Class == Output })
 }

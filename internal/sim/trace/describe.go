@@ -11,10 +11,15 @@ import (
 func (k Kind) isFault() bool {
 	switch k {
 	case FaultsSet, LinkFaultsSet, Crashed, Restarted, Stalled, Partitioned, Blocked, Healed, LinkReset, ClockStepped,
-		DiskFailed, DiskDamaged:
+		DiskFailed, DiskDamaged, Signalled:
 		return true
 	}
 	return false
+}
+
+// isStory reports that such events are few, and tell a reader the most.
+func (k Kind) isStory() bool {
+	return k.isFault() || k == Logged || k == Printed || k == ProgramStarted || k == ProgramEnded
 }
 
 // isTraffic reports that such events come in runs, which reports fold.
@@ -28,6 +33,9 @@ func (k Kind) isTraffic() bool {
 
 func (e Event) phrase() string {
 	text := phrases[e.Kind]
+	if e.Kind == Printed {
+		return text + " " + printable(e.Text)
+	}
 	if strings.Contains(text, "%d") {
 		text = fmt.Sprintf(text, e.Size)
 	}
@@ -38,6 +46,7 @@ func (e Event) String() string { return line{at: e.At, subject: e.Subject, text:
 
 // line describes one event, or what one subject did in a run of traffic.
 type line struct {
+	number  int // of its first event
 	at      time.Duration
 	kind    Kind
 	subject Subject
@@ -56,7 +65,7 @@ func fold(events []Event) (lines []line) {
 	for len(events) > 0 {
 		e := events[0]
 		if !e.Kind.isTraffic() {
-			lines, events = append(lines, line{at: e.At, kind: e.Kind, subject: e.Subject, text: e.phrase()}), events[1:]
+			lines, events = append(lines, line{number: e.number, at: e.At, kind: e.Kind, subject: e.Subject, text: e.phrase()}), events[1:]
 			continue
 		}
 		end := slices.IndexFunc(events, func(e Event) bool { return !e.Kind.isTraffic() })
@@ -87,7 +96,7 @@ func groups[K comparable](events []Event, key func(Event) K) (all [][]Event) {
 
 // summarise describes one subject's traffic.
 func summarise(events []Event) line {
-	l := line{at: events[0].At, kind: events[0].Kind, subject: events[0].Subject}
+	l := line{number: events[0].number, at: events[0].At, kind: events[0].Kind, subject: events[0].Subject}
 	for i, e := range events {
 		if e.Kind == Wrote {
 			if events[i].Text = ""; l.bytes == "" {
@@ -109,16 +118,29 @@ func summarise(events []Event) line {
 	return l
 }
 
-// Recent describes the last events, oldest first.
+// Recent describes the last events, oldest first. If programs have run, it
+// reaches further back for their output.
 func (h *History) Recent() string {
 	const shown = 40
-	lines := fold(h.recent.inOrder())
+	lines := last(fold(h.recent.inOrder()), shown)
+	if len(lines) == 0 {
+		return ""
+	}
 	var text strings.Builder
-	for _, l := range lines[max(len(lines)-shown, 0):] {
+	earlier := h.story.before(lines[0].number)
+	if slices.ContainsFunc(earlier, func(e Event) bool { return e.Kind == Printed }) {
+		for _, e := range last(earlier, shown) {
+			fmt.Fprintln(&text, e)
+		}
+		text.WriteString("    (above, sockets and files are left out)\n")
+	}
+	for _, l := range lines {
 		fmt.Fprintln(&text, l)
 	}
 	return text.String()
 }
+
+func last[T any](all []T, count int) []T { return all[max(len(all)-count, 0):] }
 
 // Injected describes the faults so far, oldest first.
 func (h *History) Injected() string {

@@ -2,6 +2,7 @@ package trace
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/axle/axle/internal/saturate"
@@ -10,13 +11,16 @@ import (
 
 // Timeline returns what has been kept since KeepTimeline, with a lane for each host.
 func (h *History) Timeline(hosts []string) timeline.Run {
-	run := timeline.Run{Missed: h.kept.missed, Hosts: hosts}
+	run := timeline.Run{Hosts: hosts}
 	events := h.kept.inOrder()
 	if len(events) == 0 {
 		return run
 	}
+	story := h.story.before(events[0].number)
+	run.Missed, run.WholeFrom = h.kept.missed-len(story), events[0].At
+	events = slices.Concat(story, events)
 	run.Start, run.End = events[0].At, events[len(events)-1].At
-	earlier := slices.DeleteFunc(h.faults.inOrder(), func(e Event) bool { return e.At >= run.Start })
+	earlier := h.faults.before(events[0].number)
 	s := spanner{end: run.End, open: map[spanKey]int{}}
 	for _, e := range slices.Concat(earlier, events) {
 		s.follow(e)
@@ -48,9 +52,11 @@ func (l line) drawn() timeline.Event {
 	switch {
 	case l.kind == Logged:
 		e.Class = timeline.Log
-	case l.kind == Healed || l.kind == Restarted:
+	case l.kind == Printed:
+		e.Class, e.Text = timeline.Output, strings.TrimPrefix(l.text, phrases[Printed]+" ")
+	case l.kind == Healed || l.kind == Restarted || l.kind == ProgramStarted:
 		e.Class = timeline.Repair
-	case l.kind.isFault():
+	case l.kind.isFault() || l.kind == ProgramEnded:
 		e.Class = timeline.Fault
 	case l.kind.isTraffic():
 		e.Class = timeline.Traffic

@@ -46,6 +46,10 @@ const (
 	PluggedIn
 	Unplugged
 	BacklogFull
+	Printed
+	ProgramStarted
+	ProgramEnded
+	Signalled
 )
 
 // phrases take an event's size, if they have a verb.
@@ -89,6 +93,10 @@ var phrases = [...]string{
 	LostBytes:      "loses %d bytes",
 	PluggedIn:      "is plugged in",
 	Unplugged:      "is unplugged",
+	Printed:        "|",
+	ProgramStarted: "starts",
+	ProgramEnded:   "ends",
+	Signalled:      "is sent",
 	BacklogFull:    "finds the backlog full",
 	Lost:           "loses a datagram of %d bytes",
 }

@@ -5,6 +5,7 @@ import (
 	"hash/crc32"
 	"io"
 	"math/bits"
+	"slices"
 	"time"
 )
 
@@ -22,6 +23,8 @@ type History struct {
 	recent ring
 	faults ring
 	kept   ring // for a timeline; it takes nothing unless one is wanted
+	story  ring // the events that traffic must not crowd out
+	count  int
 	out    io.Writer
 
 	failed func() bool // may be nil
@@ -30,7 +33,7 @@ type History struct {
 
 // NewHistory returns an empty history.
 func NewHistory() *History {
-	return &History{recent: ring{limit: mostRecent}, faults: ring{limit: mostFaults}}
+	return &History{recent: ring{limit: mostRecent}, faults: ring{limit: mostFaults}, story: ring{limit: mostRecent}}
 }
 
 // Event is one thing that happened.
@@ -40,6 +43,8 @@ type Event struct {
 	Subject Subject
 	Size    int
 	Text    string // follows the phrase, and is no part of the digest
+
+	number int // its place in the history
 }
 
 // ring holds the last events.
@@ -65,6 +70,11 @@ func (r *ring) last() *Event { return &r.events[(r.next+len(r.events)-1)%len(r.e
 
 func (r *ring) inOrder() []Event {
 	return append(append([]Event(nil), r.events[r.next:]...), r.events[:r.next]...)
+}
+
+// before returns the events that came before the one with a number.
+func (r *ring) before(number int) []Event {
+	return slices.DeleteFunc(r.inOrder(), func(e Event) bool { return e.number >= number })
 }
 
 // Mix adds a number to the digest.
@@ -105,7 +115,12 @@ func (h *History) Remember(e *Event) {
 	if h.sealed {
 		return
 	}
+	h.count++
+	e.number = h.count
 	h.recent.add(e)
+	if e.Kind.isStory() {
+		h.story.add(e)
+	}
 	if e.Kind.isFault() {
 		h.faults.add(e)
 	}
@@ -118,7 +133,7 @@ func (h *History) Remember(e *Event) {
 func (h *History) Trace(to io.Writer) { h.out = to }
 
 // KeepTimeline remembers from now on what Timeline needs.
-func (h *History) KeepTimeline() { h.kept.limit = mostKept }
+func (h *History) KeepTimeline() { h.kept.limit, h.story.limit = mostKept, mostKept }
 
 // RememberUntil has the history end with the turn in which failed first says so.
 func (h *History) RememberUntil(failed func() bool) { h.failed = failed }
