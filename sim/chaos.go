@@ -88,6 +88,20 @@ func newChaos(seed uint64, only []int) chaos {
 	return chaos{rand: rand.New(rand.NewPCG(seed, stream)), only: only, apart: map[[2]string]int{}, down: map[string]int{}}
 }
 
+func (c *chaos) describe() (lines []string) {
+	for _, f := range c.injected {
+		lines = append(lines, f.String())
+	}
+	return lines
+}
+
+func (c *chaos) numbers() (numbers []int) {
+	for _, f := range c.injected {
+		numbers = append(numbers, f.number)
+	}
+	return numbers
+}
+
 type faultKind string
 
 const (

@@ -24,7 +24,8 @@ const grace = time.Hour
 // that has still not returned fails the test.
 //
 // Goroutines get virtual time and faults under plain go test, and replay only
-// where [Exact] says so. Call Go from the test or a loop's callback.
+// where [Exact] says so. There a process that opens a real socket or changes a
+// real file fails the test, unless [Options].AllowRealIO is set. Call Go from the test or a loop's callback.
 func (w *World) Go(host string, fn func(ctx context.Context, n *Net)) {
 	w.t.Helper()
 	if fn == nil {
@@ -40,6 +41,7 @@ func (w *World) Go(host string, fn func(ctx context.Context, n *Net)) {
 				w.t.Errorf("sim: host %s: panic: %v\n%s", host, v, debug.Stack())
 			}
 		}()
+		w.guardProcess(host)
 		fn(ctx, &Net{p})
 	})
 }

@@ -65,7 +65,7 @@ func (r replay) environment() []string {
 func (r replay) String() string {
 	tool, target := "go test", "."
 	if Exact() {
-		tool = "go run github.com/axle/axle/cmd/simtest"
+		tool = simtestCommand
 	}
 	if path, ok := strings.CutSuffix(buildInfo().Path, ".test"); ok {
 		target = path
@@ -74,26 +74,21 @@ func (r replay) String() string {
 	return fmt.Sprintf("%s %s -run '%s' %s", strings.Join(r.environment(), " "), tool, pattern, target)
 }
 
-func parseSelection(text string) (s selection, err error) {
-	if text == "" {
-		return s, nil
-	}
-	bad := fmt.Errorf("sim: $%s is %q; it must be as a failed test prints it, such as 3,7 or %s", faultsVariable, text, noFaults)
-	list, variant, _ := strings.Cut(text, "@")
-	if s.variant, err = strconv.ParseUint(cmp.Or(variant, "0"), 10, 16); err != nil {
-		return s, bad
-	}
-	if s.faults = []int{}; list == noFaults {
-		return s, nil
+func parseSelection(text string) (selection, bool) {
+	list, after, _ := strings.Cut(text, "@")
+	variant, err := strconv.ParseUint(cmp.Or(after, "0"), 10, 16)
+	s := selection{faults: []int{}, variant: variant}
+	if err != nil || list == noFaults {
+		return s, err == nil
 	}
 	for field := range strings.SplitSeq(list, ",") {
 		n, err := strconv.Atoi(strings.TrimSpace(field))
 		if err != nil || n < 1 {
-			return s, bad
+			return s, false
 		}
 		s.faults = append(s.faults, n)
 	}
-	return s, nil
+	return s, true
 }
 
 var buildInfo = sync.OnceValue(func() *debug.BuildInfo {
@@ -101,10 +96,4 @@ var buildInfo = sync.OnceValue(func() *debug.BuildInfo {
 	return cmp.Or(info, &debug.BuildInfo{})
 })
 
-// mainModule returns how the names of the tested module's functions begin.
-func mainModule() string {
-	path := cmp.Or(buildInfo().Main.Path, "command-line-arguments")
-	last := strings.LastIndex(path, "/") + 1
-	name, _, _ := strings.Cut(path[last:], ".") // The linker may escape a dot there.
-	return path[:last] + name
-}
+func mainModule() string { return cmp.Or(buildInfo().Main.Path, "command-line-arguments") }

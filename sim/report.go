@@ -48,7 +48,7 @@ func (r *run) report(out io.Writer) {
 	}
 	section(out, "Replay it with", fmt.Sprintf("    %s\n", r.replay))
 	if !w.replays() {
-		fmt.Fprintln(out, "Its goroutines replay, and its faults shrink, only under: go run github.com/axle/axle/cmd/simtest")
+		fmt.Fprintln(out, "Its goroutines replay, and its faults shrink, only under:", simtestCommand)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"testing/cryptotest"
 	"testing/synctest"
+	"time"
 
 	"github.com/axle/axle/internal/sim/kernel"
 	"github.com/axle/axle/internal/sim/world"
@@ -17,20 +18,24 @@ type run struct {
 	options  Options
 	replay   replay
 	watchdog *watchdog
-	isLast   bool
+	began    time.Time // in real time
+	events   *eventLog // nil unless the run is to be compared with another
 
 	world    *World
 	bubble   string // as stack traces name it
 	reported bool
+	digest   uint64 // at the end of the test's function
+	ended    bool
 }
 
-func (r *run) inBubble(t *testing.T, fn func(*testing.T, *World)) {
+// inBubble returns if the run passes. Otherwise it reports, calls failed, and ends the test.
+func (r *run) inBubble(t *testing.T, fn func(*testing.T, *World), failed func(*run)) {
 	t.Helper()
 	passed := false
 	defer func() {
 		t.Helper()
 		stuck := recover() // Only the bubble's own deadlock is raised on this goroutine.
-		r.leaveBubble(t, passed)
+		r.leaveBubble(t)
 		if passed || r.world == nil {
 			if stuck != nil {
 				panic(stuck)
@@ -41,7 +46,8 @@ func (r *run) inBubble(t *testing.T, fn func(*testing.T, *World)) {
 			t.Errorf("sim: %v:\n%s", stuck, describeWaits(goroutinesOf(r.bubble)))
 		}
 		r.report(t.Output())
-		if r.shrink(t); stuck != nil {
+		failed(r)
+		if stuck != nil {
 			t.FailNow()
 		}
 	}()
@@ -49,12 +55,22 @@ func (r *run) inBubble(t *testing.T, fn func(*testing.T, *World)) {
 	passed = true
 }
 
-func (r *run) leaveBubble(t *testing.T, passed bool) {
+func (r *run) leaveBubble(t *testing.T) {
 	r.watchdog.watched.Store(nil)
-	if s, ok := any(t).(scheduler); ok && r.world != nil {
+	if r.world == nil {
+		return
+	}
+	r.endHistory() // if the test's function never returned
+	if s, ok := any(t).(scheduler); ok {
 		s.AxleEnd()
-	} else if r.world != nil && r.world.hasProcesses && (r.isLast || !passed) {
-		emptyPools() // Otherwise the next run does.
+	}
+}
+
+// endHistory fixes what is compared with another run of the seed.
+func (r *run) endHistory() {
+	if !r.ended {
+		r.digest, r.ended = r.world.Digest(), true
+		r.events.end()
 	}
 }
 
@@ -71,7 +87,9 @@ func (r *run) live(t *testing.T, fn func(*testing.T, *World)) {
 		if v != nil { // The process must live to shrink the faults.
 			t.Errorf("panic: %v\n%s", v, debug.Stack())
 		}
-		if w.stop(); t.Failed() {
+		w.stop()
+		r.endHistory()
+		if t.Failed() {
 			r.report(t.Output()) // while the coroutines still wait
 		}
 		w.close()
@@ -83,18 +101,19 @@ func (r *run) begin(t *testing.T) {
 	seed := r.replay.worldSeed()
 	if s, ok := any(t).(scheduler); ok {
 		synctest.Wait()
-		if !s.AxleBegin(seed, mainModule(), fmt.Sprintf("\n%s Replay it with:\n    %s\n", r.replay.verdict(), r.replay)) {
+		if !s.AxleBegin(seed, mainModules(), fmt.Sprintf("\n%s Replay it with:\n    %s\n", r.replay.verdict(), r.replay)) {
 			t.Fatal("sim: under simtest, a test that simulates cannot be parallel")
 		}
 	}
 	net := world.New(seed, kernel.New)
 	net.Exact = Exact()
 	net.History.RememberUntil(t.Failed)
-	net.History.Trace(r.options.Trace)
+	net.History.Trace(r.events.tee(r.options.Trace, net.History.Digest))
 	if os.Getenv(timelineVariable) != "" {
 		net.History.KeepTimeline()
 	}
 	r.world, r.bubble = &World{t: t, net: net, chaos: newChaos(r.replay.seed, r.replay.faults)}, ownBubble()
+	r.world.allowsRealIO = r.options.AllowRealIO
 	r.watchdog.watched.Store(r)
 	if r.options.SeedCrypto {
 		cryptotest.SetGlobalRandom(t, seed)

@@ -1,19 +1,10 @@
 package sim
 
 import (
-	"fmt"
 	"io"
-	"math/rand/v2"
-	"os"
 	"runtime"
-	"strconv"
+	"sync"
 	"testing"
-)
-
-const (
-	seedVariable     = "AXLE_SEED"
-	faultsVariable   = "AXLE_FAULTS"
-	timelineVariable = "AXLE_TIMELINE"
 )
 
 // Options choose the runs of a [Test].
@@ -21,7 +12,8 @@ type Options struct {
 	_ [0]func()
 
 	// Seed is the first run's, and later runs count up from it; 0 picks one at
-	// random. $AXLE_SEED overrides it, and replays that one run.
+	// random. $AXLE_SEED overrides it, and replays that one run. $AXLE_SEEDS, such
+	// as 1000-2000, overrides both Seed and Runs.
 	Seed uint64
 	// Runs is how many seeds to try; default 1.
 	Runs int
@@ -29,6 +21,9 @@ type Options struct {
 	// are fixed or made inside the run. That affects the whole process, so the
 	// test cannot be parallel.
 	SeedCrypto bool
+	// AllowRealIO lets the processes of [World.Go] open real sockets and change
+	// real files. Without it, under cmd/simtest, such a call fails and so does the test.
+	AllowRealIO bool
 	// Trace, if set, is given every event of every run as it happens, one to a
 	// line. The form of the lines may change between releases.
 	Trace io.Writer
@@ -40,8 +35,11 @@ type Options struct {
 // replays the run, and ends the test. If $AXLE_TIMELINE names a folder, it also
 // draws the run there as an HTML page.
 //
-// After a failure under [World.Chaos], Test runs that seed in new processes with
-// fewer and fewer of the faults, and prints those that the failure needs.
+// Test runs a failing seed again in a new process, and says so if the seed does
+// not replay. With $AXLE_VERIFY=1 it checks every seed in that way. After a failure
+// under [World.Chaos] it goes on with fewer and fewer of the faults, and prints
+// those that the failure needs. $AXLE_JOBS spreads the seeds over that many
+// processes, so fn then sees only some of them in this one.
 //
 // A run that is stuck for seconds of real time, on a mutex or on real I/O, ends
 // the program with the reason and the stacks.
@@ -50,40 +48,35 @@ type Options struct {
 // must use the t that it is given. Call Test on the test's goroutine.
 func Test(t *testing.T, o Options, fn func(t *testing.T, w *World)) {
 	t.Helper()
-	first, runs, err := o.seeds()
-	if err != nil {
-		t.Fatal(err)
-	}
-	only, err := parseSelection(os.Getenv(faultsVariable))
+	set, err := readSettings(o)
 	if err != nil {
 		t.Fatal(err)
 	}
 	if o.Seed == 0 {
-		t.Logf("sim: the first seed is %d", first) // for a run that hangs
+		t.Logf("sim: the first seed is %d", set.seeds.First) // for a run that hangs
 	}
 	if Exact() {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	}
-	dog := startWatchdog()
-	defer dog.stop()
-	for i := range runs {
-		r := &run{options: o, replay: replay{t.Name(), first + uint64(i), only}, watchdog: dog, isLast: i == runs-1}
-		r.inBubble(t, fn)
+	s := &sweep{t: t, call: countCall(t), options: o, settings: set, fn: fn, watchdog: startWatchdog()}
+	defer s.close()
+	if assigned == nil {
+		s.lead()
+	} else {
+		s.follow(assigned)
 	}
 }
 
-func (o Options) seeds() (first uint64, runs int, err error) {
-	if o.Runs < 0 {
-		return 0, 0, fmt.Errorf("sim: Runs is %d; it must not be negative", o.Runs)
+// calls holds, for each running test, how often it has called Test.
+var calls sync.Map
+
+// countCall returns 1 for a test's first call of Test, 2 for its second, and so on.
+func countCall(t *testing.T) int {
+	earlier, again := calls.LoadOrStore(t, 0)
+	if !again {
+		t.Cleanup(func() { calls.Delete(t) })
 	}
-	if text := os.Getenv(seedVariable); text != "" {
-		if first, err = strconv.ParseUint(text, 10, 64); err != nil {
-			return 0, 0, fmt.Errorf("sim: $%s is %q; it must be a seed as a failed test prints it", seedVariable, text)
-		}
-		return first, 1, nil
-	}
-	if first = o.Seed; first == 0 {
-		first = 1 + rand.Uint64N(1e12) // short enough to read out
-	}
-	return first, max(o.Runs, 1), nil
+	call := earlier.(int) + 1
+	calls.Store(t, call)
+	return call
 }

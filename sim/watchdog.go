@@ -39,6 +39,7 @@ func (d *watchdog) watch() {
 			return
 		case <-ticker.C:
 		}
+		exitIfOrphan()
 		if r := d.watched.Load(); r == nil {
 			s = standstill{}
 		} else if progress := r.world.net.Progress(); r != s.run || progress != s.progress {
@@ -62,9 +63,13 @@ func (s *standstill) goOn() {
 		return
 	}
 	all := goroutinesOf(s.run.bubble)
+	if Exact() && slices.ContainsFunc(all, goroutine.doesIO) {
+		// That goroutine holds the token, so the runnable ones only wait for it.
+		all = slices.DeleteFunc(all, func(g goroutine) bool { return g.state == "runnable" })
+	}
 	stopsClock := func(g goroutine) bool { return !g.isIdle() }
 	switch {
-	case slices.ContainsFunc(all, stopsClock) && !slices.ContainsFunc(all, goroutine.isBusy) && slices.Equal(all, s.last):
+	case slices.ContainsFunc(all, stopsClock) && !slices.ContainsFunc(all, s.mayGoOn) && slices.Equal(all, s.last):
 		s.explain(all)
 		panic("sim: the simulated world is stuck")
 	case s.seconds == busyAfter:
@@ -72,6 +77,18 @@ func (s *standstill) goOn() {
 	}
 	s.last = all
 }
+
+// mayGoOn gives a system call longer than other waits, because a disk can be slow.
+func (s *standstill) mayGoOn(g goroutine) bool {
+	return g.isBusy() && (!g.doesIO() || s.seconds < busyAfter)
+}
+
+// doesIO leaves out the world's own calls, with which it waits for a program.
+func (g goroutine) doesIO() bool {
+	return (g.state == "IO wait" || g.state == "syscall") && !g.waitsForProgram()
+}
+
+func (g goroutine) waitsForProgram() bool { return strings.Contains(g.stack, "/internal/sim/program") }
 
 // isBusy reports that the goroutine may go on by itself, as when it runs or waits for the collector.
 func (g goroutine) isBusy() bool {
@@ -89,8 +106,8 @@ func (g goroutine) cause() string {
 	case strings.Contains(g.state, "Mutex"):
 		return "A mutex is held across a wait, or for good. Under plain go test the clock stops while a goroutine waits for one; " +
 			"under github.com/axle/axle/cmd/simtest it goes on"
-	case g.state == "IO wait" || g.state == "syscall":
-		return "A goroutine does real I/O, which stops the clock. Give it a sim.Net or World.Disk"
+	case g.doesIO():
+		return "A goroutine does real I/O, which stops the clock. Give it a sim.Net or World.Disk, or run it with World.Exec"
 	case g.isBusy():
 		return "A goroutine computes or spins, which stops the clock. The run goes on"
 	}

@@ -23,6 +23,7 @@ type World struct {
 	net          *world.World
 	loops        []*loop
 	hasProcesses bool
+	allowsRealIO bool
 	chaos        chaos
 }
 

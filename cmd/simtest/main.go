@@ -49,7 +49,11 @@ func run(args []string) error {
 	if err != nil {
 		return err
 	}
+	// A test binary knows its own module, but not the others of a workspace. If this
+	// fails, go test fails too, and says why.
+	modules, _ := tree.Command(slices.Concat([]string{"list"}, chdir, []string{"-m"})...).Output()
 	cmd := tree.Command(slices.Concat([]string{"test"}, chdir, []string{"-overlay", overlay}, args)...)
+	cmd.Env = append(cmd.Env, "AXLE_MODULES="+strings.Join(strings.Fields(string(modules)), " "))
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	return cmd.Run()
 }

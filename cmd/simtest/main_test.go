@@ -44,7 +44,7 @@ func TestOwnOverlayIsRefused(t *testing.T) {
 	}
 }
 
-// outside makes a user's module, and returns a function that runs simtest there.
+// outside makes a user's workspace, and returns a function that runs simtest there.
 func outside(t *testing.T) func(args ...string) string {
 	if os.Getenv("CI") != "true" {
 		t.Skip("it rebuilds the standard library; set CI=true")
@@ -55,9 +55,13 @@ func outside(t *testing.T) func(args ...string) string {
 	needs := regexp.MustCompile(`golang.org/x/sys \S+`).FindString(read("../../go.mod"))
 	write(filepath.Join(folder, "go.mod"), fmt.Sprintf("module example.com/outside\ngo 1.26.0\nrequire %s v0.0.0\nrequire %s\nreplace %[1]s => %[3]q\n", axle, needs, root))
 	write(filepath.Join(folder, "go.sum"), read("../../go.sum"))
-	write(filepath.Join(folder, "outside_test.go"), read("testdata/outside_test.go"))
+	for _, name := range []string{"outside_test.go", "silence_test.go", "neighbour/neighbour.go"} {
+		write(filepath.Join(folder, name), read("testdata/"+name))
+	}
+	write(filepath.Join(folder, "neighbour/go.mod"), "module example.com/neighbour\ngo 1.26.0\n")
+	write(filepath.Join(folder, "go.work"), "go 1.26.0\nuse .\nuse ./neighbour\n")
 	t.Setenv("GOPROXY", "off")
-	t.Setenv("GOWORK", "off")
+	t.Setenv("GOWORK", "")
 	return func(args ...string) string {
 		cmd := exec.Command("go", slices.Concat([]string{"run", axle + "/cmd/simtest", "-vet=off", "-count=1", "-v"}, args)...)
 		cmd.Dir = folder
@@ -83,17 +87,38 @@ func TestGoroutinesOfAnOutsideModuleReplay(t *testing.T) {
 	t.Setenv("AXLE_SEED", "")
 
 	out = simtest("-run", "LostUpdate|Spin|Parallel") + simtest("-run", "Panic")
-	for _, want := range []string{"an update was lost", "PASS: TestSpin", "cannot be parallel", "in a library", "AXLE_SEED=7 go run "} {
-		if !strings.Contains(out, want) {
-			t.Errorf("no %q in:\n%s", want, out)
-		}
-	}
+	says(t, out, "an update was lost", "the neighbour lost an update", "PASS: TestSpin", "cannot be parallel", "in a library", "AXLE_SEED=7 go run ")
 	must(0, filepath.WalkDir(root+"/", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && must(entry.Info()).ModTime().After(began) {
 			t.Errorf("%s was written", path)
 		}
 		return err
 	}))
+}
+
+func says(t *testing.T, out string, patterns ...string) {
+	t.Helper()
+	missing := slices.DeleteFunc(patterns, func(p string) bool { return regexp.MustCompile(p).MatchString(out) })
+	if len(missing) > 0 {
+		t.Errorf("no %q in:\n%s", missing, out)
+	}
+}
+
+func TestNothingPassesInSilence(t *testing.T) {
+	ownTree(t)
+	simtest := outside(t)
+	t.Setenv("AXLE_VERIFY", "1")
+	says(t, simtest("-run", "TestReplay"), "PASS: TestReplayOfChance", "PASS: TestReplayOfManyChildrenAndClients", "PASS: TestReplayKeepsTheRulesOfMaps")
+	t.Setenv("AXLE_VERIFY", "")
+	says(t, simtest("-run", "TestEscape|TestExit"),
+		"asked for a socket of package net for tcp", `asked for os.OpenFile of \S+new`, `asked for os.File.Write of \S+opened`,
+		`asked for signal.Notify.*\n.*World.Exec`, "seed 5 failed", "files: 1 bytes: 0", "PASS: TestEscape/read", "PASS: TestEscape/allowed",
+		`the disk is gone(?s:.*)called os.Exit\(1\)(?s:.*)World.Exec(?s:.*)log.Fatal(?s:.*)AXLE_SEED=8 `)
+	out := simtest("-run", "TestStuck")
+	says(t, out, "does real I/O", "AXLE_SEED=9 ", "world is stuck")
+	if strings.Contains(out, "spins") {
+		t.Errorf("a spin is blamed:\n%s", out)
+	}
 }
 
 func TestToolchainInTheModuleCache(t *testing.T) {
