@@ -1,8 +1,6 @@
 package main
 
 import (
-	"os"
-
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,9 +12,7 @@ import (
 // TestImageTakesTheChartsArguments builds the Dockerfile without a registry: its
 // base is an image of this machine's Go and certificates. Its namespace has no network.
 func TestImageTakesTheChartsArguments(t *testing.T) {
-	if os.Getenv("AXLE_TEST_IMAGE") == "" {
-		t.Skip("set AXLE_TEST_IMAGE=1 to build and run the container image")
-	}
+	testserver.Slow(t)
 	ns := testserver.InNamespace(t)
 	if ns == nil {
 		return
