@@ -18,12 +18,12 @@ const soakVariable = "AXLE_BENCH_SOAK"
 
 // settings are what the command line tells every process of a run.
 type settings struct {
-	Short      bool
-	Slices     int           // 0: as each row says
-	Soak       time.Duration // how long an accuracy row runs
-	ProfileDir string
-	ReleaseDir string // with -release, where that is built
-	Cores      cores
+	Short       bool
+	Slices      int           // 0: as each row says
+	Soak        time.Duration // how long an accuracy row runs
+	ProfileDir  string
+	BaselineDir string // with -baseline, where that commit is built
+	Cores       cores
 }
 
 func main() {
@@ -43,7 +43,7 @@ func runTable() error {
 	peers := flag.String("peers", "", "measure only the peers whose name matches this `pattern`")
 	list := flag.Bool("list", false, "list the rows and measure nothing")
 	write := flag.Bool("write", false, "put the figures into "+pagePath+", keeping those of other rows")
-	regress := flag.Bool("release", false, "measure beside release "+release+" in place of the peers")
+	baseline := flag.String("baseline", "", "measure beside axle at this `commit`, in place of the peers")
 	flag.BoolVar(&s.Short, "short", false, "run each row briefly, to check its results; the times mean nothing")
 	flag.IntVar(&s.Slices, "slices", 0, "measure this `many` slices of each row, for a quicker or a surer figure")
 	flag.StringVar(&s.ProfileDir, "cpuprofile", "", "write a CPU profile of each process into this `folder`")
@@ -51,17 +51,17 @@ func runTable() error {
 	if flag.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q; pick rows with -run", flag.Arg(0))
 	}
-	if *write && (s.Short || *regress || s.ProfileDir != "" || *peers != "" || s.Slices != 0) {
-		return errors.New("-write needs undisturbed, whole rows: leave out -short, -release, -slices, -cpuprofile and -peers")
+	if *write && (s.Short || *baseline != "" || s.ProfileDir != "" || *peers != "" || s.Slices != 0) {
+		return errors.New("-write needs undisturbed, whole rows: leave out -short, -baseline, -slices, -cpuprofile and -peers")
 	}
 
-	if *regress {
+	if *baseline != "" {
 		var err error
-		if s.ReleaseDir, err = os.MkdirTemp("", "axle-bench-"); err != nil {
+		if s.BaselineDir, err = os.MkdirTemp("", "axle-bench-"); err != nil {
 			return err
 		}
-		defer func() { _ = os.RemoveAll(s.ReleaseDir) }()
-		if err := againstRelease(s.ReleaseDir); err != nil {
+		defer func() { _ = os.RemoveAll(s.BaselineDir) }()
+		if err := useBaseline(*baseline, s.BaselineDir); err != nil {
 			return err
 		}
 	}

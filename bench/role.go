@@ -41,8 +41,8 @@ func (r role) command() (*exec.Cmd, error) {
 		return nil, err
 	}
 	cmd := exec.Command(self)
-	if r.ReleaseDir != "" && r.Side == releasePeer.name {
-		cmd, r.Side, r.ProfileDir = releaseCommand(r.ReleaseDir), ourName, ""
+	if r.BaselineDir != "" && r.Side == baselinePeer.name {
+		cmd, r.Side, r.ProfileDir = baselineCommand(r.BaselineDir), ourName, ""
 	}
 	encoded, err := json.Marshal(r)
 	cmd.Env = append(os.Environ(), roleVariable+"="+string(encoded))

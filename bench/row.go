@@ -48,6 +48,7 @@ type sample struct {
 // sections gives the order and headings of the tables.
 var sections = []struct{ key, title string }{
 	{"timer", "Loop timers"},
+	{"loop", "Lanes"},
 	{"service", "Timer service"},
 	{"sched", "Scheduler"},
 	{"coro", "Coroutines"},

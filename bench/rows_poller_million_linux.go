@@ -8,14 +8,10 @@ import (
 )
 
 func init() {
-	besideRelease := func(r row, target float64, of func(program func(*bench) string) side) row {
-		r.ours, r.peers = of(buildAxle), []peer{{"release " + release, target, of(buildRelease)}}
-		return r
-	}
 	register(
-		besideRelease(row{id: "poller/scale/memory", work: "Resident memory, a million targets every 2 min", unit: asBytes, slices: 1}, 2, residentAtScale),
-		besideRelease(row{id: "poller/scale/start", work: "CPU time until the web port answers, a million targets", slices: 1}, 3, startAtScale),
-		besideRelease(row{id: "poller/scale/metrics", work: "CPU time for `/metrics`, 50,000 targets", slices: 7}, 2, scrapeAtScale),
+		row{id: "poller/scale/memory", work: "Resident memory, a million targets every 2 min", unit: asBytes, slices: 1, ours: residentAtScale(buildAxle)},
+		row{id: "poller/scale/start", work: "CPU time until the web port answers, a million targets", slices: 1, ours: startAtScale(buildAxle)},
+		row{id: "poller/scale/metrics", work: "CPU time for `/metrics`, 50,000 targets", slices: 7, ours: scrapeAtScale(buildAxle)},
 	)
 }
 

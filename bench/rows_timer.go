@@ -18,7 +18,8 @@ func init() {
 		},
 		row{
 			id: "timer/rearm/1m", work: "Cancel and arm anew, a million live",
-			ours: loopTimers(1_000_000, loopRearm), peers: rearmPeers(1_000_000, 3.5, 2, 2.5),
+			ours:  loopTimers(1_000_000, loopRearm),
+			peers: append(rearmPeers(1_000_000, 3.5, 2, 2.5), peer{"three dependent cache misses, the floor", 0, dependentMisses(1_000_000)}),
 		},
 		row{
 			id: "timer/postpone/10k", work: "Postpone to a later time, 10,000 live",
