@@ -77,6 +77,15 @@ func (t *Descriptors) Open(f File, fileType uint32, flags int) (int, error) {
 	return fd, err
 }
 
+// Duplicate gives an open file the lowest free descriptor too.
+func (t *Descriptors) Duplicate(fd int, closeOnExec bool) (int, error) {
+	d, err := t.Get(fd)
+	if err != nil {
+		return 0, err
+	}
+	return t.add(d, 0, closeOnExec)
+}
+
 // IsFull reports that Open would fail.
 func (t *Descriptors) IsFull() bool { return t.free(0) >= t.Limit }
 

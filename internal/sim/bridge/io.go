@@ -151,6 +151,9 @@ func fcntl(c *Call, d *Description) (int, error) {
 	case unix.F_GETFL:
 		return d.Flags, nil
 	case unix.F_SETFL:
+		if d.Flags&unix.O_PATH != 0 {
+			return 0, unix.EBADF
+		}
 		d.Flags = d.Flags&^changeable | argument&changeable
 	default:
 		if f, ok := d.File.(Controller); ok {

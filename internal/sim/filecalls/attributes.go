@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/axle/axle/internal/sim/bridge"
 	"github.com/axle/axle/internal/sim/simdisk"
 )
 
@@ -38,6 +39,8 @@ func modeBits(mode fs.FileMode) uint32 {
 		return bits | unix.S_IFDIR
 	case mode&fs.ModeSymlink != 0:
 		return bits | unix.S_IFLNK
+	case mode&fs.ModeSocket != 0:
+		return bits | unix.S_IFSOCK
 	case mode&fs.ModeDevice != 0:
 		return bits | unix.S_IFCHR
 	}
@@ -54,7 +57,7 @@ func blocks(i simdisk.Info) int64 {
 }
 
 // deviceNumbers are those of the file system that the file is on.
-func (f *File) deviceNumbers() (major, minor uint32) {
+func (f *file) deviceNumbers() (major, minor uint32) {
 	if f.isOnDisk() {
 		return 8, 1
 	}
@@ -65,12 +68,12 @@ func timespec(t time.Time) unix.Timespec {
 	return unix.Timespec{Sec: t.Unix(), Nsec: int64(t.Nanosecond())}
 }
 
-func (p *Process) fstatat(a Args) (int, error) {
-	return p.onPath(a[0], a[1], a[3], func(f *File) (int, error) { return f.fstat(Args{1: a[2]}) })
+func (p *process) fstatat(a args) (int, error) {
+	return p.onPath(a[0], a[1], a[3], func(f *file) (int, error) { return f.fstat(args{1: a[2]}) })
 }
 
-func (f *File) fstat(a Args) (int, error) {
-	i, err := f.file.Stat()
+func (f *file) fstat(a args) (int, error) {
+	i, err := f.disk.Stat()
 	if err != nil {
 		return 0, err
 	}
@@ -83,15 +86,20 @@ func (f *File) fstat(a Args) (int, error) {
 	if f.kind.IsDir() && !f.isOnDisk() {
 		s.Size = 0 // Libraries take the size of /proc/self/fd for its count, unless it is 0.
 	}
-	return 0, f.process.guest.Store(a[1], bytesOf(&s))
+	return 0, bridge.Store(f.process.Process, a[1], s)
 }
 
-func (p *Process) statx(a Args) (int, error) {
+// fstatOther describes a descriptor that is not a file's.
+func fstatOther(c *bridge.Call, d *bridge.Description) (int, error) {
+	return 0, bridge.Store(c.Process, c.Args[1], unix.Stat_t{Mode: d.Type | 0o600, Nlink: 1, Ino: 1 + uint64(c.Int(0)), Blksize: simdisk.PageSize})
+}
+
+func (p *process) statx(a args) (int, error) {
 	stamp := func(t time.Time) unix.StatxTimestamp {
 		return unix.StatxTimestamp{Sec: t.Unix(), Nsec: uint32(t.Nanosecond())}
 	}
-	return p.onPath(a[0], a[1], a[2], func(f *File) (int, error) {
-		i, err := f.file.Stat()
+	return p.onPath(a[0], a[1], a[2], func(f *file) (int, error) {
+		i, err := f.disk.Stat()
 		if err != nil {
 			return 0, err
 		}
@@ -101,15 +109,15 @@ func (p *Process) statx(a Args) (int, error) {
 			Atime: stamp(i.Accessed), Mtime: stamp(i.Modified), Ctime: stamp(i.Changed),
 		}
 		s.Dev_major, s.Dev_minor = f.deviceNumbers()
-		return 0, p.guest.Store(a[4], bytesOf(&s))
+		return 0, bridge.Store(p.Process, a[4], s)
 	})
 }
 
-func (p *Process) statfs(a Args) (int, error) {
-	return p.onPath(workingFolder, a[0], 0, func(f *File) (int, error) { return f.fstatfs(a) })
+func (p *process) statfs(a args) (int, error) {
+	return p.onPath(workingFolder, a[0], 0, func(f *file) (int, error) { return f.fstatfs(a) })
 }
 
-func (f *File) fstatfs(a Args) (int, error) {
+func (f *file) fstatfs(a args) (int, error) {
 	const inodes = 1 << 24
 	size, free, err := f.view.Space()
 	if err != nil {
@@ -119,24 +127,24 @@ func (f *File) fstatfs(a Args) (int, error) {
 	if f.isOnDisk() {
 		s.Type, s.Files, s.Ffree = unix.EXT4_SUPER_MAGIC, inodes, inodes
 		s.Blocks, s.Bfree, s.Bavail = uint64(size/simdisk.PageSize), uint64(free/simdisk.PageSize), uint64(free/simdisk.PageSize)
-	} else if strings.HasPrefix(f.file.Path(), "/proc") {
+	} else if strings.HasPrefix(f.disk.Path(), "/proc") {
 		s.Type = unix.PROC_SUPER_MAGIC
 	}
-	return 0, f.process.guest.Store(a[1], bytesOf(&s))
+	return 0, bridge.Store(f.process.Process, a[1], s)
 }
 
-func (p *Process) faccessat(a Args) (int, error) {
+func (p *process) faccessat(a args) (int, error) {
 	a[3] = 0
 	return p.faccessat2(a)
 }
 
 // faccessat2 answers as for root, who may do all but run what nobody may run.
-func (p *Process) faccessat2(a Args) (int, error) {
+func (p *process) faccessat2(a args) (int, error) {
 	if uint32(a[2])&^(unix.R_OK|unix.W_OK|unix.X_OK) != 0 {
 		return 0, unix.EINVAL
 	}
-	return p.onPath(a[0], a[1], a[3], func(f *File) (int, error) {
-		i, err := f.file.Stat()
+	return p.onPath(a[0], a[1], a[3], func(f *file) (int, error) {
+		i, err := f.disk.Stat()
 		if err == nil && a[2]&unix.X_OK != 0 && !i.Mode.IsDir() && i.Mode&0o111 == 0 {
 			err = unix.EACCES
 		}
@@ -145,41 +153,41 @@ func (p *Process) faccessat2(a Args) (int, error) {
 }
 
 // change refuses to change one of the system's files.
-func (f *File) change(do func() error) error {
+func (f *file) change(do func() error) error {
 	if !f.isOnDisk() {
 		return unix.EROFS
 	}
 	return do()
 }
 
-func (p *Process) fchmodat(a Args) (int, error) {
+func (p *process) fchmodat(a args) (int, error) {
 	a[3] = 0
 	return p.fchmodat2(a)
 }
 
-func (p *Process) fchmodat2(a Args) (int, error) {
-	return p.onPath(a[0], a[1], a[3], func(f *File) (int, error) { return f.fchmod(Args{1: a[2]}) })
+func (p *process) fchmodat2(a args) (int, error) {
+	return p.onPath(a[0], a[1], a[3], func(f *file) (int, error) { return f.fchmod(args{1: a[2]}) })
 }
 
-func (f *File) fchmod(a Args) (int, error) {
+func (f *file) fchmod(a args) (int, error) {
 	if f.kind == fs.ModeSymlink {
 		return 0, unix.EOPNOTSUPP
 	}
-	return 0, f.change(func() error { return f.file.Chmod(permissions(a[1])) })
+	return 0, f.change(func() error { return f.disk.Chmod(permissions(a[1])) })
 }
 
-func (p *Process) fchownat(a Args) (int, error) {
-	return p.onPath(a[0], a[1], a[4], func(f *File) (int, error) { return f.fchown(Args{1: a[2], 2: a[3]}) })
+func (p *process) fchownat(a args) (int, error) {
+	return p.onPath(a[0], a[1], a[4], func(f *file) (int, error) { return f.fchown(args{1: a[2], 2: a[3]}) })
 }
 
-func (f *File) fchown(a Args) (int, error) {
-	return 0, f.change(func() error { return f.file.Chown(int32(a[1]), int32(a[2])) })
+func (f *file) fchown(a args) (int, error) {
+	return 0, f.change(func() error { return f.disk.Chown(int32(a[1]), int32(a[2])) })
 }
 
-func (p *Process) utimensat(a Args) (int, error) {
+func (p *process) utimensat(a args) (int, error) {
 	given := [2]unix.Timespec{{Nsec: unix.UTIME_NOW}, {Nsec: unix.UTIME_NOW}}
 	if a[2] != 0 {
-		if err := p.guest.Load(a[2], bytesOf(&given)); err != nil {
+		if err := bridge.LoadSlice(p.Process, a[2], given[:]); err != nil {
 			return 0, err
 		}
 	}
@@ -195,8 +203,8 @@ func (p *Process) utimensat(a Args) (int, error) {
 			times[i] = time.Unix(t.Unix())
 		}
 	}
-	setTimes := func(f *File) (int, error) {
-		return 0, f.change(func() error { return f.file.SetTimes(times[0], times[1]) })
+	setTimes := func(f *file) (int, error) {
+		return 0, f.change(func() error { return f.disk.SetTimes(times[0], times[1]) })
 	}
 	if a[1] != 0 {
 		return p.onPath(a[0], a[1], a[3], setTimes)

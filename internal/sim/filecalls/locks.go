@@ -4,11 +4,14 @@ package filecalls
 
 import (
 	"cmp"
+	"errors"
 	"io"
 	"math"
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/axle/axle/internal/sim/bridge"
 )
 
 const wholeFile = math.MaxInt64
@@ -16,8 +19,8 @@ const wholeFile = math.MaxInt64
 // owner is a process for the locks of F_SETLK, and an open file for those of
 // F_OFD_SETLK and flock. The locks of flock do not meet the others.
 type owner struct {
-	process *Process
-	file    *File
+	process *process
+	file    *file
 	flock   bool
 }
 
@@ -33,19 +36,32 @@ func (l lock) conflictsWith(other lock) bool {
 		l.kind != unix.F_UNLCK && (l.kind == unix.F_WRLCK || other.kind == unix.F_WRLCK)
 }
 
-// AfterUnlock calls wake once, when any lock of the host next changes. That
-// happens during another call, so wake must only arrange for more to be done later.
-func (h *Host) AfterUnlock(wake func()) { h.waiters = append(h.waiters, wake) }
+var errLocked = errors.New("the call must wait for a lock")
 
-func (f *File) locks() []lock {
+func (h *host) waitIfLocked(c *bridge.Call, err error) error {
+	if errors.Is(err, errLocked) {
+		return c.Wait(&h.unlocked)
+	}
+	return err
+}
+
+// Fcntl implements bridge.Controller.
+func (f *file) Fcntl(c *bridge.Call, command int) (int, error) {
+	if f.isHandle() {
+		return 0, unix.EBADF
+	}
+	return 0, f.process.host.waitIfLocked(c, f.recordLock(command, c.Args[2]))
+}
+
+func (f *file) locks() []lock {
 	if !f.isOnDisk() {
 		return nil
 	}
-	return f.process.host.locks[f.file.Inode()]
+	return f.process.host.locks[f.disk.Inode()]
 }
 
 // setLock replaces whatever the owner held of the range, and joins what then touches.
-func (f *File) setLock(l lock) {
+func (f *file) setLock(l lock) {
 	h := f.process.host
 	var kept []lock
 	gaveUp := false
@@ -66,31 +82,27 @@ func (f *File) setLock(l lock) {
 	if !f.isOnDisk() {
 		return
 	}
-	h.locks[f.file.Inode()] = kept
+	h.locks[f.disk.Inode()] = kept
 	if len(kept) == 0 {
-		delete(h.locks, f.file.Inode())
+		delete(h.locks, f.disk.Inode())
 	}
 	if gaveUp {
-		waiters := h.waiters
-		h.waiters = nil
-		for _, wake := range waiters {
-			wake()
-		}
+		h.unlocked.Notify(0)
 	}
 }
 
-func (f *File) tryLock(l lock, wait bool) error {
+func (f *file) tryLock(l lock, wait bool) error {
 	switch {
 	case !slices.ContainsFunc(f.locks(), l.conflictsWith):
 		f.setLock(l)
 		return nil
 	case wait:
-		return ErrLocked
+		return errLocked
 	}
 	return unix.EAGAIN
 }
 
-func (f *File) flock(a Args) (int, error) {
+func (f *file) flock(a args) (int, error) {
 	kinds := map[uint32]int16{unix.LOCK_SH: unix.F_RDLCK, unix.LOCK_EX: unix.F_WRLCK, unix.LOCK_UN: unix.F_UNLCK}
 	kind, ok := kinds[uint32(a[1])&^unix.LOCK_NB]
 	if !ok {
@@ -104,7 +116,7 @@ func (f *File) flock(a Args) (int, error) {
 }
 
 // recordLock carries out the commands of fcntl that take a struct flock.
-func (f *File) recordLock(command, address uintptr) error {
+func (f *file) recordLock(command int, address uintptr) error {
 	var by owner
 	switch command {
 	case unix.F_GETLK, unix.F_SETLK, unix.F_SETLKW:
@@ -114,8 +126,8 @@ func (f *File) recordLock(command, address uintptr) error {
 	default:
 		return unix.EINVAL
 	}
-	var given unix.Flock_t
-	if err := f.process.guest.Load(address, bytesOf(&given)); err != nil {
+	given, err := bridge.Load[unix.Flock_t](f.process.Process, address)
+	if err != nil {
 		return err
 	}
 	l, err := f.lockOf(by, given)
@@ -130,8 +142,8 @@ func (f *File) recordLock(command, address uintptr) error {
 	return f.tryLock(l, command == unix.F_SETLKW || command == unix.F_OFD_SETLKW)
 }
 
-func (f *File) lockOf(by owner, given unix.Flock_t) (lock, error) {
-	i, err := f.file.Stat()
+func (f *file) lockOf(by owner, given unix.Flock_t) (lock, error) {
+	i, err := f.disk.Stat()
 	if err != nil {
 		return lock{}, err
 	}
@@ -152,7 +164,7 @@ func (f *File) lockOf(by owner, given unix.Flock_t) (lock, error) {
 	return l, nil
 }
 
-func (f *File) describeConflict(l lock, answer unix.Flock_t, address uintptr) error {
+func (f *file) describeConflict(l lock, answer unix.Flock_t, address uintptr) error {
 	if l.kind == unix.F_UNLCK {
 		return unix.EINVAL
 	}
@@ -164,8 +176,8 @@ func (f *File) describeConflict(l lock, answer unix.Flock_t, address uintptr) er
 			answer.Len = held.end - held.start
 		}
 		if held.process != nil {
-			answer.Pid = int32(held.process.options.PID)
+			answer.Pid = int32(held.process.PID)
 		}
 	}
-	return f.process.guest.Store(address, bytesOf(&answer))
+	return bridge.Store(f.process.Process, address, answer)
 }

@@ -14,7 +14,7 @@ import (
 // mapping is a part of the process's memory that shows a file.
 type mapping struct {
 	start, end uintptr
-	file       *File
+	file       *file
 	offset     int64
 	shared     bool
 }
@@ -26,7 +26,7 @@ func wholePages(length uintptr) uintptr {
 
 // hold keeps the file open, and its mirror alive, until drop.
 func (m mapping) hold() (memfd, error) {
-	mirror, err := m.file.file.Map(newMemfd)
+	mirror, err := m.file.disk.Map(newMemfd)
 	if err != nil {
 		return 0, err
 	}
@@ -35,7 +35,7 @@ func (m mapping) hold() (memfd, error) {
 }
 
 func (m mapping) drop() {
-	m.file.file.Unmap()
+	m.file.disk.Unmap()
 	m.file.release()
 }
 
@@ -50,7 +50,7 @@ func (m mapping) cut(start, end uintptr) mapping {
 func (m mapping) isEmpty() bool { return m.start >= m.end }
 
 // within returns the mapped parts of the range that a call's first two arguments give.
-func (p *Process) within(a Args) (parts []mapping) {
+func (p *process) within(a args) (parts []mapping) {
 	for _, m := range p.mappings {
 		if part := m.cut(a[0], a[0]+wholePages(a[1])); !part.isEmpty() {
 			parts = append(parts, part)
@@ -59,18 +59,12 @@ func (p *Process) within(a Args) (parts []mapping) {
 	return parts
 }
 
-func (p *Process) isMapped(a Args) bool { return len(p.within(a)) > 0 }
-
-// mapsFile is also true of memory that takes the place of a file's.
-func mapsFile(p *Process, a Args) bool {
-	return a[3]&unix.MAP_ANONYMOUS == 0 || a[3]&unix.MAP_FIXED != 0 && p.isMapped(a)
-}
-
-func (p *Process) mmap(a Args) (int, error) {
+func (p *process) mmap(a args) (int, error) {
 	if a[3]&unix.MAP_ANONYMOUS != 0 {
-		return p.replace(unix.SYS_MMAP, a)
+		start, err := p.place(a, -1)
+		return int(start), err
 	}
-	f, err := p.guest.File(descriptor(a[4]))
+	f, err := p.fileOf(a[4])
 	m := mapping{file: f, offset: int64(a[5]), shared: a[3]&unix.MAP_SHARED != 0}
 	stores := m.shared && a[2]&unix.PROT_WRITE != 0
 	switch {
@@ -80,7 +74,7 @@ func (p *Process) mmap(a Args) (int, error) {
 		return 0, err
 	case f == nil:
 		return 0, unix.ENODEV
-	case f.flags&unix.O_PATH != 0:
+	case f.isHandle():
 		return 0, unix.EBADF
 	case a[1] == 0:
 		return 0, unix.EINVAL
@@ -93,25 +87,29 @@ func (p *Process) mmap(a Args) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	a[3], a[4] = a[3]&^(unix.MAP_POPULATE|unix.MAP_LOCKED), uintptr(mirror) // Those would fill the holes.
-	if m.start, err = p.guest.Perform(unix.SYS_MMAP, a); err != nil {
+	if m.start, err = p.place(a, int(mirror)); err != nil {
 		m.drop()
 		return 0, err
 	}
 	m.end = m.start + wholePages(a[1])
-	p.addMapping(m)
+	p.mappings = append(p.mappings, m)
 	if stores {
-		f.file.AllowStores()
+		f.disk.AllowStores()
 	}
 	return int(m.start), nil
 }
 
-func (p *Process) addMapping(m mapping) {
-	p.forgetMappings(m.start, m.end)
-	p.mappings = append(p.mappings, m)
+// place maps real memory as mmap's arguments ask, over whatever was there.
+func (p *process) place(a args, fd int) (uintptr, error) {
+	flags := int(a[3]) &^ (unix.MAP_POPULATE | unix.MAP_LOCKED) // Those would fill the holes.
+	start, err := p.Map(a[0], a[1], int(a[2]), flags, fd, int64(a[5]))
+	if err == nil {
+		p.forgetMappings(start, start+wholePages(a[1]))
+	}
+	return start, err
 }
 
-func (p *Process) forgetMappings(start, end uintptr) {
+func (p *process) forgetMappings(start, end uintptr) {
 	var kept []mapping
 	for _, m := range p.mappings {
 		if m.cut(start, end).isEmpty() {
@@ -128,46 +126,61 @@ func (p *Process) forgetMappings(start, end uintptr) {
 	p.mappings = kept
 }
 
-// replace makes a call after which its range shows no file.
-func (p *Process) replace(trap uintptr, a Args) (int, error) {
-	result, err := p.guest.Perform(trap, a)
+func (p *process) munmap(a args) (int, error) {
+	_, err := p.Real(unix.SYS_MUNMAP, a[:]...)
 	if err == nil {
 		p.forgetMappings(a[0], a[0]+wholePages(a[1]))
 	}
-	return int(result), err
+	return 0, err
 }
 
-func (p *Process) munmap(a Args) (int, error) { return p.replace(unix.SYS_MUNMAP, a) }
-
-func (p *Process) mremap(a Args) (int, error) {
-	m := p.within(a)[0] // The real kernel refuses a range that is not within one mapping.
-	if _, err := m.hold(); err != nil {
-		return 0, err
+func (p *process) mremap(a args) (_ int, err error) {
+	if a[3] == unix.MREMAP_MAYMOVE && a[2] > a[1] { // The real kernel would choose an address that does not replay.
+		a[3] |= unix.MREMAP_FIXED
+		if a[4], err = p.Map(0, a[2], unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS, -1, 0); err != nil {
+			return 0, err
+		}
 	}
-	start, err := p.replace(unix.SYS_MREMAP, a)
+	start, err := p.Real(unix.SYS_MREMAP, a[:]...)
 	if err != nil {
-		m.drop()
 		return 0, err
 	}
-	m.start, m.end = uintptr(start), uintptr(start)+wholePages(a[2])
-	p.addMapping(m)
-	return start, nil
+	var moved []mapping
+	for _, m := range p.within(a) { // The real kernel has refused a range that spans several.
+		if _, err := m.hold(); err == nil {
+			m.start, m.end = start, start+wholePages(a[2])
+			moved = append(moved, m)
+		}
+	}
+	p.forgetMappings(a[0], a[0]+wholePages(a[1]))
+	p.forgetMappings(start, start+wholePages(a[2]))
+	p.mappings = append(p.mappings, moved...)
+	return int(start), nil
 }
 
-func (p *Process) mprotect(a Args) (int, error) {
+// madvise carries out the only advice that changes what a program reads.
+func (p *process) madvise(a args) (int, error) {
+	if a[2] != unix.MADV_DONTNEED {
+		return 0, nil
+	}
+	_, err := p.Real(unix.SYS_MADVISE, a[:]...)
+	return 0, err
+}
+
+func (p *process) mprotect(a args) (int, error) {
 	for _, m := range p.within(a) {
 		if m.shared && a[2]&unix.PROT_WRITE != 0 {
 			if !m.file.writable() {
 				return 0, unix.EACCES
 			}
-			m.file.file.AllowStores()
+			m.file.disk.AllowStores()
 		}
 	}
-	_, err := p.guest.Perform(unix.SYS_MPROTECT, a)
+	_, err := p.Real(unix.SYS_MPROTECT, a[:]...)
 	return 0, err
 }
 
-func (p *Process) msync(a Args) (int, error) {
+func (p *process) msync(a args) (int, error) {
 	const both = unix.MS_SYNC | unix.MS_ASYNC
 	if wholePages(a[0]) != a[0] || a[2]&both == both || a[2]&^(both|unix.MS_INVALIDATE) != 0 {
 		return 0, unix.EINVAL
@@ -179,7 +192,7 @@ func (p *Process) msync(a Args) (int, error) {
 		if err := m.file.mayFail(); err != nil {
 			return 0, err
 		}
-		if err := m.file.file.SyncRange(m.offset, int64(m.end-m.start), simdisk.Data); err != nil {
+		if err := m.file.disk.SyncRange(m.offset, int64(m.end-m.start), simdisk.Data); err != nil {
 			return 0, err
 		}
 	}

@@ -20,28 +20,28 @@ type place struct {
 
 // locate finds out where a path leads that starts in the folder with a descriptor.
 // On the disk, the call under way takes its chance of failing.
-func (p *Process) locate(folder, address, flags uintptr) (place, error) {
-	name, err := p.loadPath(address)
+func (p *process) locate(folder, address, flags uintptr) (place, error) {
+	name, err := p.Path(address)
 	if err != nil {
 		return place{}, err
 	}
 	at, err := p.locateName(folder, simdisk.Path{Name: name, NoFollow: flags&unix.AT_SYMLINK_NOFOLLOW != 0})
 	if err == nil && at.view == p.host.view {
-		err = at.view.MayFail(p.call.op, name)
+		err = at.view.MayFail(p.effort.op, name)
 	}
 	return at, err
 }
 
-func (p *Process) locateName(folder uintptr, to simdisk.Path) (place, error) {
+func (p *process) locateName(folder uintptr, to simdisk.Path) (place, error) {
 	if !path.IsAbs(to.Name) && to.Name != "" {
 		from, err := p.folderOf(folder)
 		if err != nil {
 			return place{}, err
 		}
 		if from.isOnDisk() {
-			to.From = from.file
+			to.From = from.disk
 		} else {
-			to.Name = path.Join(from.file.Path(), to.Name)
+			to.Name = path.Join(from.disk.Path(), to.Name)
 		}
 	}
 	if absolute, missing := p.host.view.Missing(to); missing {
@@ -52,11 +52,11 @@ func (p *Process) locateName(folder uintptr, to simdisk.Path) (place, error) {
 	return place{p.host.view, to}, nil
 }
 
-func (p *Process) folderOf(fd uintptr) (*File, error) {
-	if descriptor(fd) == unix.AT_FDCWD {
+func (p *process) folderOf(fd uintptr) (*file, error) {
+	if int32(fd) == unix.AT_FDCWD {
 		return p.folder, nil
 	}
-	f, err := p.guest.File(descriptor(fd))
+	f, err := p.fileOf(fd)
 	if err == nil && f == nil {
 		err = unix.ENOTDIR
 	}
@@ -64,7 +64,7 @@ func (p *Process) folderOf(fd uintptr) (*File, error) {
 }
 
 // locateToChange is locate for a call that makes, removes or renames the last name.
-func (p *Process) locateToChange(folder, address uintptr) (simdisk.Path, error) {
+func (p *process) locateToChange(folder, address uintptr) (simdisk.Path, error) {
 	at, err := p.locate(folder, address, unix.AT_SYMLINK_NOFOLLOW)
 	if err == nil && at.view != p.host.view && !strings.HasPrefix(at.path.Name, "/etc/") {
 		err = unix.EROFS
@@ -77,9 +77,9 @@ const workingFolder = uintptr(uint32(1<<32 + unix.AT_FDCWD))
 
 // onPath gives a call the file that a path names, or the folder's own descriptor
 // with AT_EMPTY_PATH.
-func (p *Process) onPath(folder, address, flags uintptr, do func(*File) (int, error)) (int, error) {
+func (p *process) onPath(folder, address, flags uintptr, do func(*file) (int, error)) (int, error) {
 	if flags&unix.AT_EMPTY_PATH != 0 {
-		if name, err := p.loadPath(address); err == nil && name == "" {
+		if name, err := p.Path(address); err == nil && name == "" {
 			f, err := p.folderOf(folder)
 			if err != nil {
 				return 0, err
@@ -99,7 +99,7 @@ func (p *Process) onPath(folder, address, flags uintptr, do func(*File) (int, er
 	return do(f)
 }
 
-func (p *Process) mkdirat(a Args) (int, error) {
+func (p *process) mkdirat(a args) (int, error) {
 	to, err := p.locateToChange(a[0], a[1])
 	if err != nil {
 		return 0, err
@@ -107,7 +107,7 @@ func (p *Process) mkdirat(a Args) (int, error) {
 	return 0, p.host.view.Mkdir(to, permissions(a[2]&^p.umask)&(fs.ModePerm|fs.ModeSticky))
 }
 
-func (p *Process) unlinkat(a Args) (int, error) {
+func (p *process) unlinkat(a args) (int, error) {
 	to, err := p.locateToChange(a[0], a[1])
 	switch {
 	case a[2]&^unix.AT_REMOVEDIR != 0:
@@ -120,12 +120,12 @@ func (p *Process) unlinkat(a Args) (int, error) {
 	return 0, p.host.view.Unlink(to)
 }
 
-func (p *Process) renameat(a Args) (int, error) {
+func (p *process) renameat(a args) (int, error) {
 	a[4] = 0
 	return p.renameat2(a)
 }
 
-func (p *Process) renameat2(a Args) (int, error) {
+func (p *process) renameat2(a args) (int, error) {
 	if a[4]&^unix.RENAME_NOREPLACE != 0 {
 		return 0, unix.EINVAL
 	}
@@ -140,7 +140,7 @@ func (p *Process) renameat2(a Args) (int, error) {
 	return 0, p.host.view.Rename(from, to, a[4] == 0)
 }
 
-func (p *Process) linkat(a Args) (int, error) {
+func (p *process) linkat(a args) (int, error) {
 	if a[4]&^unix.AT_SYMLINK_FOLLOW != 0 {
 		return 0, unix.EINVAL
 	}
@@ -156,8 +156,8 @@ func (p *Process) linkat(a Args) (int, error) {
 	return 0, p.host.view.Link(from, to)
 }
 
-func (p *Process) symlinkat(a Args) (int, error) {
-	target, err := p.loadPath(a[0])
+func (p *process) symlinkat(a args) (int, error) {
+	target, err := p.Path(a[0])
 	if err != nil {
 		return 0, err
 	}
@@ -168,7 +168,7 @@ func (p *Process) symlinkat(a Args) (int, error) {
 	return 0, p.host.view.Symlink(target, to)
 }
 
-func (p *Process) readlinkat(a Args) (int, error) {
+func (p *process) readlinkat(a args) (int, error) {
 	size := int(int32(a[3]))
 	if size <= 0 {
 		return 0, unix.EINVAL
@@ -182,25 +182,25 @@ func (p *Process) readlinkat(a Args) (int, error) {
 		return 0, err
 	}
 	size = min(size, len(target))
-	return size, p.guest.Store(a[2], []byte(target[:size]))
+	return size, p.Put(a[2], []byte(target[:size]))
 }
 
-func (p *Process) getcwd(a Args) (int, error) {
-	name := p.folder.file.Path() + "\x00"
-	if i, err := p.folder.file.Stat(); err != nil || i.Links == 0 {
+func (p *process) getcwd(a args) (int, error) {
+	name := p.folder.disk.Path() + "\x00"
+	if i, err := p.folder.disk.Stat(); err != nil || i.Links == 0 {
 		return 0, unix.ENOENT
 	}
 	if uintptr(len(name)) > a[1] {
 		return 0, unix.ERANGE
 	}
-	return len(name), p.guest.Store(a[0], []byte(name))
+	return len(name), p.Put(a[0], []byte(name))
 }
 
-func (p *Process) chdir(a Args) (int, error) {
-	return p.onPath(workingFolder, a[0], 0, func(f *File) (int, error) { return f.fchdir(a) })
+func (p *process) chdir(a args) (int, error) {
+	return p.onPath(workingFolder, a[0], 0, func(f *file) (int, error) { return f.fchdir(a) })
 }
 
-func (f *File) fchdir(Args) (int, error) {
+func (f *file) fchdir(args) (int, error) {
 	if !f.kind.IsDir() {
 		return 0, unix.ENOTDIR
 	}
@@ -210,7 +210,7 @@ func (f *File) fchdir(Args) (int, error) {
 	return 0, nil
 }
 
-func (p *Process) setUmask(a Args) (int, error) {
+func (p *process) setUmask(a args) (int, error) {
 	old := p.umask
 	p.umask = a[0] & 0o777
 	return int(old), nil

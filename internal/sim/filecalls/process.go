@@ -3,98 +3,89 @@
 package filecalls
 
 import (
-	"archive/zip"
 	"io/fs"
 	"math/rand/v2"
 	"time"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/axle/axle/internal/sim/bridge"
 	"github.com/axle/axle/internal/sim/simdisk"
 )
 
-// Args are a system call's.
-type Args = [6]uintptr
-
-// Guest is what the calls need of the process that makes them. Each error is a
-// [syscall.Errno].
-type Guest interface {
-	// Load and Store copy from and to the process's memory.
-	Load(address uintptr, b []byte) error
-	Store(address uintptr, b []byte) error
-	// File returns nil for an open descriptor that is not a file's, such as a socket's.
-	File(fd int) (*File, error)
-	Install(f *File, closeOnExec bool) (fd int, err error)
-	Dup(fd int, closeOnExec bool) (int, error)
-	// Descriptors lists those that are open, in order.
-	Descriptors() []int
-	// Perform has the process make a call about memory on the real kernel. For mmap,
-	// the descriptor among the arguments is a real one of this process.
-	Perform(trap uintptr, a Args) (uintptr, error)
+// host is what the processes of one machine share between two crashes.
+type host struct {
+	view      *simdisk.View
+	booted    time.Time
+	processes map[*bridge.Process]*process
+	locks     map[uint64][]lock // by inode
+	unlocked  bridge.Queue
+	buffer    []byte // for reads
 }
 
-// Host is what the processes of one machine share between two crashes.
-type Host struct {
-	view    *simdisk.View
-	booted  time.Time
-	locks   map[uint64][]lock // by inode
-	waiters []func()
-	buffer  []byte
-}
-
-// NewHost gives a disk its /tmp, if it has none.
-func NewHost(view *simdisk.View) *Host {
-	_ = view.Provide("tmp", fs.ModeSticky|0o777) // A test may have made a file of that name.
-	return &Host{view: view, booted: time.Now(), locks: map[uint64][]lock{}}
-}
-
-// scratch returns a buffer that the next call overwrites.
-func (h *Host) scratch(size int) []byte {
-	if size > cap(h.buffer) {
-		h.buffer = make([]byte, size)
+func hostOf(p *bridge.Process) *host {
+	view := p.Host.DiskView()
+	if view.Kernel == nil {
+		_ = view.Provide("tmp", fs.ModeSticky|0o777) // The test may have put something else there.
+		view.Kernel = &host{view: view, booted: time.Now(), processes: map[*bridge.Process]*process{}, locks: map[uint64][]lock{}}
 	}
-	return h.buffer[:size]
+	return view.Kernel.(*host)
 }
 
 // Options describe a process.
 type Options struct {
-	PID             int
-	Args            []string // with the program's name
-	Folder          string   // the working folder, which is made if it is missing
-	MostDescriptors int
-	Rand            *rand.Rand
-	Zones           *zip.Reader // Go's lib/time/zoneinfo.zip; may be nil
-	// Etc gives the contents of a file such as /etc/hosts, which the disk lacks.
-	Etc func(path string) ([]byte, bool)
+	Folder string // the working folder, which is made if it is missing
+	GOROOT string // has the time zones
 }
 
-// Process is the part of a process that is about files. Only the goroutine that
-// drives the world may use it.
-type Process struct {
-	host    *Host
-	guest   Guest
+// process is the part of a process that is about files.
+type process struct {
+	*bridge.Process
+	host    *host
 	options Options
 	started time.Time
+	rand    *rand.Rand
 	speed   speed
 
-	folder   *File
+	folder   *file
 	umask    uintptr
 	mappings []mapping
-	call     *call // the one under way
+	effort   effort // of the call under way
 }
 
-// Start fails if the working folder cannot be made.
-func (h *Host) Start(g Guest, o Options) (*Process, error) {
-	p := &Process{host: h, guest: g, options: o, started: time.Now(), speed: drawSpeed(o.Rand), umask: 0o022}
+// Attach gives a process its calls on files and mappings. The handlers that it
+// already has go on serving other kinds of descriptor. Attach fails if the working
+// folder cannot be made.
+func Attach(to *bridge.Process, o Options) error {
+	h := hostOf(to)
+	r := rand.New(rand.NewPCG(to.Host.World.Rand.Uint64(), 0))
+	p := &process{Process: to, host: h, options: o, started: time.Now(), rand: r, speed: drawSpeed(r), umask: 0o022}
 	if err := h.view.Provide(o.Folder, 0o755); err != nil {
-		return nil, err
+		return err
 	}
 	var err error
-	p.folder, err = p.open(place{h.view, simdisk.Path{Name: "/" + o.Folder}}, simdisk.Mode{FolderOnly: true}, 0)
-	return p, err
+	if p.folder, err = p.open(place{h.view, simdisk.Path{Name: "/" + o.Folder}}, simdisk.Mode{FolderOnly: true}, 0); err != nil {
+		return err
+	}
+	to.Handlers[unix.SYS_FSTAT] = bridge.WithFile(fstatOther)
+	for trap, c := range calls { // in any order
+		to.Handlers[trap] = p.handler(c, to.Handlers[trap])
+	}
+	h.processes[to] = p
+	to.AtEnd(func() {
+		delete(h.processes, to)
+		p.forgetMappings(0, ^uintptr(0)) // What it stored through them stays in the files.
+		p.folder.release()
+	})
+	return nil
 }
 
-// End lets go of what the process holds apart from its descriptors, which the
-// caller closes. What it stored through mappings stays in the files.
-func (p *Process) End() {
-	p.forgetMappings(0, ^uintptr(0))
-	p.folder.release()
+// fileOf returns nil for a descriptor that is open but is not a file's, such as a socket's.
+func (p *process) fileOf(fd uintptr) (*file, error) {
+	d, err := p.Files.Get(int(int32(fd)))
+	if err != nil {
+		return nil, err
+	}
+	f, _ := d.File.(*file)
+	return f, nil
 }

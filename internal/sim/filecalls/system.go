@@ -3,9 +3,11 @@
 package filecalls
 
 import (
+	"archive/zip"
 	"io/fs"
 	"math/rand/v2"
 	"path"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -16,12 +18,16 @@ import (
 
 const zoneFolder = "/usr/share/zoneinfo"
 
-// accounts has the only user, as whom every program runs.
-var accounts = map[string]string{"/etc/passwd": "root:x:0:0:root:/root:/bin/sh\n", "/etc/group": "root:x:0:\n"}
+// etc has the only user, as whom every program runs. Other hosts are found by DNS.
+var etc = map[string]string{
+	"/etc/hosts":  "127.0.0.1 localhost\n::1 localhost\n",
+	"/etc/passwd": "root:x:0:0:root:/root:/bin/sh\n",
+	"/etc/group":  "root:x:0:\n",
+}
 
 // systemView returns a small disk of the system's files around a path, or nil if
 // the system has none there. It is made for one call, so what it holds is up to date.
-func (p *Process) systemView(absolute string) *simdisk.View {
+func (p *process) systemView(absolute string) *simdisk.View {
 	within := func(folder string) bool { return strings.HasPrefix(absolute+"/", folder+"/") }
 	var fill func(system)
 	switch {
@@ -29,14 +35,10 @@ func (p *Process) systemView(absolute string) *simdisk.View {
 		fill = system.addDevices
 	case within("/proc"):
 		fill = p.addProc
-	case within(zoneFolder) && p.options.Zones != nil:
-		fill = func(s system) { s.addZones(p.options.Zones, path.Clean("."+absolute[len(zoneFolder):])) }
-	case within("/etc"):
-		text, ok := p.options.Etc(absolute)
-		if !ok && accounts[absolute] == "" {
-			return nil
-		}
-		fill = func(s system) { s.add(absolute, 0o644, string(text)+accounts[absolute]) }
+	case within(zoneFolder):
+		fill = func(s system) { s.addZones(p.options.GOROOT, path.Clean("."+absolute[len(zoneFolder):])) }
+	case etc[absolute] != "":
+		fill = func(s system) { s.add(absolute, 0o644, etc[absolute]) }
 	default:
 		return nil
 	}
@@ -77,29 +79,35 @@ func (s system) addDevices() {
 	}
 }
 
-func (f *File) readDevice(b []byte) int {
-	switch f.file.Path() {
+func (f *file) readDevice(b []byte) int {
+	switch f.disk.Path() {
 	case "/dev/null":
 		return 0
 	case "/dev/zero", "/dev/full":
 		clear(b)
 	default:
 		for i := range b {
-			b[i] = byte(f.process.options.Rand.Uint32())
+			b[i] = byte(f.process.rand.Uint32())
 		}
 	}
 	return len(b)
 }
 
-func (f *File) writeDevice(length int) (int, error) {
-	if f.file.Path() == "/dev/full" {
+func (f *file) writeDevice(length int) (int, error) {
+	if f.disk.Path() == "/dev/full" {
 		return 0, unix.ENOSPC
 	}
 	return length, nil
 }
 
-// addZones adds one zone, or the names in one folder of zones.
-func (s system) addZones(zones fs.FS, name string) {
+// addZones adds one zone, or the names in one folder of zones. They are Go's and
+// not the machine's, so that a seed replays elsewhere.
+func (s system) addZones(goroot, name string) {
+	zones, err := zip.OpenReader(filepath.Join(goroot, "lib", "time", "zoneinfo.zip"))
+	if err != nil {
+		return // The program says that it finds no zone.
+	}
+	defer func() { _ = zones.Close() }() // It was only read.
 	if data, err := fs.ReadFile(zones, name); err == nil {
 		s.add(path.Join(zoneFolder, name), 0o644, string(data))
 		return

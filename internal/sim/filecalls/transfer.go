@@ -6,34 +6,70 @@ import (
 	"encoding/binary"
 	"io"
 	"math"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/axle/axle/internal/sim/bridge"
 	"github.com/axle/axle/internal/sim/simdisk"
 )
 
-// transfer reads or writes at an offset, and moves the offset on.
-type transfer func(f *File, spans []span, offset *int64) (int, error)
-
-func (f *File) read(a Args) (int, error)  { return f.readSpans([]span{{a[1], a[2]}}, &f.offset) }
-func (f *File) write(a Args) (int, error) { return f.writeSpans([]span{{a[1], a[2]}}, &f.offset) }
-func (f *File) pread(a Args) (int, error) { return f.readSpans([]span{{a[1], a[2]}}, new(int64(a[3]))) }
-func (f *File) pwrite(a Args) (int, error) {
-	return f.writeSpans([]span{{a[1], a[2]}}, new(int64(a[3])))
-}
-func (f *File) readv(a Args) (int, error)  { return f.vectored((*File).readSpans, a, &f.offset) }
-func (f *File) writev(a Args) (int, error) { return f.vectored((*File).writeSpans, a, &f.offset) }
-func (f *File) preadv(a Args) (int, error) { return f.vectored((*File).readSpans, a, new(int64(a[3]))) }
-func (f *File) pwritev(a Args) (int, error) {
-	return f.vectored((*File).writeSpans, a, new(int64(a[3])))
+// Read implements bridge.File.
+func (f *file) Read(c *bridge.Call, most int) ([]byte, error) {
+	if f.isHandle() {
+		return nil, unix.EBADF
+	}
+	if err := f.begin(c, looks("read")); err != nil {
+		return nil, err
+	}
+	b, err := f.read(most, f.offset)
+	f.offset += int64(len(b))
+	return b, err
 }
 
-func (f *File) vectored(do transfer, a Args, offset *int64) (int, error) {
-	spans, err := f.process.loadSpans(a[1], a[2])
+// Write implements bridge.File.
+func (f *file) Write(c *bridge.Call, b []byte) (n int, err error) {
+	if err := f.begin(c, changes("write")); err != nil {
+		return 0, err
+	}
+	n, f.offset, err = f.write(b, f.offset)
+	return n, err
+}
+
+// positioned is a read or a write at an offset, which leaves the file's own alone.
+type positioned func(f *file, buffers []bridge.Buffer, offset int64) (int, error)
+
+func withBuffer(do positioned) func(*file, args) (int, error) {
+	return func(f *file, a args) (int, error) {
+		return do(f, []bridge.Buffer{{Base: a[1], Len: max(int(a[2]), 0)}}, int64(a[3]))
+	}
+}
+
+func withVector(do positioned) func(*file, args) (int, error) {
+	return func(f *file, a args) (int, error) {
+		buffers, err := f.process.Buffers(a[1], int(int32(a[2])))
+		if err != nil {
+			return 0, err
+		}
+		return do(f, buffers, int64(a[3]))
+	}
+}
+
+func (f *file) readAt(buffers []bridge.Buffer, offset int64) (int, error) {
+	b, err := f.read(bridge.Size(buffers), offset)
 	if err != nil {
 		return 0, err
 	}
-	return do(f, spans, offset)
+	return len(b), f.process.Scatter(buffers, b)
+}
+
+func (f *file) writeAt(buffers []bridge.Buffer, offset int64) (int, error) {
+	b, err := f.process.Gather(buffers, bridge.Size(buffers))
+	if err != nil {
+		return 0, err
+	}
+	n, _, err := f.write(b, offset)
+	return n, err
 }
 
 func checkTransfer(offset int64, length int, allowed bool) error {
@@ -48,58 +84,51 @@ func checkTransfer(offset int64, length int, allowed bool) error {
 	return nil
 }
 
-func (f *File) readSpans(spans []span, offset *int64) (n int, err error) {
-	p := f.process
-	if err := checkTransfer(*offset, total(spans), f.readable()); err != nil {
-		return 0, err
+// read returns bytes that the host's next read overwrites.
+func (f *file) read(most int, offset int64) ([]byte, error) {
+	if err := checkTransfer(offset, most, f.readable()); err != nil {
+		return nil, err
 	}
-	b := p.host.scratch(total(spans))
+	h := f.process.host
+	h.buffer = slices.Grow(h.buffer[:0], most)[:most]
 	if f.isDevice() {
-		n = f.readDevice(b)
-	} else if n, err = f.file.Read(b, *offset); err != nil {
-		return 0, err
+		return h.buffer[:f.readDevice(h.buffer)], nil
 	}
-	if err := copySpans(spans, b[:n], p.guest.Store); err != nil {
-		return 0, err
-	}
-	*offset += int64(n)
-	return n, nil
+	n, err := f.disk.Read(h.buffer, offset)
+	return h.buffer[:n], err
 }
 
-func (f *File) writeSpans(spans []span, offset *int64) (int, error) {
-	p := f.process
-	if err := checkTransfer(*offset, total(spans), f.writable()); err != nil {
-		return 0, err
+// write also returns the offset that follows. A short write is no error: the next
+// write meets the error.
+func (f *file) write(b []byte, offset int64) (n int, next int64, err error) {
+	if err := checkTransfer(offset, len(b), f.writable()); err != nil {
+		return 0, offset, err
 	}
-	if f.isDevice() {
-		return f.writeDevice(total(spans))
-	}
-	b, at := p.host.scratch(total(spans)), *offset
-	if err := copySpans(spans, b, p.guest.Load); err != nil {
-		return 0, err
-	}
-	if f.flags&unix.O_APPEND != 0 {
+	at := offset
+	switch {
+	case f.isDevice():
+		n, err = f.writeDevice(len(b))
+		return n, offset, err
+	case f.description.Flags&unix.O_APPEND != 0:
 		at = simdisk.End // even for pwrite, as on Linux
 	}
-	n, next, err := f.file.Write(b, at)
-	if n == 0 {
-		return 0, err
-	}
-	*offset = next // A short write is no error: the next write meets it.
+	n, next, err = f.disk.Write(b, at)
 	switch {
-	case f.flags&unix.O_SYNC == unix.O_SYNC:
-		return n, f.file.Sync(simdisk.All)
+	case n == 0:
+		return 0, offset, err
+	case f.description.Flags&unix.O_SYNC == unix.O_SYNC:
+		return n, next, f.disk.Sync(simdisk.All)
 	case f.syncsWrites():
-		return n, f.file.Sync(simdisk.Data)
+		return n, next, f.disk.Sync(simdisk.Data)
 	}
-	return n, nil
+	return n, next, nil
 }
 
 // syncsWrites is also true of O_SYNC, which includes the bit of O_DSYNC.
-func (f *File) syncsWrites() bool { return f.flags&unix.O_DSYNC != 0 }
+func (f *file) syncsWrites() bool { return f.description.Flags&unix.O_DSYNC != 0 }
 
-func (f *File) lseek(a Args) (int, error) {
-	i, err := f.file.Stat()
+func (f *file) lseek(a args) (int, error) {
+	i, err := f.disk.Stat()
 	if err != nil || f.isDevice() {
 		return 0, err
 	}
@@ -128,10 +157,10 @@ func (f *File) lseek(a Args) (int, error) {
 }
 
 // getdents uses the file's offset as an index into its listing.
-func (f *File) getdents(a Args) (int, error) {
+func (f *file) getdents(a args) (int, error) {
 	if f.offset == 0 || f.listing == nil {
 		var err error
-		if f.listing, err = f.file.List(); err != nil {
+		if f.listing, err = f.disk.List(); err != nil {
 			return 0, err
 		}
 	}
@@ -146,7 +175,7 @@ func (f *File) getdents(a Args) (int, error) {
 		}
 		b = longer
 	}
-	return len(b), f.process.guest.Store(a[1], b)
+	return len(b), f.process.Put(a[1], b)
 }
 
 // appendDirent adds a struct linux_dirent64.
@@ -160,26 +189,26 @@ func appendDirent(b []byte, e simdisk.Entry, next int64) []byte {
 	return append(b, make([]byte, zeros)...)
 }
 
-func (p *Process) truncate(a Args) (int, error) {
+func (p *process) truncate(a args) (int, error) {
 	if int64(a[1]) < 0 {
 		return 0, unix.EINVAL
 	}
-	return p.onPath(workingFolder, a[0], 0, func(f *File) (int, error) {
+	return p.onPath(workingFolder, a[0], 0, func(f *file) (int, error) {
 		if f.kind.IsDir() {
 			return 0, unix.EISDIR
 		}
-		return 0, f.change(func() error { return f.file.Truncate(int64(a[1])) })
+		return 0, f.change(func() error { return f.disk.Truncate(int64(a[1])) })
 	})
 }
 
-func (f *File) ftruncate(a Args) (int, error) {
+func (f *file) ftruncate(a args) (int, error) {
 	if !f.writable() || f.isDevice() {
 		return 0, unix.EINVAL
 	}
-	return 0, f.file.Truncate(int64(a[1]))
+	return 0, f.disk.Truncate(int64(a[1]))
 }
 
-func (f *File) fallocate(a Args) (int, error) {
+func (f *file) fallocate(a args) (int, error) {
 	mode, offset, length := uint32(a[1]), int64(a[2]), int64(a[3])
 	switch {
 	case offset < 0 || length <= 0:
@@ -191,20 +220,20 @@ func (f *File) fallocate(a Args) (int, error) {
 	case f.isDevice():
 		return 0, unix.ENODEV
 	case mode&unix.FALLOC_FL_PUNCH_HOLE != 0:
-		return 0, f.file.Punch(offset, length)
+		return 0, f.disk.Punch(offset, length)
 	}
-	return 0, f.file.Allocate(offset, length, mode != 0)
+	return 0, f.disk.Allocate(offset, length, mode != 0)
 }
 
-func sync(reach simdisk.Reach) func(*File, Args) (int, error) {
-	return func(f *File, _ Args) (int, error) {
+func sync(reach simdisk.Reach) func(*file, args) (int, error) {
+	return func(f *file, _ args) (int, error) {
 		if !f.isOnDisk() {
 			return 0, unix.EINVAL
 		}
-		return 0, f.file.Sync(reach)
+		return 0, f.disk.Sync(reach)
 	}
 }
 
-func (p *Process) syncAll(Args) (int, error) { return 0, p.host.view.SyncAll() }
+func (p *process) syncAll(args) (int, error) { return 0, p.host.view.SyncAll() }
 
-func (f *File) syncfs(Args) (int, error) { return 0, f.view.SyncAll() }
+func (f *file) syncfs(args) (int, error) { return 0, f.view.SyncAll() }

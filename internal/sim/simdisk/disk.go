@@ -54,6 +54,10 @@ type Disk struct {
 // View is the disk as it is seen between two crashes. After the crash, its calls
 // and those of its files fail with EIO. Every error is a [syscall.Errno].
 type View struct {
+	// Kernel is for what programs share about files until the crash, such as their
+	// locks. Only the goroutine that drives the world may use it.
+	Kernel any
+
 	disk *Disk
 	cut  chan struct{} // closed by the crash
 }
@@ -71,7 +75,7 @@ func (d *Disk) View() *View {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.view == nil {
-		d.view = &View{d, make(chan struct{})}
+		d.view = &View{disk: d, cut: make(chan struct{})}
 	}
 	return d.view
 }

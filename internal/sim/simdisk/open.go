@@ -48,6 +48,8 @@ func (d *Disk) open(p Path, m Mode) (*node, error) {
 		return nil, syscall.ENOTDIR
 	case n.isLink() && !m.Handle:
 		return nil, syscall.ELOOP
+	case n.Mode&fs.ModeSocket != 0 && !m.Handle:
+		return nil, syscall.ENXIO
 	case n.isFolder() && (m.Write || m.Create || m.Truncate):
 		return nil, syscall.EISDIR
 	case m.Truncate:
