@@ -70,9 +70,10 @@ type Socket struct {
 	drops     int
 	dropsRead time.Time
 
-	idle   axle.Timer
-	used   bool // since idle last ran
-	closed bool
+	idle     axle.Timer
+	used     bool // since idle last ran
+	draining bool
+	closed   bool
 }
 
 // Open makes the zero Socket ready for use.
@@ -100,12 +101,21 @@ func (s *Socket) tune(_, _ string, c syscall.RawConn) error {
 }
 
 func (s *Socket) closeIfIdle() {
-	if !s.used && len(s.senders) == 0 {
-		s.retire()
-		s.Port.Abort()
+	if !s.used {
+		s.closeIfEmpty()
 	}
 	s.used = false
 }
+
+func (s *Socket) closeIfEmpty() {
+	if len(s.senders) == 0 && !s.closed {
+		s.retire()
+		s.Port.Abort()
+	}
+}
+
+// Drain has the socket close when its last sender leaves. It must have one.
+func (s *Socket) Drain() { s.draining = true }
 
 func (s *Socket) retire() {
 	if !s.closed {
@@ -156,6 +166,9 @@ func (s *Socket) Leave(sender Sender) {
 	s.senders[place], s.senders[last].member().place = s.senders[last], place
 	s.senders = slices.Delete(s.senders, last, last+1)
 	s.Withdraw(sender)
+	if s.draining {
+		s.closeIfEmpty()
+	}
 }
 
 // Admit reports whether there is room to Send now. If there is none, sender waits in line.

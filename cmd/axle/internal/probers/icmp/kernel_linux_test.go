@@ -52,6 +52,18 @@ func TestEverySecondRequestDroppedGivesFiveOfTen(t *testing.T) {
 	})
 }
 
+func TestFlowThatATranslatorHasLostIsNotKeptAlive(t *testing.T) {
+	// The kernel tracks flows as a router does. The third request's flow gets no more replies.
+	const rules = "icmp type echo-request numgen inc mod 1000 2 ct mark set 1; icmp type echo-reply ct mark 1 drop;"
+	withEachSocket(t, rules, func(t *testing.T, r *probetest.Rig) {
+		m := r.Module(module(""))
+		probetest.WantReason(t, r.Probe(module(""), "127.0.0.1"), probe.None, 0)
+		probetest.WantReason(t, r.Probe(module(""), "127.0.0.1"), probe.None, 0)
+		r.Do(probe.Request{Module: m, Target: "127.0.0.1", Timeout: probetest.Hasty})
+		probetest.WantReason(t, r.Do(probe.Request{Module: m, Target: "127.0.0.1", Timeout: 10 * time.Second}), probe.None, 0)
+	})
+}
+
 func TestBurstOfPingsLosesNone(t *testing.T) {
 	withEachSocket(t, "", func(t *testing.T, r *probetest.Rig) {
 		const pings = 20_000

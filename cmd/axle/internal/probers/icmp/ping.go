@@ -131,8 +131,8 @@ func (p *ping) Stop(cause error) {
 func (p *ping) conclude(cause error) error {
 	if p.socket != nil {
 		p.next.Cancel()
+		cause = p.judge(cause) // first, since the socket may close when its last ping leaves
 		p.socket.abandon(p)
-		cause = p.judge(cause)
 	}
 	p.report()
 	*p = ping{packets: p.packets[:0], sendNext: p.sendNext}

@@ -31,7 +31,7 @@ func socketsOf(env *probe.Env) []*socket {
 // rightReply returns the reply that the one awaited request would take.
 func rightReply(s *socket) []byte {
 	for key, r := range s.awaited {
-		reply := bytes.Clone(r.ping.echo.fill(key.sequence, r.ping.token))
+		reply := bytes.Clone(r.ping.echo.fill(s.identifier, key.sequence, r.ping.token))
 		reply[0] = r.ping.echo.replyType
 		return reply
 	}
@@ -64,13 +64,18 @@ func TestRoundTripsAndJitterAreThoseOfTheNetwork(t *testing.T) {
 
 func TestLateReplyCountsForNoProbe(t *testing.T) {
 	sim.Test(t, sim.Options{Runs: 5}, func(t *testing.T, w *sim.World) {
-		w.SetFaults(sim.Faults{Latency: 750 * time.Millisecond}) // Each reply comes in the middle of the next probe.
+		w.SetFaults(sim.Faults{Latency: 750 * time.Millisecond}) // The reply comes in the middle of the next probe.
 		s := simulate(t, w, "")
-		for range 3 {
-			probetest.WantReason(t, s.Once(time.Second), probe.Timeout, 0)
-			socketsOf(s.Env)[0].sequence-- // as if the numbers had gone round, so that only the payload differs
+		cancel := s.Start(probe.Request{Module: probetest.Module(t, table, module("")), Target: target, Timeout: time.Minute}, func(probe.Result) {})
+		if err := w.Run(time.Second); err != nil {
+			t.Fatal(err)
 		}
-		probetest.WantReason(t, s.Once(2*time.Second), probe.None, 0)
+		cancel() // Unlike a timeout, this leaves the next probe the same socket.
+		socket := socketsOf(s.Env)[0]
+		probetest.WantReason(t, s.Once(time.Second), probe.Timeout, 0)
+		if len(socket.awaited) > 0 {
+			t.Errorf("%d requests are still awaited", len(socket.awaited))
+		}
 	})
 }
 
@@ -140,7 +145,7 @@ func TestRequestsThatCouldNotBeAnsweredInTimeAreNotSent(t *testing.T) {
 
 func TestSocketIsKeptWhileUsedAndLeavesNothingBehind(t *testing.T) {
 	sim.Test(t, sim.Options{}, func(t *testing.T, w *sim.World) {
-		w.SetFaults(sim.Faults{Loss: 0.5, Sockets: 1})
+		w.SetFaults(sim.Faults{Loss: 0.1, Sockets: 1}) // so that no probe loses all ten
 		s := simulate(t, w, "count: 10")
 		s.Once(time.Minute)
 		first := socketsOf(s.Env)[0]
@@ -179,4 +184,22 @@ func TestStallOfThePollerIsNoLoss(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestReplacedSocketsAreBoundedAndCloseWithTheirLastProbe(t *testing.T) {
+	sim.Test(t, sim.Options{}, func(t *testing.T, w *sim.World) {
+		s := simulate(t, w, "")
+		w.Partition("poller", target)
+		patient := probe.Request{Module: probetest.Module(t, table, module("")), Target: target, Timeout: time.Minute}
+		for i := range 3 * maxReplaced {
+			s.Start(patient, func(probe.Result) {})
+			probetest.WantReason(t, s.Once(time.Second), probe.Timeout, 0)
+			if got, want := len(socketsOf(s.Env)), min(i+1, maxReplaced+1); got != want {
+				t.Fatalf("%d sockets after %d timeouts, want %d", got, i+1, want)
+			}
+		}
+		if err := w.Run(time.Minute); err != nil || len(socketsOf(s.Env)) > 0 {
+			t.Errorf("%d sockets are left: %v", len(socketsOf(s.Env)), err)
+		}
+	})
 }

@@ -16,7 +16,12 @@ type socketOptions struct {
 	v6, dontFragment bool
 	ttl              int
 	source           netip.Addr
+
+	replaced int // 0 for the socket that new probes get; see replace
 }
+
+// maxReplaced bounds the sockets of one kind that stay open for the probes that they still have.
+const maxReplaced = 4
 
 // sockets are those of one loop.
 type sockets map[socketOptions]*socket
@@ -25,10 +30,14 @@ type sockets map[socketOptions]*socket
 type socket struct {
 	datagram.Socket
 
-	awaited  map[requestKey]request
-	sequence uint16
-	token    uint64
-	heard    time.Time // when a reply was last taken
+	all sockets
+	key socketOptions
+
+	awaited    map[requestKey]request
+	identifier uint16 // unless the kernel writes its own, which is also one for each socket
+	sequence   uint16
+	token      uint64
+	heard      time.Time // when a reply was last taken
 }
 
 type requestKey struct {
@@ -46,7 +55,7 @@ func (all sockets) get(loop *axle.Loop, o socketOptions) (*socket, error) {
 	s := all[o]
 	if s == nil {
 		var err error
-		if s, err = openSocket(loop, o, func() { delete(all, o) }); err != nil {
+		if s, err = all.open(loop, o); err != nil {
 			return nil, err
 		}
 		all[o] = s
@@ -54,10 +63,9 @@ func (all sockets) get(loop *axle.Loop, o socketOptions) (*socket, error) {
 	return s, nil
 }
 
-// openSocket calls forget once the socket is of no more use.
-func openSocket(loop *axle.Loop, o socketOptions, forget func()) (*socket, error) {
+func (all sockets) open(loop *axle.Loop, o socketOptions) (*socket, error) {
 	token := loop.Rand().Uint64()
-	s := &socket{awaited: map[requestKey]request{}, token: token, sequence: uint16(token >> 48)}
+	s := &socket{all: all, key: o, awaited: map[requestKey]request{}, token: token, identifier: uint16(token >> 32), sequence: uint16(token >> 48)}
 	network, source := "icmp4", ""
 	if o.v6 {
 		network = "icmp6"
@@ -66,13 +74,30 @@ func openSocket(loop *axle.Loop, o socketOptions, forget func()) (*socket, error
 		source = o.source.String()
 	}
 	err := s.Open(loop, datagram.Options{
-		Network: network, Address: source, TTL: o.ttl, Received: s.received, Unsent: s.unsent, Closed: forget,
+		Network: network, Address: source, TTL: o.ttl, Received: s.received, Unsent: s.unsent, Closed: func() { delete(all, s.key) },
 		Tune: func(descriptor uintptr) error { return tune(descriptor, o) },
 	})
 	if errors.Is(err, os.ErrPermission) {
 		return nil, errForbidden
 	}
 	return s, err
+}
+
+// replace gives later probes a new socket, and so a new identifier. An address translator knows a flow of pings by that, and
+// keeps it mapped to an address that it has lost for as long as the pings go on.
+func (s *socket) replace() {
+	if s.all[s.key] != s || s.key.replaced > 0 {
+		return
+	}
+	for key := s.key; key.replaced < maxReplaced; {
+		key.replaced++
+		if s.all[key] == nil {
+			delete(s.all, s.key)
+			s.key, s.all[key] = key, s
+			s.Drain()
+			return
+		}
+	}
 }
 
 // submit sends the next request of p, once there is room.
@@ -95,7 +120,7 @@ func (s *socket) send(p *ping) error {
 		key.sequence = s.sequence
 		_, taken = s.awaited[key]
 	}
-	if err := s.Send(p.echo.fill(key.sequence, p.token), netip.AddrPortFrom(p.to, 0)); err != nil {
+	if err := s.Send(p.echo.fill(s.identifier, key.sequence, p.token), netip.AddrPortFrom(p.to, 0)); err != nil {
 		return err
 	}
 	s.awaited[key] = request{p, len(p.packets)}
@@ -134,6 +159,9 @@ func (s *socket) adopt(p *ping) {
 
 // abandon stops waiting for the replies that p lacks.
 func (s *socket) abandon(p *ping) {
+	if p.replies == 0 && p.waiting > 0 && p.run.TimeLeft() <= 0 {
+		s.replace()
+	}
 	s.Leave(p)
 	for _, packet := range p.packets {
 		if packet.state == awaited {
