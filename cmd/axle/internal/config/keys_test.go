@@ -1,52 +1,72 @@
-package config
+package config_test
 
 import (
+	"flag"
+	"maps"
 	"os"
-	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/axle/axle/cmd/axle/internal/cluster"
+	"github.com/axle/axle/cmd/axle/internal/config"
+	"github.com/axle/axle/cmd/axle/internal/probe/probetest"
 	"github.com/axle/axle/cmd/axle/internal/probers"
-	"github.com/axle/axle/cmd/axle/internal/setting"
 )
 
-// addKeys adds the path of every key that can be reached from t.
-func addKeys(keys map[string]bool, path string, t reflect.Type) {
-	switch t.Kind() {
-	case reflect.Pointer, reflect.Slice, reflect.Map:
-		addKeys(keys, path, t.Elem())
-	case reflect.Struct:
-		if t.Name() == "Headers" {
-			addKeys(keys, path, t.Field(0).Type)
-		}
-		for key, index := range setting.Fields(t) {
-			keys[path+"."+key] = true
-			addKeys(keys, path+"."+key, t.FieldByIndex(index).Type)
-		}
-	default:
+var update = flag.Bool("update", false, "add new keys to testdata/keys.txt")
+
+// presentKeys returns the path of every key of the configuration, and of the file of --cluster.config.file.
+func presentKeys() map[string]bool {
+	blocks := map[string]any{"file": config.Config{}, "cluster": cluster.Access{}}
+	keys := map[string]bool{}
+	for name, newKind := range probers.Table {
+		blocks["file.modules."+name], keys["file.modules."+name] = newKind(), true
 	}
+	for block, settings := range blocks {
+		for path := range probetest.Keys(settings) {
+			keys[block+"."+path] = true
+		}
+	}
+	return keys
 }
 
-// Many keys are those of prometheus/common, so an upgrade of it can remove one.
+// Many keys are those of prometheus/common, so an upgrade of it can add or remove one.
+// Each line of the listing is the path of a block, a colon, and its keys.
 func TestKeysAreKeptForGood(t *testing.T) {
-	keys := map[string]bool{}
-	addKeys(keys, "", reflect.TypeFor[Config]())
-	for name, newKind := range probers.Table {
-		keys[".modules."+name] = true
-		addKeys(keys, name, reflect.TypeOf(newKind()))
-	}
-	listing, err := os.ReadFile("testdata/keys.txt")
+	const path = "testdata/keys.txt"
+	listing, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
+	present, pinned := presentKeys(), map[string]bool{}
 	for line := range strings.Lines(string(listing)) {
-		paths, names, _ := strings.Cut(line, ":")
-		for path := range strings.SplitSeq(paths, " ") {
-			for name := range strings.FieldsSeq(names) {
-				if !keys[path+"."+name] {
-					t.Errorf("%s has lost the key %s", path, name)
-				}
+		block, names, _ := strings.Cut(line, ":")
+		for name := range strings.FieldsSeq(names) {
+			pinned[block+"."+name] = true
+			if !present[block+"."+name] {
+				t.Errorf("%s has lost the key %s", block, name)
 			}
 		}
 	}
+	for key := range present {
+		if !pinned[key] && !*update {
+			t.Errorf("%s is not pinned; run this test with -update", key)
+		}
+	}
+	if *update && !t.Failed() {
+		probetest.WriteFile(t, path, listingOf(present))
+	}
+}
+
+func listingOf(keys map[string]bool) (listing string) {
+	blocks := map[string]string{}
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		dot := strings.LastIndex(key, ".")
+		blocks[key[:dot]] += " " + key[dot+1:]
+	}
+	for _, block := range slices.Sorted(maps.Keys(blocks)) {
+		listing += block + ":" + blocks[block] + "\n"
+	}
+	return listing
 }

@@ -23,6 +23,11 @@ func addKeys(keys map[string]reflect.Type, prefix string, t reflect.Type) {
 	case kind == reflect.Pointer, kind == reflect.Slice, kind == reflect.Map:
 		addKeys(keys, prefix, t.Elem())
 	case kind == reflect.Struct:
+		if open, ok := reflect.TypeAssert[setting.Open](reflect.New(t)); ok {
+			for _, key := range open.OtherKeys() {
+				keys[prefix+key] = reflect.TypeFor[any]()
+			}
+		}
 		for key, index := range setting.Fields(t) {
 			keys[prefix+key] = t.FieldByIndex(index).Type
 			addKeys(keys, prefix+key+".", keys[prefix+key])
