@@ -70,8 +70,7 @@ func tunnelTo(t *testing.T, address string) string {
 // blackbox_exporter decodes a target twice, and takes a redirect to the target's own name for a foreign one.
 func TestDifferencesFromBlackboxExporterAreStillThere(t *testing.T) {
 	const module = "{prober: http, http: {preferred_ip_protocol: ip4, basic_auth: {username: a, password: b}}}"
-	program, peer := testserver.Program(t, "blackbox_exporter"), testserver.ClosedAddr(t)
-	testserver.Command(t, peer, program, "--config.file", probetest.TempFile(t, "modules.yml", "modules: {m: "+module+"}"), "--web.listen-address", peer)
+	peer := startPeer(t, "modules: {m: "+module+"}")
 	site := strings.Replace(probetest.Web(t, func(w http.ResponseWriter, r *http.Request) {
 		switch _, _, signedIn := r.BasicAuth(); {
 		case r.RequestURI == "/old":

@@ -17,10 +17,8 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
-	"github.com/axle/axle/cmd/axle/internal/config"
 	"github.com/axle/axle/cmd/axle/internal/probe"
 	"github.com/axle/axle/cmd/axle/internal/probe/probetest"
-	"github.com/axle/axle/cmd/axle/internal/probers"
 	"github.com/axle/axle/internal/testserver"
 )
 
@@ -168,6 +166,7 @@ func parityCases(t *testing.T) (modules string, cases []parityCase) {
 
 // TestSamplesAreThoseOfBlackboxExporter compares every series, with its labels and, but for timings, its value.
 func TestSamplesAreThoseOfBlackboxExporter(t *testing.T) {
+	t.Parallel()
 	modules, cases := parityCases(t)
 	modules, cases = onBothPaths(modules, cases)
 	compareWithPeer(t, modules, cases)
@@ -175,14 +174,7 @@ func TestSamplesAreThoseOfBlackboxExporter(t *testing.T) {
 
 func compareWithPeer(t *testing.T, modules string, cases []parityCase) {
 	t.Helper()
-	program := testserver.Program(t, "blackbox_exporter")
-	path, peer := probetest.TempFile(t, "modules.yml", modules), testserver.ClosedAddr(t)
-	testserver.Command(t, peer, program, "--config.file", path, "--web.listen-address", peer)
-	c, err := config.Load(path, probers.Table)
-	if err != nil {
-		t.Fatal(err)
-	}
-	r := newRig(t)
+	peer, c, r := startPeer(t, modules), loadFile(t, modules), newRig(t)
 	for i, tc := range cases {
 		t.Run(fmt.Sprint(i, " ", tc.module), func(t *testing.T) {
 			t.Parallel()

@@ -1,10 +1,18 @@
 package probers_test
 
 import (
+	"compress/gzip"
+	"compress/zlib"
+	"crypto/sha1"
+	"encoding/base64"
+	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/andybalholm/brotli"
 
 	"github.com/axle/axle/cmd/axle/internal/config"
 	"github.com/axle/axle/cmd/axle/internal/probe"
@@ -145,4 +153,56 @@ func TestEndlessCELEndsAtTheDeadline(t *testing.T) {
 	m := r.Module("{prober: http, http: {fail_if_body_json_matches_cel: 'body.exists(a, body.exists(b, body.exists(c, a + b + c < 0.0)))'}}")
 	target := probetest.Answering(t, "["+strings.Repeat("1,", 10_000)+"1]")
 	probetest.WantReason(t, r.Do(probe.Request{Module: m, Target: target, Timeout: 3 * probetest.Hasty}), probe.Timeout, 0)
+}
+
+func TestUnfinishedWebSocketMessageSatisfiesNothing(t *testing.T) {
+	r := newRig(t)
+	for frames, want := range map[string]probe.Reason{
+		"\x81\x02ok":         probe.None,
+		"\x01\x01o\x80\x01k": probe.None,
+		"\x01\x02ok":         probe.Closed, // The last fragment is missing.
+		"\x01\x02ok\x80\x05": probe.Closed, // Its payload is.
+		"\x81\x05ok":         probe.Closed,
+	} {
+		target := probetest.Web(t, func(w http.ResponseWriter, r *http.Request) {
+			conn, _, _ := w.(http.Hijacker).Hijack()
+			defer conn.Close()
+			accept := sha1.Sum([]byte(r.Header.Get("Sec-WebSocket-Key") + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"))
+			fmt.Fprintf(conn, "HTTP/1.1 101 Go on\r\nUpgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Accept: %s\r\n\r\n%s",
+				base64.StdEncoding.EncodeToString(accept[:]), frames)
+		})
+		if result := r.Probe("{prober: websocket, websocket: {query_response: [{expect: ok}]}}", target); result.Reason != want {
+			t.Errorf("%q: got %q, want %q: %s", frames, result.Reason, want, result.Message())
+		}
+	}
+}
+
+func TestWronglyPackedBodyIsToldFromOneThatWasCut(t *testing.T) {
+	r := newRig(t)
+	text := strings.Repeat("some text, ", 100)
+	for compression, pack := range map[string]func(io.Writer) io.WriteCloser{
+		"gzip":    func(w io.Writer) io.WriteCloser { return gzip.NewWriter(w) },
+		"deflate": func(w io.Writer) io.WriteCloser { return zlib.NewWriter(w) },
+		"br":      func(w io.Writer) io.WriteCloser { return brotli.NewWriter(w) },
+	} {
+		var packed strings.Builder
+		packer := pack(&packed)
+		fmt.Fprint(packer, text)
+		packer.Close()
+		whole := packed.String()
+		half := whole[:len(whole)/2]
+		for _, tc := range []struct {
+			body   string
+			length int
+			want   probe.Reason
+		}{{whole, len(whole), probe.None}, {"ok", 2, probe.Parse}, {"", 0, probe.Parse}, {half, len(half), probe.Parse}, {half, len(whole), probe.Closed}} {
+			target := probetest.Web(t, func(w http.ResponseWriter, _ *http.Request) {
+				w.Header().Set("Content-Length", fmt.Sprint(tc.length))
+				fmt.Fprint(w, tc.body)
+			})
+			if result := r.Probe("{prober: http, http: {compression: "+compression+"}}", target); result.Reason != tc.want {
+				t.Errorf("%s, %q of %d bytes: got %q, want %q: %s", compression, tc.body, tc.length, result.Reason, tc.want, result.Message())
+			}
+		}
+	}
 }

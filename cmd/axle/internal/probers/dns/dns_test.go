@@ -111,12 +111,17 @@ func TestOddAnswersGiveTheirReasons(t *testing.T) {
 		want    probe.Reason
 		message string
 	}{
-		"truncated, with the record": {truncate, 0, probe.None, ""},
-		"truncated and empty":        {func(m *dns.Msg) { m.Truncated, m.Answer = true, nil }, 0, probe.Limit, "transport_protocol: tcp"},
-		"truncated in a record":      {truncate, 2, probe.Limit, "transport_protocol: tcp"},
-		"cut without saying so":      {nil, 2, probe.Parse, "malformed"},
-		"refusal without a question": {func(m *dns.Msg) { m.Rcode, m.Question, m.Answer = dns.RcodeRefused, nil, nil }, 0, probe.Status, "REFUSED"},
-		"name in capitals":           {func(m *dns.Msg) { m.Question[0].Name = "WEB.test." }, 0, probe.None, ""},
+		"truncated, with the record":      {truncate, 0, probe.None, ""},
+		"truncated and empty":             {func(m *dns.Msg) { m.Truncated, m.Answer = true, nil }, 0, probe.Limit, "transport_protocol: tcp"},
+		"truncated in a record":           {truncate, 2, probe.Limit, "transport_protocol: tcp"},
+		"cut without saying so":           {nil, 2, probe.Parse, "malformed"},
+		"refusal without a question":      {func(m *dns.Msg) { m.Rcode, m.Question, m.Answer = dns.RcodeRefused, nil, nil }, 0, probe.Status, "REFUSED"},
+		"a header that claims more":       {nil, 14 + 24, probe.Parse, "holds 0 of the 1"},
+		"a record that is missing":        {nil, 24, probe.Parse, "holds 0 of the 1"},
+		"a header alone":                  {func(m *dns.Msg) { m.Question, m.Answer = nil, nil }, 0, probe.Parse, "does not repeat the question"},
+		"refusal with the query's header": {func(m *dns.Msg) { m.Rcode, m.Answer = dns.RcodeRefused, nil }, 14, probe.Status, "REFUSED"},
+		"another opcode":                  {func(m *dns.Msg) { m.Opcode = dns.OpcodeNotify }, 0, probe.Parse, "opcode 4"},
+		"name in capitals":                {func(m *dns.Msg) { m.Question[0].Name = "WEB.test." }, 0, probe.None, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			sim.Test(t, sim.Options{}, func(t *testing.T, w *sim.World) {
@@ -130,6 +135,19 @@ func TestOddAnswersGiveTheirReasons(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+func TestTruncatedAnswerPassesNoRuleAboutEveryRecord(t *testing.T) {
+	for _, section := range []string{"answer", "authority", "additional"} {
+		for _, rule := range []string{"fail_if_matches_regexp: [x]", "fail_if_not_matches_regexp: [.]", "fail_if_all_match_regexp: [.]"} {
+			sim.Test(t, sim.Options{}, func(t *testing.T, w *sim.World) {
+				listen(t, w.Host(server, axle.Options{}), server+":53", func(p *port.Port, client netip.AddrPort) {
+					_, _ = p.WriteToAddrPort(answerTo(t, p.Data(), 7, func(m *dns.Msg) { m.Truncated = true }), client)
+				})
+				probetest.WantReason(t, simulate(t, w, "query_name: web.test, validate_"+section+"_rrs: {"+rule+"}").Once(time.Second), probe.Limit, 0)
+			})
+		}
 	}
 }
 
