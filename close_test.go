@@ -79,7 +79,8 @@ func TestCloseCutsAnEndlessChainOfDefers(t *testing.T) {
 			f, links := newFixture(t, axle.Options{Logger: slog.New(slog.DiscardHandler)}), 0
 			var link func()
 			link = func() {
-				if links++; links < 20_000 {
+				links++
+				if links < 20_000 {
 					f.Defer(link)
 				}
 				then()

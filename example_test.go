@@ -40,7 +40,8 @@ func ExampleLoop_Every() {
 	var countdown axle.Timer
 	countdown = loop.Every(time.Millisecond, func() {
 		fmt.Println(left)
-		if left--; left == 0 {
+		left--
+		if left == 0 {
 			countdown.Cancel()
 		}
 	})

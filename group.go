@@ -84,10 +84,10 @@ func (g *Group) Shutdown(ctx context.Context) error {
 	for i, l := range g.loops {
 		engines[i] = l.engine()
 	}
-	meeting, results := core.NewMeeting(engines), make([]error, len(engines))
+	barrier, results := core.NewBarrier(engines), make([]error, len(engines))
 	var wg sync.WaitGroup
 	for i, l := range engines {
-		wg.Go(func() { results[i] = meeting.Shutdown(ctx, l) })
+		wg.Go(func() { results[i] = barrier.Shutdown(ctx, l) })
 	}
 	wg.Wait()
 

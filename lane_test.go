@@ -57,7 +57,8 @@ func TestBusyLoopStarvesNeitherLanesNorOffloads(t *testing.T) {
 		}
 		var hog func()
 		hog = func() {
-			if time.Sleep(turn); next+offloaded < 2*calls {
+			time.Sleep(turn)
+			if next+offloaded < 2*calls {
 				f.Defer(hog)
 			}
 		}

@@ -60,7 +60,8 @@ func TestEveryAcceptedPostRunsOnceAndInItsSendersOrderThoughTheLoopCloses(t *tes
 					n := accepted[sender]
 					err := f.Post(func() {
 						equal(t, "next from this sender", n, ran[sender])
-						if ran[sender]++; n == 500 {
+						ran[sender]++
+						if n == 500 {
 							f.Stop()
 						}
 					})

@@ -20,7 +20,8 @@ func TestTimerNeverFiresEarly(t *testing.T) {
 				if waited := time.Since(armed); waited < d {
 					f.Errorf("a timer of %v fired after %v", d, waited)
 				}
-				if fired++; fired <= 900 {
+				fired++
+				if fired <= 900 {
 					arm()
 				}
 			})
@@ -123,7 +124,8 @@ func TestEveryKeepsToItsGrid(t *testing.T) {
 			if late := time.Since(f.start) - due; late < 0 || late >= ms {
 				f.Errorf("the firing due at %v is %v late", due, late)
 			}
-			if time.Sleep(ms); due >= sec {
+			time.Sleep(ms)
+			if due >= sec {
 				f.Stop()
 			}
 		})
@@ -146,7 +148,8 @@ func TestEveryIsNeverEarlyOnAnyClock(t *testing.T) {
 		var due time.Duration
 		var timer axle.Timer
 		timer = f.Every(ms, func() {
-			if due += ms; time.Since(f.start) < due {
+			due += ms
+			if time.Since(f.start) < due {
 				f.Errorf("the firing due at %v came at %v", due, time.Since(f.start))
 			}
 			if due == 20*ms {

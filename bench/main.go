@@ -57,7 +57,8 @@ func runTable() error {
 
 	if *baseline != "" {
 		var err error
-		if s.BaselineDir, err = os.MkdirTemp("", "axle-bench-"); err != nil {
+		s.BaselineDir, err = os.MkdirTemp("", "axle-bench-")
+		if err != nil {
 			return err
 		}
 		defer func() { _ = os.RemoveAll(s.BaselineDir) }()
@@ -91,10 +92,12 @@ func runTable() error {
 
 // prepare finds out, before minutes are spent, whether the run can work.
 func (s *settings) prepare(write bool) (err error) {
-	if s.Soak, err = time.ParseDuration(cmp.Or(os.Getenv(soakVariable), "20s")); err != nil {
+	s.Soak, err = time.ParseDuration(cmp.Or(os.Getenv(soakVariable), "20s"))
+	if err != nil {
 		return fmt.Errorf("%s: %w", soakVariable, err)
 	}
-	if s.Cores, err = chooseCores(); err != nil {
+	s.Cores, err = chooseCores()
+	if err != nil {
 		return err
 	}
 	if write {
@@ -105,7 +108,8 @@ func (s *settings) prepare(write bool) (err error) {
 	if s.ProfileDir == "" {
 		return nil
 	}
-	if s.ProfileDir, err = filepath.Abs(s.ProfileDir); err != nil {
+	s.ProfileDir, err = filepath.Abs(s.ProfileDir)
+	if err != nil {
 		return err
 	}
 	return os.MkdirAll(s.ProfileDir, 0o755)

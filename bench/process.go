@@ -90,7 +90,8 @@ func launch(cmd *exec.Cmd, core int, leader bool) (*process, error) {
 	}
 	cmd.WaitDelay = time.Second
 	var err error
-	if p.stdin, err = cmd.StdinPipe(); err != nil {
+	p.stdin, err = cmd.StdinPipe()
+	if err != nil {
 		return nil, err
 	}
 	started := make(chan error)

@@ -90,7 +90,8 @@ func postedExchanges(pairs int, withTimer bool) side {
 					busy := pairs
 					for _, c := range askers {
 						c.finished = func() {
-							if busy--; busy == 0 {
+							busy--
+							if busy == 0 {
 								timer.Cancel()
 							}
 						}

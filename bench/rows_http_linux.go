@@ -161,7 +161,8 @@ func getOnLoop(b *bench, keep bool) func(func(*http.Client)) {
 		for range dialsAtOnce {
 			coro.Spawn(l, func(*coro.Co) error {
 				work(client)
-				if running--; running == 0 {
+				running--
+				if running == 0 {
 					l.Stop()
 				}
 				return nil

@@ -64,7 +64,8 @@ func plainSites(b *bench) sites {
 	var listens, urls []string
 	for i := range 400 {
 		address := fmt.Sprintf("127.0.0.%d:%s", 1+i%16, number)
-		if urls = append(urls, fmt.Sprintf("http://%s/index.html?%d", address, i)); i < 16 {
+		urls = append(urls, fmt.Sprintf("http://%s/index.html?%d", address, i))
+		if i < 16 {
 			listens = append(listens, "listen "+address+" backlog=4096;")
 		}
 	}

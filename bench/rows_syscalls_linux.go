@@ -54,7 +54,8 @@ func (b *bench) systemCalls(pid int, work func()) int {
 	if perf.Start() != nil {
 		b.Skipf("perf is not installed")
 	}
-	if _, err = io.WriteString(stdin, "\n"); err == nil {
+	_, err = io.WriteString(stdin, "\n")
+	if err == nil {
 		_, err = bufio.NewReader(stdout).ReadByte()
 	}
 	if err == nil {

@@ -281,7 +281,8 @@ func timerLateness(b *bench, arm func(time.Duration, func()), run func(start fun
 		arm(delay, fired)
 	}
 	fired = func() {
-		if late = append(late, time.Since(armed)-delay); len(late) < cap(late) {
+		late = append(late, time.Since(armed)-delay)
+		if len(late) < cap(late) {
 			next()
 		} else {
 			finish()

@@ -19,7 +19,8 @@ func TestChannelIsBoundedAndServesSendersInOrder(t *testing.T) {
 				f.spawn(func(c *coro.Co) { f.wantErr(ch.Send(c, i), nil); sent++ })
 			}
 			f.run()
-			if f.wantErr(ch.TrySend(9), coro.ErrWouldWait); sent != capacity || ch.Len() != capacity {
+			f.wantErr(ch.TrySend(9), coro.ErrWouldWait)
+			if sent != capacity || ch.Len() != capacity {
 				f.Errorf("capacity %d: %d sent, Len %d", capacity, sent, ch.Len())
 			}
 			for want := range 6 {
@@ -29,7 +30,8 @@ func TestChannelIsBoundedAndServesSendersInOrder(t *testing.T) {
 			}
 			_, err := ch.TryReceive()
 			f.wantErr(err, coro.ErrWouldWait)
-			if f.run(); sent != 6 {
+			f.run()
+			if sent != 6 {
 				f.Errorf("%d sends returned", sent)
 			}
 		})
@@ -105,7 +107,8 @@ func TestExactlyTheValuesThatWereSentAreReceived(t *testing.T) {
 		}
 		f.run()
 		slices.Sort(sent)
-		if slices.Sort(received); !slices.Equal(sent, received) {
+		slices.Sort(received)
+		if !slices.Equal(sent, received) {
 			r.Fatalf("sent %v, received %v", sent, received)
 		}
 	})
@@ -119,7 +122,8 @@ func TestSemaphoreLimitsAndServesInOrder(t *testing.T) {
 				f.wantErr(s.Acquire(c), nil)
 				f.note(i, f.loop.Now().Sub(f.began))
 				f.wantErr(c.Sleep(time.Second), nil)
-				if s.Release(); i < 3 && s.TryAcquire() {
+				s.Release()
+				if i < 3 && s.TryAcquire() {
 					f.Error("TryAcquire jumped the queue")
 				}
 			})

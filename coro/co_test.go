@@ -146,7 +146,8 @@ func TestCloseEndsEveryWait(t *testing.T) {
 		}
 		f.loop.Defer(f.loop.Stop)
 		f.wantErr(f.loop.Run(context.Background()), nil)
-		if f.close(); len(f.notes) != len(waits) {
+		f.close()
+		if len(f.notes) != len(waits) {
 			f.Errorf("only these ended: %q", f.notes)
 		}
 	})
@@ -256,7 +257,8 @@ func failWithBoom(*coro.Co) error { return errBoom }
 func TestLogNamesTheFunctionThatFailed(t *testing.T) {
 	virtual(t, func(f *fixture) {
 		coro.Spawn(f.loop, failWithBoom)
-		if f.run(); !strings.Contains(f.log.String(), "coro_test.failWithBoom") {
+		f.run()
+		if !strings.Contains(f.log.String(), "coro_test.failWithBoom") {
 			f.Errorf("log: %s", &f.log)
 		}
 	})

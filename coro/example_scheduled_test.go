@@ -26,7 +26,8 @@ func Example_scheduled() {
 
 	attempts := 0
 	ask := func(*coro.Co) error {
-		if attempts++; attempts < 3 {
+		attempts++
+		if attempts < 3 {
 			return errors.New("no answer")
 		}
 		loop.Stop()
@@ -34,7 +35,8 @@ func Example_scheduled() {
 	}
 	poll := func(c *coro.Co) (err error) {
 		for attempt := range 5 {
-			if err = c.Within(time.Second, func() error { return ask(c) }); err == nil {
+			err = c.Within(time.Second, func() error { return ask(c) })
+			if err == nil {
 				break
 			}
 			if cause := c.Sleep(time.Millisecond << attempt); cause != nil {

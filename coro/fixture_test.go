@@ -32,7 +32,8 @@ type fixture struct {
 func newFixture(t *testing.T, backend axle.Backend) *fixture {
 	f := &fixture{T: t}
 	var err error
-	if f.loop, err = axle.New(axle.Options{Backend: backend, Logger: slog.New(slog.NewTextHandler(&f.log, nil))}); err != nil {
+	f.loop, err = axle.New(axle.Options{Backend: backend, Logger: slog.New(slog.NewTextHandler(&f.log, nil))})
+	if err != nil {
 		t.Fatal(err)
 	}
 	f.began = f.loop.Now()
@@ -65,7 +66,8 @@ func (f *fixture) complete(fn func(c *coro.Co)) {
 	f.Helper()
 	ended := false
 	f.spawn(func(c *coro.Co) { fn(c); ended = true })
-	if f.run(); !ended {
+	f.run()
+	if !ended {
 		f.Fatal("the coroutine did not end")
 	}
 }

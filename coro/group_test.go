@@ -106,7 +106,8 @@ func TestCloseEndsDeeplyNestedGroupsFromTheInside(t *testing.T) {
 		}
 		coro.Spawn(f.loop, nest(1))
 		f.run()
-		if f.close(); innermost != 0 {
+		f.close()
+		if innermost != 0 {
 			f.Errorf("level %d did not end in its turn", innermost)
 		}
 	})

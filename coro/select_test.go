@@ -94,7 +94,8 @@ func TestSelectsUnderDeadlinesLoseAndDoubleNothing(t *testing.T) {
 				received = append(received, v)
 			}
 			slices.Sort(sent)
-			if slices.Sort(received); len(sent) < 50 || !slices.Equal(sent, received) {
+			slices.Sort(received)
+			if len(sent) < 50 || !slices.Equal(sent, received) {
 				f.Errorf("seed %d: sent %v, received %v", seed, sent, received)
 			}
 		})

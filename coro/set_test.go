@@ -36,7 +36,8 @@ func TestNYieldsTakeNPlusOneResumes(t *testing.T) {
 	steps := 0
 	id = s.New(func() {
 		for range 3 {
-			if steps++; s.Running() != id {
+			steps++
+			if s.Running() != id {
 				t.Errorf("Running is %d inside %d", s.Running(), id)
 			}
 			wantStatus(t, s, id, coro.Running)
@@ -119,7 +120,8 @@ func TestResumingADeadCoroutineDoesNothing(t *testing.T) {
 		t.Errorf("it ran %d times", runs)
 	}
 	for _, madeUp := range []coro.ID{coro.None, id + 1} {
-		if wantStatus(t, s, madeUp, coro.Dead); s.Resume(madeUp) == nil {
+		wantStatus(t, s, madeUp, coro.Dead)
+		if s.Resume(madeUp) == nil {
 			t.Errorf("no error for the id %d, which was never issued", madeUp)
 		}
 	}
@@ -184,7 +186,8 @@ func TestPanicWhileUnwindingIsNotLost(t *testing.T) {
 	s := coro.Open()
 	resume(t, s, s.New(func() { defer explode(); s.Yield() }))
 	resume(t, s, s.New(s.Yield))
-	if wantPanic(t, "boom", s.Close); s.Len() != 0 {
+	wantPanic(t, "boom", s.Close)
+	if s.Len() != 0 {
 		t.Errorf("Len is %d", s.Len())
 	}
 }
@@ -208,7 +211,8 @@ func TestThreadStateIsThatOfTheFirstResume(t *testing.T) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	resume(t, s, id)
-	if s.Close(); !ended {
+	s.Close()
+	if !ended {
 		t.Error("it was not unwound")
 	}
 }

@@ -132,7 +132,8 @@ func (c *Co) beginWait() error {
 	if err == nil {
 		return nil
 	}
-	if c.refused++; c.refused > refusalLimit {
+	c.refused++
+	if c.refused > refusalLimit {
 		if c.loop.Closing() {
 			c.routine.unwind()
 		}

@@ -64,7 +64,8 @@ func TestCancelEndsTheCurrentWaitAndEveryLaterOne(t *testing.T) {
 			})
 		}
 		f.run()
-		if f.wantElapsed(time.Second); ended != len(waits) {
+		f.wantElapsed(time.Second)
+		if ended != len(waits) {
 			f.Errorf("%d of %d ended", ended, len(waits))
 		}
 	})

@@ -84,7 +84,8 @@ func TestLinkPublishesWhyEachDialFailed(t *testing.T) {
 	sim.Test(t, sim.Options{Runs: 3}, func(t *testing.T, w *sim.World) {
 		device, p, refused := w.Host("device", axle.Options{}), newPlant(t, w), 0
 		must(fsm.DialFailed.Watch(p.link.Object, func(e fsm.Event[error]) {
-			if refused++; !errors.Is(e.Data, syscall.ECONNREFUSED) {
+			refused++
+			if !errors.Is(e.Data, syscall.ECONNREFUSED) {
 				t.Errorf("the reason is %v", e.Data)
 			} else if refused == 3 {
 				p.serve(device)

@@ -42,7 +42,8 @@ func pinSignal[P any](t *testing.T, payload P) {
 		}
 		return nil
 	})
-	if f.run(); arrived != 300 {
+	f.run()
+	if arrived != 300 {
 		t.Errorf("%d signals arrived", arrived)
 	}
 }

@@ -80,7 +80,8 @@ type reminder struct {
 func (r *reminder) request(o *Object) {
 	if r.onTurn == nil {
 		r.onTurn = func() {
-			if r.deferred--; r.deferred == 0 && r.pending && !o.Destroyed() {
+			r.deferred--
+			if r.deferred == 0 && r.pending && !o.Destroyed() {
 				r.pending = false
 				logError(o, sendSelf(o, onNextTurn))
 			}

@@ -31,7 +31,8 @@ func TestBuiltInClassesUseOnlyTheKernelsPublicAPI(t *testing.T) {
 			slices.Contains(builtIn, fset.Position(declared.Pos()).Filename) {
 			continue
 		}
-		if public++; !declared.Exported() {
+		public++
+		if !declared.Exported() {
 			t.Errorf("%v uses %s, which users cannot", at, use.Name)
 		}
 	}

@@ -99,7 +99,8 @@ func (t *table) declares(s *signal) bool {
 
 func (c *Class[T]) checked() (*table, error) {
 	c.once.Do(func() {
-		if c.table, c.err = c.compile(); c.err != nil {
+		c.table, c.err = c.compile()
+		if c.err != nil {
 			c.err = fmt.Errorf("fsm: class %q: %w", c.Name, c.err)
 		}
 	})

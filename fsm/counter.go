@@ -92,7 +92,8 @@ func NewCounter(parent *Object, name string, o CounterOptions) (*Counter, error)
 	}
 	c := &Counter{options: o, ending: ending{volatile: o.Volatile}}
 	var err error
-	if c.Object, err = New(parent, name, counterClass, c); err != nil {
+	c.Object, err = New(parent, name, counterClass, c)
+	if err != nil {
 		return nil, err
 	}
 	return c, nil

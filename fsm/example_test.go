@@ -90,7 +90,8 @@ func ExampleTimer() {
 	check(err)
 	beats := 0
 	_, err = fsm.Timeout.Watch(timer.Object, func(fsm.Event[struct{}]) {
-		if beats++; beats == 3 {
+		beats++
+		if beats == 3 {
 			timer.Clear()
 		}
 	})

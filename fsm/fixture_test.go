@@ -38,7 +38,8 @@ func newFixture(t *testing.T, backend axle.Backend) *fixture {
 	f.loop = must(axle.New(axle.Options{Backend: backend, SlowTurn: -1, Logger: slog.New(slog.NewTextHandler(&f.log, nil))}))
 	f.root, f.began = fsm.NewRoot(f.loop, "root"), f.loop.Now()
 	t.Cleanup(func() {
-		if f.ok(f.loop.Close()); f.log.Len() > 0 {
+		f.ok(f.loop.Close())
+		if f.log.Len() > 0 {
 			t.Errorf("logged: %s", &f.log)
 		}
 	})

@@ -109,7 +109,8 @@ func NewLink(parent *Object, name string, o LinkOptions) (*Link, error) {
 	kind, _, _ := driver.ParseNetwork(o.Network) // which check has found to be known
 	k := &Link{options: o, datagrams: kind.Traits().Datagram}
 	var err error
-	if k.Object, err = New(parent, name, linkClass, k); err != nil {
+	k.Object, err = New(parent, name, linkClass, k)
+	if err != nil {
 		return nil, err
 	}
 	return k, nil

@@ -64,7 +64,8 @@ func (f *fixture) link(o fsm.LinkOptions) *fsm.Link {
 func await[P any](f *fixture, s fsm.Signal[P], o *fsm.Object, times int) (last P) {
 	f.Helper()
 	defer must(s.Watch(o, func(e fsm.Event[P]) {
-		if times--; times == 0 {
+		times--
+		if times == 0 {
 			last = e.Data
 			f.loop.Stop()
 		}
@@ -178,9 +179,11 @@ func TestLinkMayBeRestartedOrDestroyedAtEveryChangeOfState(t *testing.T) {
 				k := f.link(fsm.LinkOptions{Address: address, MaxBackoff: time.Millisecond})
 				changes, meddled := 0, false
 				must(fsm.StateChanged.Watch(k.Object, func(e fsm.Event[fsm.Change]) {
-					switch changes++; {
+					changes++
+					switch {
 					case e.Data.To == state && !meddled:
-						if meddled = true; destroy {
+						meddled = true
+						if destroy {
 							f.ok(k.Destroy())
 						} else {
 							f.ok(k.StopTree(), k.Start())
@@ -189,7 +192,8 @@ func TestLinkMayBeRestartedOrDestroyedAtEveryChangeOfState(t *testing.T) {
 						f.loop.Defer(func() { _ = k.Stop() })
 					}
 				}))
-				if f.run(); !meddled || k.Connected() { // Only a link with no port and no timer lets the loop fall idle.
+				f.run()
+				if !meddled || k.Connected() { // Only a link with no port and no timer lets the loop fall idle.
 					t.Errorf("meddled %v, connected %v", meddled, k.Connected())
 				}
 				for i, note := range f.notes {
@@ -227,7 +231,8 @@ func TestBackOffDoublesToItsLimitWithJitter(t *testing.T) {
 			before := f.elapsed()
 			await(f, fsm.StateChanged, k.Object, 2)
 			wait, longest := f.elapsed()-before, time.Duration(seconds)*time.Second
-			if waits = append(waits, wait); wait < longest/2 || wait > longest {
+			waits = append(waits, wait)
+			if wait < longest/2 || wait > longest {
 				f.Errorf("waited %v, want half to all of %v", wait, longest)
 			}
 		}

@@ -22,7 +22,8 @@ func TestManualShowsTheDiagramsThatTheClassesDraw(t *testing.T) {
 			t.Fatalf("%s has no diagram of %s", path, class)
 		}
 		drawn := must(draw())
-		if page = before + opening + drawn + "```" + after; shown != drawn && !*update {
+		page = before + opening + drawn + "```" + after
+		if shown != drawn && !*update {
 			t.Errorf("the diagram of %s is out of date; run go test ./fsm -run Manual -update", class)
 		}
 	}

@@ -64,11 +64,13 @@ func TestOwnerWinsTheTurnBetweenDecisionAndEnd(t *testing.T) {
 						r, ends := build(f, volatile), 0
 						before, inside, _ := strings.Cut(test.script, "/")
 						r.onEnd(func() {
-							if ends++; ends == 1 {
+							ends++
+							if ends == 1 {
 								r.play(f, inside)
 							}
 						})
-						if r.play(f, "start "+before); ends > 0 {
+						r.play(f, "start "+before)
+						if ends > 0 {
 							f.Error("the end was published where it was decided")
 						}
 						f.runFor(time.Minute)

@@ -33,7 +33,8 @@ func TestRandomEventsKeepTheRules(t *testing.T) {
 		for seed := range uint64(*seeds) {
 			x := &trial{fixture: f, rand: rand.New(rand.NewPCG(seed, 0)), budget: 40}
 			x.playOut()
-			if ends += x.ends; f.Failed() {
+			ends += x.ends
+			if f.Failed() {
 				f.Fatalf("seed %d: %s played %v", seed, x.Path(), x.history)
 			}
 		}
@@ -46,7 +47,8 @@ func TestRandomEventsKeepTheRules(t *testing.T) {
 func (x *trial) playOut() {
 	x.build()
 	for x.budget > 0 {
-		if x.act(); x.rand.IntN(3) == 0 {
+		x.act()
+		if x.rand.IntN(3) == 0 {
 			x.history = append(x.history, "|")
 			x.runFor(time.Duration(x.rand.IntN(3)) * time.Second)
 		}
@@ -54,10 +56,12 @@ func (x *trial) playOut() {
 			x.wantNothingLeft()
 		}
 	}
-	if x.run(); x.active {
+	x.run()
+	if x.active {
 		x.Error("a run never ended")
 	}
-	if x.wantNothingLeft(); x.volatile && x.State() == "ended" && !x.Destroyed() {
+	x.wantNothingLeft()
+	if x.volatile && x.State() == "ended" && !x.Destroyed() {
 		x.Error("a volatile object outlived its end")
 	}
 	x.ok(x.Destroy(), x.responder.Destroy())
@@ -95,7 +99,8 @@ func (x *trial) inJob(what string) error {
 	if x.Destroyed() || !x.active {
 		x.Errorf("%s called outside a run; destroyed: %v", what, x.Destroyed())
 	}
-	if x.inside(what); x.rand.IntN(6) == 0 {
+	x.inside(what)
+	if x.rand.IntN(6) == 0 {
 		return errBoom
 	}
 	return nil

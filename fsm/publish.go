@@ -174,7 +174,8 @@ type cursor struct {
 func (c *cursor) skip(s *subscription) {
 	switch s {
 	case c.next:
-		if c.next = s.atPublisher.Next; s == c.last {
+		c.next = s.atPublisher.Next
+		if s == c.last {
 			*c = cursor{}
 		}
 	case c.last:

@@ -57,7 +57,8 @@ func TestNestedPublicationsMatchAPlainModel(t *testing.T) {
 		gone := func(e *entry) bool { return !slices.Contains(live, e) }
 		hear := func(e *entry) {
 			top := len(pending) - 1
-			if pending[top] = slices.DeleteFunc(pending[top], gone); len(pending[top]) == 0 || pending[top][0] != e {
+			pending[top] = slices.DeleteFunc(pending[top], gone)
+			if len(pending[top]) == 0 || pending[top][0] != e {
 				r.Fatal("a subscriber was called out of turn")
 			}
 			pending[top] = pending[top][1:]

@@ -24,7 +24,8 @@ func TestStateChangesBeforeTheActionWhichMayChangeItAgain(t *testing.T) {
 		a := f.puppet(f.root, "a")
 		must(fsm.StateChanged.Watch(a.Object, func(e fsm.Event[fsm.Change]) { f.note(e.Data.From, "to", e.Data.To) }))
 		a.onToggle = func() error {
-			if f.note("action in", a.State()); a.State() == "asleep" {
+			f.note("action in", a.State())
+			if a.State() == "asleep" {
 				return toggle.Send(a.Object, a.Object, nothing{})
 			}
 			return nil

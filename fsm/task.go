@@ -147,7 +147,8 @@ func NewTask(parent *Object, name string, o TaskOptions) (*Task, error) {
 		ending:         ending{volatile: o.Volatile},
 	}
 	var err error
-	if t.Object, err = New(parent, name, taskClass, t); err != nil {
+	t.Object, err = New(parent, name, taskClass, t)
+	if err != nil {
 		return nil, err
 	}
 	return t, nil
@@ -227,7 +228,8 @@ func (t *Task) runJobs(emptyEvent) error {
 	}
 	t.acting = true
 	defer func() {
-		if t.acting = false; t.betweenJobs() { // An action had its answer, and then panicked.
+		t.acting = false
+		if t.betweenJobs() { // An action had its answer, and then panicked.
 			t.end(errJobPanicked)
 		}
 	}()
@@ -268,7 +270,8 @@ func (t *Task) takeAnswer(e Event[any]) error {
 	if job.Result != nil && !t.attempt(func() error { return job.Result(t, e.Data) }) {
 		return nil
 	}
-	if t.job++; t.job == len(t.jobs) {
+	t.job++
+	if t.job == len(t.jobs) {
 		t.end(nil)
 		return nil
 	}

@@ -148,13 +148,15 @@ func TestAHundredThousandInstantAnswersDoNotDeepenTheStack(t *testing.T) {
 		r, asked, frames := f.responder(), 0, make([]uintptr, 1000)
 		var depths []int
 		f.started(r, slices.Repeat([]fsm.Job{{Action: func(*fsm.Task) error {
-			if asked++; asked == 1 || asked == 100_000 {
+			asked++
+			if asked == 1 || asked == 100_000 {
 				depths = append(depths, runtime.Callers(0, frames))
 			}
 			return fsm.Message.Publish(r.Object, nil)
 		}}}, 100_000)...)
 		f.run()
-		if f.wantNotes("ended <nil> job 100000 at 0s"); depths[0] != depths[1] {
+		f.wantNotes("ended <nil> job 100000 at 0s")
+		if depths[0] != depths[1] {
 			f.Errorf("stack depths %v", depths)
 		}
 	})
@@ -259,7 +261,8 @@ func TestRestartInsideAnActionWaitsForItToReturn(t *testing.T) {
 	virtual(t, func(f *fixture) {
 		r, runs := f.responder(), 0
 		f.started(r, fsm.Job{Action: func(t *fsm.Task) error {
-			if runs++; runs == 1 {
+			runs++
+			if runs == 1 {
 				f.ok(t.Stop(), t.Start())
 				f.note("restarted")
 				return errBoom

@@ -86,7 +86,8 @@ var timerClass = &Class[Timer]{
 func NewTimer(parent *Object, name string) (*Timer, error) {
 	t := new(Timer)
 	var err error
-	if t.Object, err = New(parent, name, timerClass, t); err != nil {
+	t.Object, err = New(parent, name, timerClass, t)
+	if err != nil {
 		return nil, err
 	}
 	t.onTimer = t.fire

@@ -61,11 +61,13 @@ func TestTimerFollowsTheCallsOfEachTurn(t *testing.T) {
 				}
 				for call := range strings.FieldsSeq(script) {
 					before := len(f.notes)
-					if calls[call](); call != "|" && len(f.notes) > before {
+					calls[call]()
+					if call != "|" && len(f.notes) > before {
 						f.Errorf("%s published from inside itself", call)
 					}
 				}
-				if f.run(); strings.Join(f.notes, ",") != want {
+				f.run()
+				if strings.Join(f.notes, ",") != want {
 					f.Errorf("got %q, want %q", f.notes, want)
 				}
 			})
@@ -77,7 +79,8 @@ func TestPeriodicTimerFiresUntilClearedInsideItsEvent(t *testing.T) {
 	virtual(t, func(f *fixture) {
 		timer := f.timer()
 		must(fsm.Timeout.Watch(timer.Object, func(fsm.Event[nothing]) {
-			if time.Sleep(100 * time.Millisecond); len(f.notes) == 3 {
+			time.Sleep(100 * time.Millisecond)
+			if len(f.notes) == 3 {
 				timer.Clear()
 			}
 		}))
@@ -91,7 +94,8 @@ func TestFiredTimerIsNotArmedAndMayBeSetInsideItsEvent(t *testing.T) {
 	virtual(t, func(f *fixture) {
 		timer := f.timer()
 		must(fsm.Timeout.Watch(timer.Object, func(fsm.Event[nothing]) {
-			if timer.Clear(); len(f.notes) == 1 {
+			timer.Clear()
+			if len(f.notes) == 1 {
 				timer.Set(time.Second)
 			}
 		}))
@@ -107,7 +111,8 @@ func TestTimerRunsFromItsCreationAndTellsItsParent(t *testing.T) {
 	f.wantErr(timer.Start(), nil, "already started")
 	start := time.Now()
 	timer.Set(time.Millisecond)
-	if f.run(); time.Since(start) < time.Millisecond {
+	f.run()
+	if time.Since(start) < time.Millisecond {
 		t.Error("it fired early")
 	}
 	timer.Set(time.Hour)

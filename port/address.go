@@ -36,7 +36,8 @@ func (s *setup) parse() (t target, err error) {
 		t.host = host
 		return t, nil
 	}
-	if t.ip = ip.Unmap(); !s.family.Admits(t.ip) {
+	t.ip = ip.Unmap()
+	if !s.family.Admits(t.ip) {
 		return t, noSuitableAddress(host)
 	}
 	return t, nil

@@ -143,7 +143,8 @@ func TestUnsentDatagramIsReportedAndThePortGoesOn(t *testing.T) {
 	unsent := 0
 	in := r.inbox("udp4", ":0", port.Options{OnUnsent: func(b []byte, to netip.AddrPort, err error) {
 		r.wantErr("sending", err, unix.ENETUNREACH)
-		if unsent++; string(b) != "lost" || to != nowhere {
+		unsent++
+		if string(b) != "lost" || to != nowhere {
 			t.Errorf("%q was not sent to %v", b, to)
 		}
 	}})

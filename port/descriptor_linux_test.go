@@ -74,7 +74,8 @@ func TestNineThousandConnectionsGiveEveryDescriptorBack(t *testing.T) {
 		handle = func(e port.Event) bool {
 			r.must(e.Err)
 			if e.Kind == port.Read {
-				if answered++; len(clients) < connections {
+				answered++
+				if len(clients) < connections {
 					dial()
 				}
 			}

@@ -226,7 +226,8 @@ func (n *attempts) Complete(c *driver.Completion) {
 	if p.setup.traits().IP {
 		// With nobody listening on a local port, TCP may pick that very port
 		// as the source, and connect the socket to itself.
-		if local = p.loop.Driver().Local(n.socket); local == n.addrs[0] && !p.datagram() {
+		local = p.loop.Driver().Local(n.socket)
+		if local == n.addrs[0] && !p.datagram() {
 			p.loop.Release(n.socket, true)
 			n.trying = false
 			n.retry(os.NewSyscallError("connect", syscall.ECONNREFUSED))

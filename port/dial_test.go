@@ -305,7 +305,8 @@ func TestSourceAddressAndValue(t *testing.T) {
 	if got := peer.RemoteAddr().String(); !strings.HasPrefix(got, "127.0.0.2:") {
 		t.Errorf("the connection came from %s", got)
 	}
-	if w.SetValue(42); w.Value() != 42 {
+	w.SetValue(42)
+	if w.Value() != 42 {
 		t.Errorf("Value is %v", w.Value())
 	}
 }

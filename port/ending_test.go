@@ -57,7 +57,8 @@ func TestShutdownDoesNotWaitForAHandlerThatKeepsDialling(t *testing.T) {
 		if e.Kind == port.Failed {
 			r.wantErr("the new port", e.Err, axle.ErrClosed)
 		}
-		if dials++; dials < 100_000 {
+		dials++
+		if dials < 100_000 {
 			port.Dial(r.loop, "tcp", w.RemoteAddr().String(), redial, port.Options{})
 		}
 		return false

@@ -25,7 +25,8 @@ func runExample(fn func(*axle.Loop) error) {
 	defer loop.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	if err = fn(loop); err == nil {
+	err = fn(loop)
+	if err == nil {
 		err = loop.RunUntilIdle(ctx)
 	}
 	log.Print(err)

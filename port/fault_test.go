@@ -56,7 +56,8 @@ func (d *faultyDriver) Receive(s driver.Socket, on bool) {
 }
 
 func (d *faultyDriver) Send(s driver.Socket, b []byte, to netip.AddrPort) (int, error) {
-	switch d.socket, d.held = s, b; {
+	d.socket, d.held = s, b
+	switch {
 	case d.sendErr != nil:
 		return 0, d.sendErr
 	case d.swallow:
@@ -128,7 +129,8 @@ func TestLongQueueIsSentOverSeveralTurns(t *testing.T) {
 	w, _ := r.pair(port.Options{})
 	d.swallow = true
 	r.queue(w.Port, flood()[:4<<20])
-	if r.runFor(0); w.Queued() < 2<<20 {
+	r.runFor(0)
+	if w.Queued() < 2<<20 {
 		t.Errorf("one turn left only %d bytes", w.Queued())
 	}
 	w.await(port.Wrote)
@@ -180,7 +182,8 @@ func TestDatagramThatWasReadAheadKeepsItsSender(t *testing.T) {
 	a, b := netip.AddrPortFrom(loopback4, 1), netip.AddrPortFrom(loopback4, 2)
 	d.deliver(r, driver.Completion{Op: driver.Received, Peer: a}, driver.Completion{Op: driver.Received, Peer: b})
 	r.must(p.Receive())
-	if r.runFor(0); !slices.Equal(from, []netip.AddrPort{a, b}) {
+	r.runFor(0)
+	if !slices.Equal(from, []netip.AddrPort{a, b}) {
 		t.Errorf("the datagrams came from %v", from)
 	}
 }

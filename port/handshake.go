@@ -13,7 +13,7 @@ var errHandshakeExited = errors.New("a callback of the TLS configuration called 
 
 // handshake runs crypto/tls's blocking handshake on a goroutine of its own, in
 // steps. A step is an offload that lets the goroutine compute until it needs
-// input. Between steps it is parked, holds no worker, and the wire is the loop's.
+// input. Between steps it is parked, holds no worker, and the bufferConn is the loop's.
 type handshake struct {
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -34,7 +34,7 @@ func (t *tlsLayer) begin() {
 	h := &handshake{resume: make(chan struct{}, 1), parked: make(chan struct{}, 1), exited: make(chan struct{})}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	t.handshake = h
-	t.wire = wire{
+	t.under = bufferConn{
 		needInput: h.park,
 		sink:      func(b []byte) { h.out = append(h.out, b...) },
 		local:     p.LocalAddr(),
@@ -87,15 +87,15 @@ func (t *tlsLayer) step() {
 	}, t.stepped)
 }
 
-// takeBacklog copies the backlog to the wire, since pooled chunks must not leave
+// takeBacklog copies the backlog to the bufferConn, since pooled chunks must not leave
 // the loop.
 func (t *tlsLayer) takeBacklog() {
 	for !t.backlog.Empty() {
 		c := t.backlog.Pop()
-		t.wire.in = append(t.wire.in, c.Data...)
+		t.under.in = append(t.under.in, c.Data...)
 		t.port.pool().Put(c)
 	}
-	t.wire.inErr = t.backlogErr
+	t.under.inErr = t.backlogErr
 }
 
 func (t *tlsLayer) shakeHands(h *handshake) {
@@ -146,7 +146,7 @@ func (t *tlsLayer) stepped(err error) {
 	p.advance()
 }
 
-// conclude hands the wire to the loop. A failed port only sends its alert.
+// conclude hands the bufferConn to the loop. A failed port only sends its alert.
 func (t *tlsLayer) conclude() {
 	p, err := t.port, t.handshake.err
 	t.handshake.cancel()
@@ -162,10 +162,10 @@ func (t *tlsLayer) conclude() {
 		return
 	}
 	t.established = true
-	t.wire.needInput, t.wire.sink = func() error { return errNoInput }, t.queue
+	t.under.needInput, t.under.sink = func() error { return errNoInput }, t.queue
 	p.opened()
 	t.takeBacklog()
-	t.decrypt(t.wire.in, t.wire.inErr)
+	t.decrypt(t.under.in, t.under.inErr)
 }
 
 // abandon ends the handshake of a port that has ended. A parked goroutine leaves

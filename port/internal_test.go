@@ -16,7 +16,8 @@ func TestListenerDoesNotForgetAPortThatAWaitLists(t *testing.T) {
 	for range 2 * maxRetained {
 		(&Port{setup: s, phase: over, rare: &nothingRare}).wake()
 	}
-	if n.forgetEnded(); !listed.hasWoken() || n.woken.Len() != maxRetained {
+	n.forgetEnded()
+	if !listed.hasWoken() || n.woken.Len() != maxRetained {
 		t.Errorf("of %d ports that are left, the listed one is woken: %v", n.woken.Len(), listed.hasWoken())
 	}
 }

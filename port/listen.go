@@ -79,7 +79,8 @@ func (p *Port) listen() (err error) {
 	}
 	var at netip.AddrPort
 	if s.traits().IP {
-		if at, err = s.listenAddress(d); err != nil {
+		at, err = s.listenAddress(d)
+		if err != nil {
 			return err
 		}
 	}

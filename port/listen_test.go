@@ -176,7 +176,8 @@ func TestDialledUDPKeepsDatagramsApartAndHearsARefusal(t *testing.T) {
 	for _, want := range datagrams {
 		got := make([]byte, 100)
 		n, _, err := peer.ReadFrom(got)
-		if r.must(err); !bytes.Equal(got[:n], want) {
+		r.must(err)
+		if !bytes.Equal(got[:n], want) {
 			t.Errorf("got %q, want %q", got[:n], want)
 		}
 	}

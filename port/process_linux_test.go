@@ -93,7 +93,8 @@ func TestNameOfALinkLocalAddressKeepsItsZone(t *testing.T) {
 	r.must(err)
 	for _, network := range []string{"tcp", "tcp6"} {
 		w := r.dial(network, "zoned.test:"+number, port.Options{})
-		if w.await(port.Connect); w.RemoteAddr().String() != "[fe80::1%lo]:"+number {
+		w.await(port.Connect)
+		if w.RemoteAddr().String() != "[fe80::1%lo]:"+number {
 			t.Errorf("connected to %v", w.RemoteAddr())
 		}
 	}

@@ -31,7 +31,8 @@ type talker struct {
 }
 
 func (k *talker) act() {
-	if k.calls--; k.calls < 0 || k.Port == nil {
+	k.calls--
+	if k.calls < 0 || k.Port == nil {
 		return
 	}
 	switch n := k.rand.IntN(100); {

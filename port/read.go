@@ -196,7 +196,8 @@ func (p *Port) arrived(b []byte, from netip.AddrPort, ttl uint8) {
 // keep copies what is left of lent bytes.
 func (p *Port) keep() {
 	lent := p.data
-	if p.data = nil; len(lent) > 0 {
+	p.data = nil
+	if len(lent) > 0 {
 		p.show(lent)
 	}
 }
@@ -233,7 +234,8 @@ func (p *Port) reveal() {
 	for c := p.ahead.Head(); c != nil && len(p.data) < p.setup.ReadLimit; c = p.ahead.Head() {
 		n := min(len(c.Data), p.setup.ReadLimit-len(p.data))
 		p.show(c.Data[:n])
-		if c.Data = c.Data[n:]; len(c.Data) == 0 {
+		c.Data = c.Data[n:]
+		if len(c.Data) == 0 {
 			p.pool().Put(p.ahead.Pop())
 		}
 	}

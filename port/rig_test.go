@@ -44,7 +44,8 @@ func newRigWith(t *testing.T, o axle.Options) *rig {
 func rigOn(t *testing.T, l *axle.Loop) *rig {
 	r := &rig{t, l}
 	t.Cleanup(func() {
-		if r.must(l.Close()); !port.SharedStateIsZero() {
+		r.must(l.Close())
+		if !port.SharedStateIsZero() {
 			t.Error("a port wrote to the state that they all share")
 		}
 	})
@@ -128,7 +129,8 @@ func receive(c net.Conn, want []byte) error {
 		if !bytes.HasPrefix(want, piece[:n]) {
 			return fmt.Errorf("the peer got wrong bytes with %d to go", len(want))
 		}
-		if want = want[n:]; errors.Is(err, io.EOF) && len(want) == 0 {
+		want = want[n:]
+		if errors.Is(err, io.EOF) && len(want) == 0 {
 			return nil
 		} else if err != nil {
 			return fmt.Errorf("the peer got %w with %d bytes to go", err, len(want))

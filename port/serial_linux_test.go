@@ -51,7 +51,8 @@ func TestSerialPortTalksAndSendsAllBeforeItCloses(t *testing.T) {
 		_, err = io.ReadFull(far, got)
 		return err
 	})()
-	if w.await(port.Close); string(got) != string(sent) {
+	w.await(port.Close)
+	if string(got) != string(sent) {
 		t.Error("the far end read other bytes than were written")
 	}
 }
@@ -73,7 +74,8 @@ func TestSerialSettingsReachTheDevice(t *testing.T) {
 			r.must(err)
 			got = termios.Cflag & (unix.CBAUD | unix.CSTOPB | unix.PARODD)
 		})})
-		if w.await(port.Connect); got != c.want {
+		w.await(port.Connect)
+		if got != c.want {
 			t.Errorf("%+v gave the flags %#o, want %#o", c.settings, got, c.want)
 		}
 		w.Abort()
@@ -96,7 +98,8 @@ func TestInputFromBeforeALineWasOpenedIsDropped(t *testing.T) {
 	_, err = far.WriteString("fresh\n")
 	r.must(err)
 	r.must(w.Receive())
-	if w.await(port.Read); string(w.Data()) != "fresh\n" {
+	w.await(port.Read)
+	if string(w.Data()) != "fresh\n" {
 		t.Errorf("the first answer is %q", w.Data())
 	}
 }

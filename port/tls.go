@@ -75,11 +75,11 @@ func canServe(c *tls.Config) bool {
 }
 
 // tlsLayer puts crypto/tls between a port and its socket. After the handshake it
-// runs on the loop, over a wire that never blocks.
+// runs on the loop, over a bufferConn that never blocks.
 type tlsLayer struct {
-	port *Port
-	conn *tls.Conn
-	wire wire
+	port  *Port
+	conn  *tls.Conn
+	under bufferConn
 
 	plain  buffer.Queue // written, and not yet encrypted
 	sealed int          // how many of the user's bytes the port's out stands for
@@ -96,9 +96,9 @@ type tlsLayer struct {
 func newTLS(p *Port, c *tls.Config) *tlsLayer {
 	t := &tlsLayer{port: p, client: p.isClient(c)}
 	if t.client {
-		t.conn = tls.Client(&t.wire, clientConfig(c, p.setup))
+		t.conn = tls.Client(&t.under, clientConfig(c, p.setup))
 	} else {
-		t.conn = tls.Server(&t.wire, c)
+		t.conn = tls.Server(&t.under, c)
 	}
 	return t
 }
@@ -122,7 +122,7 @@ func clientConfig(c *tls.Config, s *setup) *tls.Config {
 // end of the input, if that has come.
 func (t *tlsLayer) decrypt(b []byte, end error) {
 	p := t.port
-	t.wire.in, t.wire.inErr = b, end
+	t.under.in, t.under.inErr = b, end
 	scratch := p.pool().Get(2 * driver.MaxReceive)
 	for err := p.inErr; err == nil && p.phase == open && !p.closing; {
 		text := scratch.Data
@@ -139,9 +139,10 @@ func (t *tlsLayer) decrypt(b []byte, end error) {
 		}
 	}
 	p.pool().Put(scratch)
-	t.wire.in = nil
+	t.under.in = nil
 	if p.phase == open && !p.out.Empty() {
-		if p.touch(); p.out.Len() > t.sealed+maxAlerts {
+		p.touch()
+		if p.out.Len() > t.sealed+maxAlerts {
 			p.fail("write", ErrFull)
 		}
 	}

@@ -172,7 +172,8 @@ func (n *listener) forgetEnded() {
 	}
 	for e := n.woken.Front(); e != nil && n.woken.Len() > n.children+maxRetained; {
 		p, _ := e.Value.(*Port)
-		if e = e.Next(); p.phase == over && p.waiter == nil {
+		e = e.Next()
+		if p.phase == over && p.waiter == nil {
 			p.unwake()
 		}
 	}

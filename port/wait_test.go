@@ -92,7 +92,8 @@ func TestListenerStandsForItsPortsEvenAfterItCloses(t *testing.T) {
 		r.send(peer, want[len(want)-1:])
 		var err error
 		child, err = port.Wait(t.Context(), r.loop, patience, ln)
-		if r.must(err); child == ln || string(child.Data()) != want {
+		r.must(err)
+		if child == ln || string(child.Data()) != want {
 			t.Fatalf("the woken port has %q, want %q", child.Data(), want)
 		}
 		_ = ln.Close()
@@ -107,7 +108,8 @@ func TestListenerThatNobodyWaitsOnForgetsOldPorts(t *testing.T) {
 	const connections = 8500
 	ended := 0
 	ln := r.listen("unix", socketPath(r), func(e port.Event) bool {
-		if e.Port.Abort(); e.Kind == port.Close {
+		e.Port.Abort()
+		if e.Kind == port.Close {
 			ended++
 		}
 		return true
@@ -129,7 +131,8 @@ func TestListenerThatNobodyWaitsOnForgetsOldPorts(t *testing.T) {
 	join()
 	r.until("every port to end", func() bool { return ended == connections })
 	all, err := port.WaitAll(t.Context(), r.loop, 0, ln)
-	if r.must(err); len(all) < 4096 || len(all) == connections {
+	r.must(err)
+	if len(all) < 4096 || len(all) == connections {
 		t.Errorf("the listener remembers %d ports", len(all))
 	}
 }
@@ -217,7 +220,8 @@ func TestWokenPortHearsNeitherEOFNorItsLastEventInThatTurn(t *testing.T) {
 		}
 		r.wantWoken(w.Port, 0, w.Port)
 		w.wantKinds(port.Connect, port.Read)
-		if r.runFor(0); len(w.kinds) != 3 {
+		r.runFor(0)
+		if len(w.kinds) != 3 {
 			t.Errorf("after a further turn it has heard %v", w.kinds)
 		}
 	}

@@ -178,7 +178,8 @@ func (p *Port) sendHead() {
 		p.sent(n, err)
 		return
 	}
-	if p.sending = true; n > 0 {
+	p.sending = true
+	if n > 0 {
 		p.sent(n, nil)
 	}
 	if p.writeBy == 0 {

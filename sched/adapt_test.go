@@ -15,7 +15,8 @@ func TestPanicInACoroutineIsOneFailureAndTheTaskGoesOn(t *testing.T) {
 	bubble(t, sched.Options{Timeout: 5 * sec}, func(f *fixture) {
 		runs := 0
 		id := f.add(sched.Task{Period: 10 * sec, Func: sched.Coroutine(func(c *coro.Co) error {
-			if runs++; c.Sleep(sec) == nil && runs == 2 {
+			runs++
+			if c.Sleep(sec) == nil && runs == 2 {
 				panic(errBroken)
 			}
 			return nil

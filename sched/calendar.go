@@ -29,9 +29,9 @@ const (
 	mostMissedAtOnce = 100
 )
 
-// A calendar is what a task with a Schedule has beside the rest. Its times have no
+// dueTimes is the state of a task that has a Schedule. Its times have no
 // monotonic reading, so that they compare by the wall clock.
-type calendar struct {
+type dueTimes struct {
 	schedule Schedule
 	next     time.Time // the first due time after from, or zero once there is none
 	from     time.Time
@@ -40,8 +40,8 @@ type calendar struct {
 
 func (s *Scheduler) wall() time.Time { return s.loop.Now().Round(0) }
 
-func newCalendar(schedule Schedule, wall time.Time) (*calendar, error) {
-	c := &calendar{schedule: schedule}
+func newDueTimes(schedule Schedule, wall time.Time) (*dueTimes, error) {
+	c := &dueTimes{schedule: schedule}
 	if err := c.seek(wall); err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func newCalendar(schedule Schedule, wall time.Time) (*calendar, error) {
 }
 
 // seek moves c to the first due time after from.
-func (c *calendar) seek(from time.Time) error {
+func (c *dueTimes) seek(from time.Time) error {
 	c.from, c.next = from, c.schedule.Next(from).Round(0)
 	if !c.next.IsZero() && !c.next.After(from) {
 		return fmt.Errorf("sched: Schedule.Next(%v) is %v, which is not later", from, c.next)
@@ -60,10 +60,10 @@ func (c *calendar) seek(from time.Time) error {
 	return nil
 }
 
-func (c *calendar) isDue(wall time.Time) bool { return !c.next.IsZero() && !wall.Before(c.next) }
+func (c *dueTimes) isDue(wall time.Time) bool { return !c.next.IsZero() && !wall.Before(c.next) }
 
 // follow moves c to the first due time that lies ahead, and counts those it passes.
-func (c *calendar) follow(wall time.Time) (passed uint64, err error) {
+func (c *dueTimes) follow(wall time.Time) (passed uint64, err error) {
 	if !c.isDue(wall) {
 		return 0, c.followBack(wall)
 	}
@@ -80,7 +80,7 @@ func (c *calendar) follow(wall time.Time) (passed uint64, err error) {
 
 // followBack finds the due times that a step back has put ahead of the clock again,
 // apart from those that are covered.
-func (c *calendar) followBack(wall time.Time) error {
+func (c *dueTimes) followBack(wall time.Time) error {
 	from := wall
 	if ahead := c.covered.Sub(wall); ahead > longestStepBack {
 		c.covered = time.Time{}
@@ -101,10 +101,12 @@ func (s *Scheduler) visit(t *task) {
 		return // The end of a run brings it back.
 	}
 	moved, passed, err := s.consult(*c, wall)
-	if t = s.tasks.find(id); t == nil {
+	t = s.tasks.find(id)
+	if t == nil {
 		return
 	}
-	if *c = moved; err != nil {
+	*c = moved
+	if err != nil {
 		c.next = time.Time{}
 		name := t.name
 		s.notify(func() {
@@ -119,13 +121,14 @@ func (s *Scheduler) visit(t *task) {
 	}
 	t.missed += passed
 	s.totals.missed += passed
-	if s.planVisit(t); r.run != nil {
+	s.planVisit(t)
+	if r.run != nil {
 		s.call(t, r)
 	}
 }
 
 // consult calls follow on a copy, with the lock released.
-func (s *Scheduler) consult(c calendar, wall time.Time) (moved calendar, passed uint64, err error) {
+func (s *Scheduler) consult(c dueTimes, wall time.Time) (moved dueTimes, passed uint64, err error) {
 	s.mu.Unlock()
 	defer s.mu.Lock()
 	defer func() {

@@ -64,7 +64,8 @@ func TestCheckIsArmedOnlyWhileRunsAreInFlight(t *testing.T) {
 		turns := f.loop.Stats().Turns
 		f.until(time.Hour - sec)
 		// The loop may wake once where the next check would have been.
-		if turns = f.loop.Stats().Turns - turns; turns > 1 {
+		turns = f.loop.Stats().Turns - turns
+		if turns > 1 {
 			f.Errorf("%d turns while the task was only waiting", turns)
 		}
 	})

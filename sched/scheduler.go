@@ -89,7 +89,7 @@ type Scheduler struct {
 	mu        sync.Mutex // guards the rest, with every task and run; never held across the user's code
 	closed    bool
 	tasks     registry
-	calendars map[ID]*calendar
+	calendars map[ID]*dueTimes
 	waiting   *wheel.Wheel[ID] // tasks, by when they are due
 	due       []ID             // out of the wheel, to be started in this turn
 	taken     int              // how many of those have been dealt with
@@ -128,7 +128,7 @@ func newOnLoop(o Options) (*Scheduler, error) {
 		timeout:       cmp.Or(o.Timeout, defaultTimeout),
 		onEvict:       o.OnEvict,
 		onFailure:     o.OnFailure,
-		calendars:     map[ID]*calendar{},
+		calendars:     map[ID]*dueTimes{},
 		waiting:       waiting,
 		sweepAt:       never,
 		wakeAt:        never,
@@ -149,7 +149,7 @@ func ownLoop(o axle.Options) (*axle.Loop, error) {
 	if !core.ClockMayBeVirtual() {
 		o.Backend = axle.Epoll
 		if loop, err := axle.New(o); err == nil {
-			(*core.Loop)(loop).NapOnGoTimers()
+			(*core.Loop)(loop).SleepOnGoTimers()
 			return loop, nil
 		}
 	}
@@ -167,7 +167,8 @@ func newOnOwnLoop(o Options) (*Scheduler, error) {
 		return nil, fmt.Errorf("sched: %w", err)
 	}
 	o.Loop = loop
-	if s, err = newOnLoop(o); err != nil {
+	s, err = newOnLoop(o)
+	if err != nil {
 		return nil, errors.Join(err, loop.Close())
 	}
 	var ctx context.Context

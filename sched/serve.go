@@ -85,7 +85,8 @@ func (s *Scheduler) takeDue() {
 	s.due, s.taken = s.due[:0], 0
 	budget := max(runsPerTurn, s.tasks.live/turnsPerCrowd)
 	for _, id := range s.waiting.Expire(s.loop.Elapsed()) {
-		if s.due = append(s.due, id); len(s.due) == budget {
+		s.due = append(s.due, id)
+		if len(s.due) == budget {
 			break
 		}
 	}

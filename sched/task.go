@@ -163,9 +163,9 @@ func (s *Scheduler) Once(delay time.Duration, fn Func) (ID, error) {
 // goroutine may call it.
 func (s *Scheduler) Add(t Task) (ID, error) {
 	err := t.validate()
-	var c *calendar
+	var c *dueTimes
 	if err == nil && t.Schedule != nil {
-		c, err = newCalendar(t.Schedule, s.wall())
+		c, err = newDueTimes(t.Schedule, s.wall())
 	}
 	if err != nil {
 		return 0, err

@@ -219,7 +219,8 @@ func TestClosingTheLoopIsNoEndOfStream(t *testing.T) {
 	var got error
 	coro.Spawn(l, func(c *coro.Co) error {
 		conn, err := stream.Dial(c, "tcp", address, port.Options{})
-		if l.Stop(); err == nil {
+		l.Stop()
+		if err == nil {
 			got = read(conn)
 		}
 		return err
@@ -262,7 +263,8 @@ func TestEchoAllocatesNothing(t *testing.T) {
 		var err error
 		allocs := testing.AllocsPerRun(300, func() {
 			_ = conn.SetDeadline(time.Now().Add(patience))
-			if _, err = conn.Write(message); err == nil {
+			_, err = conn.Write(message)
+			if err == nil {
 				_, err = io.ReadFull(conn, message)
 			}
 		})
@@ -281,7 +283,8 @@ func TestWriteDuringShutdownSaysThatTheLoopIsClosed(t *testing.T) {
 	var got error
 	coro.Spawn(l, func(c *coro.Co) error {
 		conn, err := stream.Dial(c, "tcp", address, port.Options{})
-		if l.Stop(); err == nil {
+		l.Stop()
+		if err == nil {
 			_ = read(conn)
 			_, got = conn.Write([]byte("too late"))
 		}

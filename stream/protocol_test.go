@@ -28,19 +28,22 @@ func receiveMail(c net.Conn, secure func() (net.Conn, error)) (mail []byte, err 
 	text := textproto.NewConn(c)
 	for err = text.PrintfLine("220 ready"); err == nil; {
 		var line string
-		if line, err = text.ReadLine(); err != nil {
+		line, err = text.ReadLine()
+		if err != nil {
 			break
 		}
 		switch verb, _, _ := strings.Cut(line, " "); verb {
 		case "EHLO":
 			err = text.PrintfLine("250-hello\r\n250 STARTTLS")
 		case "STARTTLS":
-			if err = text.PrintfLine("220 go ahead"); err == nil {
+			err = text.PrintfLine("220 go ahead")
+			if err == nil {
 				c, err = secure()
 				text = textproto.NewConn(c)
 			}
 		case "DATA":
-			if err = text.PrintfLine("354 go ahead"); err == nil {
+			err = text.PrintfLine("354 go ahead")
+			if err == nil {
 				mail, err = text.ReadDotBytes()
 				err = errors.Join(err, text.PrintfLine("250 taken"))
 			}

@@ -36,7 +36,8 @@ func ExampleService_Reserve() {
 	q := timer.NewQueue()
 	id, left := s.Reserve(), 3
 	err = s.Register(id, timer.Task{Period: time.Millisecond, Notify: q, Func: func() {
-		if left--; left == 0 {
+		left--
+		if left == 0 {
 			s.Cancel(id)
 		}
 	}})

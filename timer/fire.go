@@ -36,7 +36,8 @@ func (sh *shard) fireDue() {
 			sh.wheel.Cancel(id) // now, since the lock may be let go before the body ends
 			sh.fire(call{ID(id) | sh.tag, e})
 		}
-		if fired++; fired%firingsPerLock == 0 {
+		fired++
+		if fired%firingsPerLock == 0 {
 			sh.ensureWorker()
 			sh.mu.Unlock()
 			sh.mu.Lock()

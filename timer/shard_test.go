@@ -178,7 +178,8 @@ func TestDrainedFifoGivesBackTheRoomOfABurst(t *testing.T) {
 	if len(f.ring) > keptItems {
 		t.Errorf("it keeps room for %d items", len(f.ring))
 	}
-	if f.push(7); f.pop() != 7 {
+	f.push(7)
+	if f.pop() != 7 {
 		t.Error("it loses the next item")
 	}
 }

@@ -108,7 +108,8 @@ func (f *freeList) take() uint32 {
 	}
 	g := &f.groups[f.head-1]
 	slot := (f.head-1)*groupSize + uint32(bits.TrailingZeros64(g.vacant))
-	if g.vacant &= g.vacant - 1; g.vacant == 0 {
+	g.vacant &= g.vacant - 1
+	if g.vacant == 0 {
 		f.head = g.next
 	}
 	return slot

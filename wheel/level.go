@@ -73,7 +73,7 @@ type ring struct {
 	horizon uint64 // the first time that is beyond the ring
 	tick    uint64
 	mask    uint64 // slots - 1
-	base    uint32 // the index of its first bucket in the calendar
+	base    uint32 // the index of its first bucket in the table
 
 	current  uint64   // the step that the wheel has reached
 	soonest  uint64   // no earlier step is occupied
@@ -96,7 +96,7 @@ func (r *ring) turnTo(step uint64) {
 	r.horizon = horizon
 }
 
-// bucket returns the index in the calendar of a step's bucket.
+// bucket returns the index in the table of a step's bucket.
 func (r *ring) bucket(step uint64) uint32 { return r.base + uint32(step&r.mask) }
 
 func (r *ring) occupy(step uint64) {

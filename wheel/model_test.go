@@ -236,7 +236,8 @@ func (m *model) checkDeadline(t *rapid.T, id wheel.ID) {
 func (m *model) dueAt(deadline time.Duration) time.Duration {
 	d := big.NewInt(int64(deadline))
 	rest := new(big.Int).Neg(d)
-	if d.Add(d, rest.Mod(rest, big.NewInt(int64(m.tick)))); !d.IsInt64() {
+	d.Add(d, rest.Mod(rest, big.NewInt(int64(m.tick))))
+	if !d.IsInt64() {
 		return never
 	}
 	return time.Duration(d.Int64())
@@ -275,7 +276,8 @@ func (m *model) followNext(t *rapid.T) {
 func (m *model) expire(t *rapid.T, now time.Duration) {
 	busy := rapid.IntRange(0, 8).Draw(t, "busy bodies")
 	m.pass(t, now, func() bool {
-		if busy--; busy < 0 {
+		busy--
+		if busy < 0 {
 			return true
 		}
 		m.changes(t, 3)
@@ -293,7 +295,8 @@ func (m *model) pass(t *rapid.T, now time.Duration, body func() (more bool)) {
 		}
 	}
 	for id, v := range m.w.Expire(now) {
-		if skipChanged(); len(due) == 0 || id != due[0].id || v != due[0].value {
+		skipChanged()
+		if len(due) == 0 || id != due[0].id || v != due[0].value {
 			t.Fatalf("Expire(%d) yielded %#x, %d; due are %v", now, id, v, due)
 		}
 		m.checkDeadline(t, id)
@@ -305,7 +308,8 @@ func (m *model) pass(t *rapid.T, now time.Duration, body func() (more bool)) {
 			return
 		}
 	}
-	if skipChanged(); len(due) > 0 {
+	skipChanged()
+	if len(due) > 0 {
 		t.Fatalf("Expire(%d) left %v", now, due)
 	}
 }

@@ -19,7 +19,8 @@ func TestShrinkKeepsEntriesAndNeverRevivesAnID(t *testing.T) {
 	for round := range 12 {
 		for range r.IntN(8000) {
 			id := w.Reserve()
-			if w.Insert(id, now+time.Duration(r.Int64N(int64(time.Hour))), id); issued[id] {
+			w.Insert(id, now+time.Duration(r.Int64N(int64(time.Hour))), id)
+			if issued[id] {
 				t.Fatalf("round %d: %#x was issued again", round, id)
 			}
 			issued[id], live = true, append(live, id)
@@ -34,7 +35,8 @@ func TestShrinkKeepsEntriesAndNeverRevivesAnID(t *testing.T) {
 			gone = append(gone, id)
 			return true
 		})
-		if w.Shrink(); w.Cap() > 1024*len(live) {
+		w.Shrink()
+		if w.Cap() > 1024*len(live) {
 			t.Fatalf("round %d: room for %d is kept for %d entries", round, w.Cap(), len(live))
 		}
 		if i := slices.IndexFunc(gone, func(id wheel.ID) bool { return w.Value(id) != nil }); i >= 0 {
@@ -44,7 +46,8 @@ func TestShrinkKeepsEntriesAndNeverRevivesAnID(t *testing.T) {
 	left := 0
 	for id, v := range w.Expire(time.Hour) {
 		deadline, _ := w.Deadline(id)
-		if left++; id != v || deadline < now {
+		left++
+		if id != v || deadline < now {
 			t.Fatalf("%#x came with %#x, at %v after %v", id, v, deadline, now)
 		}
 		now = deadline

@@ -21,7 +21,7 @@ func (id ID) generation() uint32 { return uint32(id >> 32) }
 // one in the past is due at once, and the longest means practically never.
 type Wheel[T any] struct {
 	arena[T]
-	calendar
+	bucketTable
 
 	length int
 	armed  uint64 // counts Add, Insert and Move, to order equal deadlines
@@ -50,7 +50,7 @@ func New[T any](levels ...Level) (*Wheel[T], error) {
 	if err := validate(levels); err != nil {
 		return nil, err
 	}
-	return &Wheel[T]{calendar: newCalendar(levels)}, nil
+	return &Wheel[T]{bucketTable: newBucketTable(levels)}, nil
 }
 
 // Cap returns the number of entries that the wheel has memory for. Call it on the

@@ -36,7 +36,8 @@ type agent struct {
 // reading that is safe on the disk.
 func start(loop *axle.Loop, files disk.FS, stored func(reading)) (a *agent, err error) {
 	a = &agent{loop: loop, store: &store{files: files}, stored: stored}
-	if a.lane, err = axle.NewLane(loop, axle.LaneOptions{}); err != nil {
+	a.lane, err = axle.NewLane(loop, axle.LaneOptions{})
+	if err != nil {
 		return nil, err
 	}
 	a.scheduler, err = sched.New(sched.Options{Loop: loop, OnFailure: func(i sched.Info) { a.warn(i.Name, i.LastErr) }})

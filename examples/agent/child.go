@@ -35,7 +35,8 @@ func runCommand(c *coro.Co, command []string) (int, error) {
 
 	var text []byte
 	err = c.Within(timeout, func() (err error) {
-		if text, err = io.ReadAll(io.LimitReader(output, 1024)); err != nil {
+		text, err = io.ReadAll(io.LimitReader(output, 1024))
+		if err != nil {
 			return err
 		}
 		status, err := exited.Receive(c)

@@ -52,7 +52,8 @@ func (b *bus) read(c *coro.Co, unit byte) (value int, err error) {
 	defer b.turn.Release()
 	err = c.Within(timeout, func() (err error) {
 		if b.conn == nil {
-			if b.conn, err = stream.Dial(c, b.network, b.address, b.options); err != nil {
+			b.conn, err = stream.Dial(c, b.network, b.address, b.options)
+			if err != nil {
 				return err
 			}
 		}

@@ -64,7 +64,8 @@ func TestAgentRunsAgainstFakeDevices(t *testing.T) {
 				if err != nil {
 					t.Fatalf("waiting for %s: %v", name, err)
 				}
-				if reported++; line == want {
+				reported++
+				if line == want {
 					break
 				}
 			}

@@ -42,7 +42,8 @@ func readSettings(files disk.FS) (s settings, err error) {
 	defer f.Close()
 	decoder := json.NewDecoder(f)
 	decoder.DisallowUnknownFields()
-	if err = decoder.Decode(&s); err == nil {
+	err = decoder.Decode(&s)
+	if err == nil {
 		err = s.check()
 	}
 	if err != nil {

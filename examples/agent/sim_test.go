@@ -125,7 +125,8 @@ func (s *site) checkDisk() int {
 	}
 	for _, r := range s.reported {
 		r.Time = r.Time.UTC()
-		if kept[r]--; kept[r] < 0 {
+		kept[r]--
+		if kept[r] < 0 {
 			s.t.Fatalf("a reading that was reported as stored is lost: %v", r)
 		}
 	}

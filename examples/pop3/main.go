@@ -58,7 +58,8 @@ func fetch(ctx context.Context, a account, number int, to io.Writer) error {
 	c.port = port.Dial(loop, "tcp", a.address, c.handle, options)
 	c.command("") // the greeting
 	if a.security == "stls" {
-		if c.command("STLS"); c.err == nil {
+		c.command("STLS")
+		if c.err == nil {
 			c.err = c.port.StartTLS(a.tls)
 		}
 	}

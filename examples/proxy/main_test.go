@@ -88,7 +88,8 @@ func TestMemoryStaysFlatWhileAGibibyteGoesToASlowReader(t *testing.T) {
 			time.Sleep(100 * time.Millisecond) // long enough for the writer to get far ahead
 		}
 		_, err := io.ReadFull(reader, got)
-		if must(t, err); crc32.ChecksumIEEE(got) != want {
+		must(t, err)
+		if crc32.ChecksumIEEE(got) != want {
 			t.Fatalf("piece %d is damaged", i)
 		}
 	}

@@ -27,7 +27,8 @@ func main() {
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, os.Stdout, *address, os.Getenv("REDIS_PASSWORD"), time.Second)
-	if stop(); !errors.Is(err, context.Canceled) {
+	stop()
+	if !errors.Is(err, context.Canceled) {
 		log.Fatal(err)
 	}
 }

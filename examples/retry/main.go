@@ -37,7 +37,8 @@ func run(out io.Writer) error {
 		defer l.Stop()
 		for _, amount := range []int{5, 20, 100} {
 			var balance int
-			if balance, failure = teller.deposit(c, amount); failure != nil {
+			balance, failure = teller.deposit(c, amount)
+			if failure != nil {
 				break
 			}
 			fmt.Fprintf(out, "paid in %d, balance %d\n", amount, balance)

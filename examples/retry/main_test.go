@@ -52,7 +52,8 @@ func TestEachDepositCountsOnceUnderPartitions(t *testing.T) {
 		coro.Spawn(w.Host("shop", axle.Options{}), func(c *coro.Co) error {
 			for range 50 {
 				balance, err := teller.deposit(c, 10)
-				if confirmed += 10; err != nil || balance != confirmed {
+				confirmed += 10
+				if err != nil || balance != confirmed {
 					t.Errorf("balance %d, want %d; error %v", balance, confirmed, err)
 				}
 			}

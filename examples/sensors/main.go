@@ -28,7 +28,8 @@ type sensor struct {
 // read blocks, so it is run off the loop.
 func (s *sensor) read(ctx context.Context) error {
 	answer := time.After(s.takes)
-	if s.reads++; s.reads == s.hangsAt {
+	s.reads++
+	if s.reads == s.hangsAt {
 		answer = nil
 	}
 	select {

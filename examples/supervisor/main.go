@@ -72,7 +72,8 @@ var supervisorClass = &fsm.Class[supervisor]{
 
 func newSupervisor(parent *fsm.Object, out io.Writer, hires []hire) (s *supervisor, err error) {
 	s = &supervisor{out: out}
-	if s.Object, err = fsm.New(parent, "supervisor", supervisorClass, s); err != nil {
+	s.Object, err = fsm.New(parent, "supervisor", supervisorClass, s)
+	if err != nil {
 		return nil, err
 	}
 	roll, err := fsm.NewCounter(s.Object, "roll", fsm.CounterOptions{

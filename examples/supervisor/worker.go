@@ -29,7 +29,8 @@ var workerClass = &fsm.Class[worker]{
 
 func newWorker(parent *fsm.Object, h hire) (w *worker, err error) {
 	w = &worker{warmUp: h.warmUp}
-	if w.Object, err = fsm.New(parent, h.name, workerClass, w); err != nil {
+	w.Object, err = fsm.New(parent, h.name, workerClass, w)
+	if err != nil {
 		return nil, err
 	}
 	w.timer, err = fsm.NewTimer(w.Object, "timer")

@@ -68,7 +68,8 @@ func (p *Pool) Put(c *Chunk) {
 	c.Data, c.Peer, c.next = c.whole, netip.AddrPort{}, p.free[shift]
 	p.free[shift] = c
 	p.held[shift] += size
-	if p.idle += size; p.idle > maxIdle {
+	p.idle += size
+	if p.idle > maxIdle {
 		p.trim()
 	}
 }

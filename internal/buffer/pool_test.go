@@ -64,7 +64,8 @@ func TestAppendMovesALinearAmount(t *testing.T) {
 		c, moved := p.Append(nil, make([]byte, piece)), 0
 		for range rounds {
 			before := c.Data
-			if c = p.Append(c, make([]byte, piece)); &c.Data[0] != &before[0] {
+			c = p.Append(c, make([]byte, piece))
+			if &c.Data[0] != &before[0] {
 				moved += len(before)
 			}
 			c.Data = c.Data[max(len(c.Data)-left, 0):]

@@ -22,7 +22,8 @@ func (m *modelled) read(p *Pool, n int) bool {
 	if m.pinned != nil {
 		ok = ok && &m.pinned[0] == &c.Data[0]
 	}
-	if m.want, m.pinned, c.Data = m.want[n:], nil, c.Data[n:]; len(c.Data) == 0 {
+	m.want, m.pinned, c.Data = m.want[n:], nil, c.Data[n:]
+	if len(c.Data) == 0 {
 		p.Put(m.Pop())
 	}
 	return ok

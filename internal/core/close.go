@@ -24,7 +24,7 @@ func (l *Loop) Closed() bool { return l.state.Load() == closed }
 func (l *Loop) Close(ctx context.Context, graceful bool) error { return l.close(ctx, graceful, nil) }
 
 // close is Close, in step with the other loops of m unless that is nil.
-func (l *Loop) close(ctx context.Context, graceful bool, m *Meeting) error {
+func (l *Loop) close(ctx context.Context, graceful bool, m *Barrier) error {
 	if err := l.enter(); err != nil {
 		if errors.Is(err, ErrClosed) {
 			return nil
@@ -39,18 +39,18 @@ func (l *Loop) close(ctx context.Context, graceful bool, m *Meeting) error {
 	}()
 	defer l.wakeOn(ctx)()
 
-	c := closer{Loop: l, ctx: ctx, meeting: m}
+	c := closer{Loop: l, ctx: ctx, barrier: m}
 	l.beginClosing(m != nil)
 	c.runQueues(1) // What was posted still finds everything open.
 	if graceful {
 		c.drainPorts()
 	}
-	c.meet(c.serveTurn)
+	c.awaitPeers(c.serveTurn)
 	c.endAll(&l.ports)
 	c.endAll(&l.others)
-	c.meet(c.serveQueues)
+	c.awaitPeers(c.serveQueues)
 	c.endOffloads(graceful)
-	c.meet(c.serveQueues)
+	c.awaitPeers(c.serveQueues)
 	l.beginClosing(false)
 	c.endAll(&l.others)
 	c.endAll(&l.subscriptions)
@@ -66,7 +66,7 @@ func (l *Loop) close(ctx context.Context, graceful bool, m *Meeting) error {
 type closer struct {
 	*Loop
 	ctx     context.Context
-	meeting *Meeting // nil for a loop that closes alone
+	barrier *Barrier // nil for a loop that closes alone
 	err     error
 }
 
@@ -124,7 +124,8 @@ func (c *closer) endAll(list *hooks) {
 			c.call(member.CloseWithLoop)
 			c.note(c.takeHalt())
 		}
-		if c.runQueues(closeRounds); list.len == 0 {
+		c.runQueues(closeRounds)
+		if list.len == 0 {
 			return
 		}
 	}

@@ -69,7 +69,8 @@ func (n *Lane) Submit(o *Offload, job Job) error {
 	}
 	n.mu.Unlock()
 
-	if n.pending.add(&o.hook, o); n.pending.len == 1 {
+	n.pending.add(&o.hook, o)
+	if n.pending.len == 1 {
 		l.busyLanes.add(&n.hook, n)
 	}
 	l.noteOrigin(&o.hook)
@@ -158,7 +159,8 @@ func (w *worker) handBackAndGoOn() bool {
 
 // forget drops an offload whose Done is about to be called.
 func (n *Lane) forget(o *Offload) {
-	if n.pending.remove(&o.hook); n.pending.len == 0 {
+	n.pending.remove(&o.hook)
+	if n.pending.len == 0 {
 		n.loop.Detach(&n.hook)
 	}
 	n.watchForSlow()

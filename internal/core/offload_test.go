@@ -56,7 +56,8 @@ func TestStalledHandshakesDoNotThrottleTheRest(t *testing.T) {
 		for range steps {
 			l.OffloadHandshake(func(context.Context) {}, func(error) { done++ })
 		}
-		if runFor(t, l, 3*slowHandshake); done != steps {
+		runFor(t, l, 3*slowHandshake)
+		if done != steps {
 			t.Errorf("%d of %d steps are done", done, steps)
 		}
 	})
@@ -68,17 +69,20 @@ func TestHandshakesRunFewAtATimeAndNeverMoreThanWorkers(t *testing.T) {
 		for range 2 { // The second round shows that the lane narrows again.
 			release := make(chan struct{})
 			begun := stall(l, 20, release)
-			if runFor(t, l, slowHandshake/2); begun.Load() > handshakeWorkers {
+			runFor(t, l, slowHandshake/2)
+			if begun.Load() > handshakeWorkers {
 				t.Errorf("%d steps began at once", begun.Load())
 			}
 			if waiting := l.Snapshot().HandshakesWaiting; waiting != 20-handshakeWorkers {
 				t.Errorf("%d steps are said to wait", waiting)
 			}
-			if runFor(t, l, time.Second); begun.Load() != workers {
+			runFor(t, l, time.Second)
+			if begun.Load() != workers {
 				t.Errorf("%d stalled steps began, want %d", begun.Load(), workers)
 			}
 			close(release)
-			if runFor(t, l, time.Millisecond); begun.Load() != 20 || !l.isIdle() {
+			runFor(t, l, time.Millisecond)
+			if begun.Load() != 20 || !l.isIdle() {
 				t.Fatalf("%d steps began in all, or something is left", begun.Load())
 			}
 		}

@@ -91,7 +91,8 @@ func (l *Loop) handBack(fn func()) {
 }
 
 func (in *inbox) add(fn func()) {
-	if in.fns = append(in.fns, fn); len(in.fns) == 1 {
+	in.fns = append(in.fns, fn)
+	if len(in.fns) == 1 {
 		in.filled.Store(true)
 	}
 }
@@ -115,7 +116,8 @@ func (l *Loop) takeInbox(batchBegins bool) {
 		in.fns = in.fns[:0]
 	}
 	in.filled.Store(false)
-	if in.takenEarly = !batchBegins; batchBegins {
+	in.takenEarly = !batchBegins
+	if batchBegins {
 		in.posts = 0
 	}
 }

@@ -34,7 +34,8 @@ func (l *Loop) OnSignal(fn func(os.Signal), signals []os.Signal) (stop func()) {
 	l.subscriptions.add(&s.hook, s)
 	l.noteOrigin(&s.hook)
 	return func() {
-		if l.CheckCaller(); s.hook.attached() {
+		l.CheckCaller()
+		if s.hook.attached() {
 			l.Detach(&s.hook)
 			s.CloseWithLoop()
 		}

@@ -84,7 +84,7 @@ func symbolise(pcs []uintptr) []runtime.Frame {
 // others: no frame beyond it has to do with them.
 func beginsLoopWork(f runtime.Frame) bool {
 	switch strings.TrimPrefix(f.Function, module) {
-	case "/internal/core.(*Loop).turn", "/internal/core.(*Loop).hurriedTurn", "/internal/core.(*Loop).Close",
+	case "/internal/core.(*Loop).turn", "/internal/core.(*Loop).shortTurn", "/internal/core.(*Loop).Close",
 		"/coro.(*Co).run", "/coro.(*routine).run":
 		return true
 	}

@@ -105,7 +105,8 @@ func (l *Loop) findStall() (lasted time.Duration, report bool) {
 // stop returns once nothing more will be logged.
 func (w *watchdog) stop() {
 	w.mu.Lock()
-	if w.stopped = true; w.timer != nil {
+	w.stopped = true
+	if w.timer != nil {
 		w.timer.Stop()
 	}
 	w.mu.Unlock()

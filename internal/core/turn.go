@@ -24,7 +24,7 @@ func (l *Loop) turn(limit time.Duration) error {
 		return err
 	}
 	l.clockIn(now)
-	l.pace = pace{polledAt: now, left: hurriedTurns}
+	l.pace = pace{polledAt: now, left: maxShortTurns}
 	l.runCompletions()
 	l.runTimers(now)
 	l.runQueued()
@@ -162,8 +162,8 @@ func (l *Loop) RunUntil(ctx context.Context, deadline time.Duration, done func()
 		case expired:
 			return false, nil
 		}
-		if l.mayHurry() {
-			err = l.hurriedTurn()
+		if l.maySkipPoll() {
+			err = l.shortTurn()
 		} else {
 			l.yield = l.yield || l.stats.lastTurn()-l.yieldedAt > yieldEvery
 			err = l.turn(deadline)

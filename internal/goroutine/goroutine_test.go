@@ -35,7 +35,8 @@ func TestLiveGoroutinesDifferAndKeepTheirIDs(t *testing.T) {
 			seen[<-ids] = true
 		}
 		close(release)
-		if wg.Wait(); len(seen) != n+2 {
+		wg.Wait()
+		if len(seen) != n+2 {
 			t.Errorf("%s: %d distinct values, want %d", name, len(seen), n+2)
 		}
 	}

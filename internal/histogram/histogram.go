@@ -41,7 +41,8 @@ func (h *Durations) Quantile(q float64) time.Duration {
 	rank := max(uint64(math.Ceil(q*float64(total))), 1)
 	var seen uint64
 	for i := range h.counts {
-		if seen += h.counts[i].Load(); seen >= rank {
+		seen += h.counts[i].Load()
+		if seen >= rank {
 			return min(upperBound(i), h.Max())
 		}
 	}

@@ -37,7 +37,8 @@ func parsePage(name, text string) page {
 		mark := fencePattern.FindStringSubmatch(line)
 		switch {
 		case fence == "" && mark != nil:
-			if fence, isGo = mark[1], mark[2] == "go" || mark[2] == "golang"; isGo {
+			fence, isGo = mark[1], mark[2] == "go" || mark[2] == "golang"
+			if isGo {
 				p.goBlocks = append(p.goBlocks, passage{where: where})
 			}
 		case fence == "":

@@ -20,7 +20,8 @@ func reservePort() (port int, release func(), err error) {
 		return 0, nil, fmt.Errorf("reserve a port: %w", err)
 	}
 	release = func() { _ = syscall.Close(fd) }
-	if port, err = bindShared(fd); err != nil {
+	port, err = bindShared(fd)
+	if err != nil {
 		release()
 		return 0, nil, fmt.Errorf("reserve a port: %w", err)
 	}

@@ -96,7 +96,8 @@ func (h *host) converse() {
 	}
 
 	var err error
-	if c.listener, err = port.Listen(h.loop, c.network, listenOn, c.sort, c.server.options); err != nil {
+	c.listener, err = port.Listen(h.loop, c.network, listenOn, c.sort, c.server.options)
+	if err != nil {
 		if !errors.Is(err, syscall.EMFILE) {
 			h.failf("%v", err)
 		}
@@ -138,7 +139,8 @@ func (c *conversation) sort(event port.Event) bool {
 			c.strangers[p] = h.owe("a stranger's last event")
 			h.saw("second connection")
 		}
-		if p.Abort(); event.Kind == port.Close || event.Kind == port.Failed {
+		p.Abort()
+		if event.Kind == port.Close || event.Kind == port.Failed {
 			c.strangers[p]()
 		}
 	}
@@ -158,7 +160,8 @@ func (c *conversation) clientEnded() {
 			return
 		}
 		h.loop.After(time.Minute, func() {
-			if c.listener.Close(); c.mustSucceed() && c.client.written > 0 && c.server.port == nil {
+			c.listener.Close()
+			if c.mustSucceed() && c.client.written > 0 && c.server.port == nil {
 				h.failf("%v: never accepted", c.client)
 			}
 		})

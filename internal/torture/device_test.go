@@ -89,7 +89,8 @@ func (h *host) pingHost(ip netip.Addr) {
 	payload := pattern(h.newID(), 0, 16+h.size(500))
 	isReply := func(b []byte) bool { return b[0] == 0 && bytes.Equal(b[8:], payload) }
 	h.ask("icmp4", append([]byte{0: 8, 7: 1}, payload...), netip.AddrPortFrom(ip, 0), isReply, func(from netip.Addr) {
-		if h.saw("echo reply"); from != ip {
+		h.saw("echo reply")
+		if from != ip {
 			h.failf("%v answered for %v", from, ip)
 		}
 	})
@@ -104,7 +105,8 @@ type transfer struct {
 func (x *transfer) write(h *host, open func(port.Handler) *port.Port) {
 	pay := h.owe("a writer's last event")
 	p := open(func(e port.Event) bool {
-		if h.calledBack("a handler"); e.Kind == port.Close || e.Kind == port.Failed {
+		h.calledBack("a handler")
+		if e.Kind == port.Close || e.Kind == port.Failed {
 			x.rough = x.rough || errors.Is(e.Err, syscall.EMFILE)
 			pay()
 		}
@@ -135,7 +137,8 @@ func (x *transfer) reader(h *host, ready func()) port.Handler {
 				break
 			}
 			missing = missing[len(p.Data()):]
-			if p.Consume(len(p.Data())); len(missing) == 0 {
+			p.Consume(len(p.Data()))
+			if len(missing) == 0 {
 				h.saw("line delivered")
 				p.Close()
 			}

@@ -205,13 +205,15 @@ func (e *end) beforeRequest() {
 }
 
 func (e *end) receive() {
-	if e.beforeRequest(); e.request("Receive", e.port.Receive) {
+	e.beforeRequest()
+	if e.request("Receive", e.port.Receive) {
 		e.once = true
 	}
 }
 
 func (e *end) setReceiving(on bool) {
-	if e.beforeRequest(); e.request("SetReceiving", func() error { return e.port.SetReceiving(on) }) {
+	e.beforeRequest()
+	if e.request("SetReceiving", func() error { return e.port.SetReceiving(on) }) {
 		e.standing, e.once = on, e.once && on
 	}
 }
@@ -226,7 +228,8 @@ func (e *end) consume(n int) {
 func (e *end) write() {
 	left := e.quota - e.written
 	if e.upgrades && !e.upgraded {
-		if left = e.plainQuota - e.written; e == e.server {
+		left = e.plainQuota - e.written
+		if e == e.server {
 			return
 		}
 	}

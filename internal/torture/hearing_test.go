@@ -163,7 +163,8 @@ func (e *end) checkTimeout(err error) {
 	since, limit := e.born, e.options.ConnectTimeout
 	switch op.Op {
 	case "read":
-		if since, limit = e.silentSince, e.options.ReadTimeout; limit == 0 || since.IsZero() {
+		since, limit = e.silentSince, e.options.ReadTimeout
+		if limit == 0 || since.IsZero() {
 			e.failf("a read timed out that had no limit, or was never asked for")
 		}
 	case "write":
@@ -228,10 +229,12 @@ func (h *host) wait(timeout time.Duration) error {
 	case err == nil && first >= 0 && got == ends[first].port:
 		h.saw("Wait woken")
 		e := ends[first]
-		if e.woken = false; len(got.Data()) != e.received-e.consumed && !e.upgrading {
+		e.woken = false
+		if len(got.Data()) != e.received-e.consumed && !e.upgrading {
 			e.failf("Data is not as the handler left it")
 		}
-		if e.checkData(0, e.received-e.consumed); !e.over {
+		e.checkData(0, e.received-e.consumed)
+		if !e.over {
 			e.act()
 		}
 	case err == nil:

@@ -17,7 +17,8 @@ func (h *host) runTasks() {
 	counter := must(fsm.NewCounter(parent, "counter", fsm.CounterOptions{Target: tasks, Expiry: expiry, Distinct: true}))
 	began, counted := time.Now(), h.oweUnlessClosed("a counter's end")
 	leaveWhenDone := func() {
-		if ended++; ended == tasks+1 {
+		ended++
+		if ended == tasks+1 {
 			h.loop.Defer(func() { h.tolerate(parent.Destroy()) })
 		}
 	}

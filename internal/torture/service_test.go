@@ -162,7 +162,8 @@ func (x *exchange) run(c *coro.Co) error {
 		return err
 	}
 	defer oneOf(h.dice, conn.Abort, func() { conn.Close() })()
-	if x.conn = conn; x.secure {
+	x.conn = conn
+	if x.secure {
 		if _, err := conn.Peek(1); err != nil {
 			return err
 		}
@@ -199,7 +200,8 @@ func (h *host) readBack(conn *stream.Conn, want []byte) error {
 			h.failf("a stream echoed other bytes, with %d to come", len(want))
 			return io.ErrNoProgress
 		}
-		switch want = want[n:]; {
+		want = want[n:]
+		switch {
 		case errors.Is(err, io.EOF) && len(want) == 0:
 			return nil
 		case errors.Is(err, os.ErrDeadlineExceeded) && !deadline.IsZero() && !time.Now().Before(deadline):
@@ -222,7 +224,8 @@ func (h *host) sendDatagrams(network, address, outcome string) {
 		case port.Read:
 			n := binary.BigEndian.Uint16(b)
 			size, ok := unanswered[n]
-			if delete(unanswered, n); !ok || !bytes.Equal(b[2:], pattern(key, int(n), size)) {
+			delete(unanswered, n)
+			if !ok || !bytes.Equal(b[2:], pattern(key, int(n), size)) {
 				h.failf("datagram %d came back twice, or changed", n)
 			}
 			h.saw(outcome)

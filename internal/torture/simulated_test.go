@@ -190,7 +190,8 @@ func (s *storm) end(h *host) {
 		ctx, cancel := context.WithTimeout(s.t.Context(), oneOf(s.dice, s.pause(), time.Hour))
 		defer cancel()
 		err := h.loop.Shutdown(ctx)
-		if s.saw(fmt.Sprint("shutdown in time ", err == nil)); !errors.Is(err, context.DeadlineExceeded) {
+		s.saw(fmt.Sprint("shutdown in time ", err == nil))
+		if !errors.Is(err, context.DeadlineExceeded) {
 			h.tolerate(err)
 		}
 	}

@@ -174,7 +174,8 @@ func (h *host) runFor(d time.Duration) {
 
 func (h *host) awaitIdle() {
 	for i := 0; i < 900 && !h.t.Failed(); i++ {
-		if h.runFor(100 * ms); i == 50 {
+		h.runFor(100 * ms)
+		if i == 50 {
 			h.t.Logf("slow to come to rest: %+v, owing %v%s", h.loop.Stats(), h.debts, h.describeEnds())
 		}
 		if s := h.loop.Stats(); len(h.debts) == 0 && s.Timers+s.Queued == 0 && s.Ports == h.services.ports {

@@ -29,7 +29,8 @@ func (h *host) schedule() {
 	}
 	t.id = must(s.scheduler.Add(t.spec))
 	s.evicted[t.id] = func() {
-		if h.saw("eviction"); !t.stalls {
+		h.saw("eviction")
+		if !t.stalls {
 			h.failf("a task was evicted that had no long run")
 		}
 		t.gone = true
@@ -60,7 +61,8 @@ func (t *task) run(r sched.Run) {
 	h, began := t.host, time.Now()
 	h.calledBack("a task")
 	h.saw("run")
-	switch t.inFlight++; {
+	t.inFlight++
+	switch {
 	case t.gone:
 		h.failf("a task ran that had ended")
 	case began.Before(t.notBefore):
@@ -75,7 +77,8 @@ func (t *task) run(r sched.Run) {
 	ctx, pay, aborted := r.Context(), h.owe("a run's end"), false
 	r.OnAbort(func() {
 		aborted, t.stalls = true, t.stalls || time.Since(began) >= runTimeout
-		if pay(); ctx.Err() == nil {
+		pay()
+		if ctx.Err() == nil {
 			h.failf("an aborted run's context goes on")
 		}
 	})
@@ -158,7 +161,8 @@ func (h *host) produce(c *coro.Co, producer int, items *coro.Chan[item]) (err er
 	for n := 0; n < itemsEach && err == nil; n++ {
 		switch began, nap := time.Now(), h.pause(); h.IntN(3) {
 		case 0:
-			if err = c.Sleep(nap); err == nil && time.Since(began) < nap {
+			err = c.Sleep(nap)
+			if err == nil && time.Since(began) < nap {
 				h.failf("a sleep of %v took %v", nap, time.Since(began))
 			}
 		case 1:

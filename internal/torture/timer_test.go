@@ -96,13 +96,15 @@ func (h *host) changeTimer() {
 		return
 	}
 	d := h.span(2 * time.Second)
-	if t.expect(d); !t.handle.Postpone(d) {
+	t.expect(d)
+	if !t.handle.Postpone(d) {
 		h.failf("a live timer could not be postponed")
 	}
 }
 
 func (t *timer) cancel() {
-	if t.finish(); !t.handle.Cancel() || t.handle.Cancel() {
+	t.finish()
+	if !t.handle.Cancel() || t.handle.Cancel() {
 		t.host.failf("Cancel did not succeed exactly once")
 	}
 }
@@ -116,7 +118,8 @@ func (h *host) queue() {
 		place, pay := count.queued, h.owe("a queued function")
 		fn := func() {
 			h.calledBack("a queued function")
-			if count.ran++; count.ran != place {
+			count.ran++
+			if count.ran != place {
 				h.failf("queued function %d ran in place %d", place, count.ran)
 			}
 			pay()

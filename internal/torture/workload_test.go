@@ -136,7 +136,8 @@ func (h *host) owe(what string) (pay func()) {
 			h.failf("%s came twice", what)
 		}
 		paid = true
-		if h.debts[what]--; h.debts[what] == 0 {
+		h.debts[what]--
+		if h.debts[what] == 0 {
 			delete(h.debts, what)
 		}
 	}

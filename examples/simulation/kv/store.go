@@ -61,7 +61,8 @@ func Start(ctx context.Context, n Network, d disk.FS, name string, members []str
 		return nil, err
 	}
 	s := &Store{}
-	if s.raft, err = raft.NewRaft(config, &s.state, log, log, snapshots, transport); err != nil {
+	s.raft, err = raft.NewRaft(config, &s.state, log, log, snapshots, transport)
+	if err != nil {
 		return nil, err
 	}
 	context.AfterFunc(ctx, func() { s.raft.Shutdown() })

@@ -73,7 +73,8 @@ func serve(ctx context.Context, n Network, d disk.FS, name string, start starter
 		return err
 	}
 	var l net.Listener
-	if l, err = n.Listen("tcp", ":80"); err != nil {
+	l, err = n.Listen("tcp", ":80")
+	if err != nil {
 		return err
 	}
 	return http.Serve(l, handler)

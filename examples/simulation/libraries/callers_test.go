@@ -32,7 +32,8 @@ func exercise(t *testing.T, w *sim.World, connect func(context.Context, *sim.Net
 				return
 			}
 			mu.Lock()
-			if outcomes = append(outcomes, fmt.Sprint(time.Now(), id, err)); err == nil {
+			outcomes = append(outcomes, fmt.Sprint(time.Now(), id, err))
+			if err == nil {
 				i++
 				done++
 			}

@@ -24,7 +24,8 @@ func TestConnectionsPassNettest(outer *testing.T) {
 						return nil, nil, nil, err
 					}
 					defer l.Close()
-					if near, err = n.DialContext(ctx, network[0], network[1]); err != nil {
+					near, err = n.DialContext(ctx, network[0], network[1])
+					if err != nil {
 						return nil, nil, nil, err
 					}
 					far, err = l.Accept()

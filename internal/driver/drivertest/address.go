@@ -66,7 +66,8 @@ func (l *loop) takesOnly(wildcard netip.Addr, o driver.Options, taken, left neti
 			l.Fatalf("a listener on %v is at %v", wildcard, at.Addr)
 		}
 		talk(l.connect(via(at, taken), driver.Options{}), listener.accept())
-		if _, err = l.Driver.Listen(via(at, left), driver.Options{}); err == nil {
+		_, err = l.Driver.Listen(via(at, left), driver.Options{})
+		if err == nil {
 			return
 		}
 	}

@@ -126,7 +126,8 @@ func whatCannotBePolledIsRefused(l *loop) {
 	defer f.Close()
 	d, err := driver.Describe(f)
 	l.must(err)
-	if _, err = l.Driver.Adopt(f, d, driver.Options{}); err == nil || !strings.Contains(err.Error(), "cannot be polled") {
+	_, err = l.Driver.Adopt(f, d, driver.Options{})
+	if err == nil || !strings.Contains(err.Error(), "cannot be polled") {
 		l.Errorf("adopting %s: %v", os.DevNull, err)
 	}
 }

@@ -83,7 +83,8 @@ func connectedSocketHearsOnlyItsPeer(l *loop) {
 	stranger.sendTo("psst", l.Driver.Local(client.id))
 	server.sendTo("hello", l.Driver.Local(client.id))
 	client.expectFrom("hello", at.Addr)
-	if l.idle(); len(client.messages) > 0 {
+	l.idle()
+	if len(client.messages) > 0 {
 		l.Errorf("it also heard %v", client.messages)
 	}
 }

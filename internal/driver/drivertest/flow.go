@@ -125,7 +125,8 @@ func untakenCompletionsAreKept(l *loop) {
 	}
 	// Each Wait must return for what is left, although nothing new happens.
 	for deadline := l.now() + waitLimit; received(servers) < len(servers)*len("kept"); l.step() {
-		if l.wait(deadline); l.now() >= deadline {
+		l.wait(deadline)
+		if l.now() >= deadline {
 			l.Fatalf("only %d bytes were kept", received(servers))
 		}
 		l.wait(driver.Poll)

@@ -76,7 +76,8 @@ func releaseClosesTheDescriptorAtOnce(l *loop) {
 	client.clog()
 	for _, s := range []*socket{client, server} {
 		at := l.Driver.Local(s.id)
-		if s.release(false); len(l.descriptors(at)) > 0 {
+		s.release(false)
+		if len(l.descriptors(at)) > 0 {
 			l.Errorf("the descriptor of %v is still open", at)
 		}
 	}

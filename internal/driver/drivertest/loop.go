@@ -80,7 +80,8 @@ func (l *loop) turn(deadline time.Duration) {
 func (l *loop) until(what string, done func() bool) {
 	l.Helper()
 	for deadline := l.now() + waitLimit; !done(); {
-		if l.turn(deadline); l.now() >= deadline {
+		l.turn(deadline)
+		if l.now() >= deadline {
 			l.Fatalf("waited %v for %s", waitLimit, what)
 		}
 	}

@@ -166,7 +166,8 @@ func groupReachesItsMembersAlone(l *loop) {
 	if m := outsider.next(); m.data != "theirs" || m.ttl != 9 {
 		l.Errorf("the other group heard %+v", m)
 	}
-	if l.idle(); len(first.messages)+len(second.messages) > 0 {
+	l.idle()
+	if len(first.messages)+len(second.messages) > 0 {
 		l.Errorf("members also heard %v and %v", first.messages, second.messages)
 	}
 }
@@ -253,7 +254,8 @@ func fullReceiverDoesNotHoldAListenerUp(l *loop) {
 	server.to = server.next().from
 	// Linux lets a socket's own peer fill it, up to that peer's buffer.
 	for range 100_000 {
-		if server.start([]byte("answer")); server.pending || server.sendErr != nil {
+		server.start([]byte("answer"))
+		if server.pending || server.sendErr != nil {
 			break
 		}
 	}

@@ -119,7 +119,8 @@ func steadyTrafficDoesNotAllocate(l *loop) {
 				l.Fatalf("%d bytes and %d sends are outstanding; Wait: %v", missing, pending, err)
 			}
 			for l.Driver.Next(&c) {
-				if missing -= len(c.Data); c.Op == driver.Sent {
+				missing -= len(c.Data)
+				if c.Op == driver.Sent {
 					pending--
 				}
 			}
@@ -146,7 +147,8 @@ func badAddressesAreRefused(l *loop) {
 	}
 	l.network = udp4
 	s, at := l.listen()
-	if s.to = via(at, netip.IPv6Loopback()).Addr; s.try([]byte("astray")) == nil {
+	s.to = via(at, netip.IPv6Loopback()).Addr
+	if s.try([]byte("astray")) == nil {
 		l.Error("an IPv4 socket sent to an IPv6 address")
 	}
 }

@@ -54,7 +54,8 @@ func lineCarriesEveryByteUnchanged(l *loop) {
 func lineHoldsItsSenderUpAndLosesNothing(l *loop) {
 	near, far, _ := l.line()
 	sent := noise(200<<10, 9)
-	if near.start(sent); !near.pending {
+	near.start(sent)
+	if !near.pending {
 		l.Errorf("a line took %d bytes at once", len(sent))
 	}
 	far.expectBytes(sent)

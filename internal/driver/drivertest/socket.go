@@ -57,7 +57,8 @@ func (s *socket) complete(c *driver.Completion) {
 
 func (s *socket) arrive(c *driver.Completion) {
 	if !s.receiving {
-		if s.overrun -= len(c.Data); s.overrun < 0 {
+		s.overrun -= len(c.Data)
+		if s.overrun < 0 {
 			s.l.Fatalf("with receiving off, too much arrived: %d bytes more, error %v", len(c.Data), c.Err)
 		}
 	}
@@ -82,14 +83,16 @@ func (s *socket) resume(c *driver.Completion) {
 		s.l.Fatalf("operation %d completed with no send pending", c.Op)
 	}
 	s.pending = false
-	if s.sendErr = c.Err; c.Err != nil {
+	s.sendErr = c.Err
+	if c.Err != nil {
 		return
 	}
 	if c.Op == driver.Sent {
 		if c.N < 0 || c.N > len(s.unsent) || s.datagram && c.N != len(s.unsent) {
 			s.l.Fatalf("Sent %d of %d bytes", c.N, len(s.unsent))
 		}
-		if s.spend(c.N); len(s.unsent) == 0 {
+		s.spend(c.N)
+		if len(s.unsent) == 0 {
 			return
 		}
 	}
@@ -108,7 +111,8 @@ func (s *socket) push() {
 		s.l.Fatalf("Send of %d bytes = %d, %v", len(s.unsent), n, err)
 	}
 	s.spend(n)
-	if s.pending = errors.Is(err, driver.ErrPending); !s.pending {
+	s.pending = errors.Is(err, driver.ErrPending)
+	if !s.pending {
 		s.sendErr = err
 	}
 }

@@ -30,7 +30,8 @@ func epochIsFixedAndPast(l *loop) {
 	if now := l.now(); now < 0 {
 		l.Errorf("the clock reads %v", now)
 	}
-	if l.idle(); !l.Driver.Epoch().Equal(epoch) {
+	l.idle()
+	if !l.Driver.Epoch().Equal(epoch) {
 		l.Errorf("the epoch moved from %v to %v", epoch, l.Driver.Epoch())
 	}
 }
@@ -49,7 +50,8 @@ func (l *loop) sleep(d time.Duration) {
 func (l *loop) woken() {
 	l.Helper()
 	deadline := l.now() + waitLimit
-	if l.wait(deadline); l.now() >= deadline {
+	l.wait(deadline)
+	if l.now() >= deadline {
 		l.Fatal("Wake did not end the Wait")
 	}
 }
@@ -99,7 +101,8 @@ func wakeEndsTheCurrentWait(l *loop) {
 			sent.Store(true)
 			l.Driver.Wake()
 		})
-		if l.wait(deadline); !sent.Load() {
+		l.wait(deadline)
+		if !sent.Load() {
 			l.Errorf("Wait(%v) ended for no reason", deadline)
 		}
 		waker.Wait()
@@ -119,7 +122,8 @@ func noWakeIsLost(l *loop) {
 	for range 500 {
 		var done atomic.Bool
 		l.Driver.Offload(func() { done.Store(true) }, l.wakeAndEnd)
-		if l.woken(); !done.Load() {
+		l.woken()
+		if !done.Load() {
 			l.Fatal("a Wait ended before its wake-up")
 		}
 	}
@@ -204,7 +208,8 @@ func (l *loop) elsewhere(fn func()) {
 		fn()
 		l.Driver.Submit()
 	})
-	if mover.Wait(); l.Failed() {
+	mover.Wait()
+	if l.Failed() {
 		l.FailNow()
 	}
 }

@@ -51,7 +51,8 @@ func (d *Driver) take(fd int32, c *driver.Completion) bool {
 	case c.Err != nil:
 		s.state &^= receiving
 	case c.Op == driver.Accepted:
-		if c.Child, c.Err = d.add(int(c.Child), s.kind.Child(), 0); c.Err != nil {
+		c.Child, c.Err = d.add(int(c.Child), s.kind.Child(), 0)
+		if c.Err != nil {
 			d.sockets[fd].state &^= receiving
 		}
 	case !s.is(readToEmpty) && len(c.Data) < driver.MaxReceive:

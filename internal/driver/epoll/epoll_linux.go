@@ -58,13 +58,16 @@ func Open() (driver.Driver, error) {
 }
 
 func (d *Driver) open() (err error) {
-	if d.pollFD, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+	d.pollFD, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	if err != nil {
 		return os.NewSyscallError("epoll_create1", err)
 	}
-	if d.timerFD, err = unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC); err != nil {
+	d.timerFD, err = unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC)
+	if err != nil {
 		return os.NewSyscallError("timerfd_create", err)
 	}
-	if d.wakeFD, err = unix.Eventfd(0, unix.EFD_NONBLOCK|unix.EFD_CLOEXEC); err != nil {
+	d.wakeFD, err = unix.Eventfd(0, unix.EFD_NONBLOCK|unix.EFD_CLOEXEC)
+	if err != nil {
 		return os.NewSyscallError("eventfd", err)
 	}
 	// Each expiry and each write is an edge, so neither is ever read.
@@ -89,7 +92,8 @@ func (d *Driver) Wait(deadline time.Duration) error {
 		block := mayWait && !d.busy
 		if block {
 			var err error
-			if block, err = d.arm(deadline); err != nil {
+			block, err = d.arm(deadline)
+			if err != nil {
 				return err
 			}
 			mayWait = block
@@ -121,7 +125,8 @@ func (d *Driver) catchUp() (woken bool) {
 		if errno != 0 {
 			break // The next Wait meets it again.
 		}
-		if woken = d.note(d.events[:n]) || woken; n < batch {
+		woken = d.note(d.events[:n]) || woken
+		if n < batch {
 			break
 		}
 	}

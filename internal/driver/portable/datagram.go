@@ -27,7 +27,8 @@ func (d *Driver) receiveDatagrams(s *socket) {
 		used += len(c.Data)
 		if _, raw := s.conn.(*net.IPConn); raw && s.network == driver.ICMP4 && c.Err == nil {
 			var sound bool
-			if c.Data, sound = driver.UnwrapICMP4(c.Data); !sound {
+			c.Data, sound = driver.UnwrapICMP4(c.Data)
+			if !sound {
 				continue
 			}
 		}
@@ -48,12 +49,14 @@ func (s *socket) readDatagram(b, control []byte) driver.Completion {
 		}
 	case *net.IPConn:
 		var from *net.IPAddr
-		if n, controlLen, flags, from, c.Err = conn.ReadMsgIP(b, control); from != nil {
+		n, controlLen, flags, from, c.Err = conn.ReadMsgIP(b, control)
+		if from != nil {
 			c.Peer = addrPort(from)
 		}
 	case *net.UnixConn:
 		var from *net.UnixAddr
-		if n, _, flags, from, c.Err = conn.ReadMsgUnix(b, nil); from != nil {
+		n, _, flags, from, c.Err = conn.ReadMsgUnix(b, nil)
+		if from != nil {
 			c.Peer = driver.PathPeer(from.Name)
 		}
 	default:

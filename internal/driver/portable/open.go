@@ -65,7 +65,8 @@ func settings(e driver.Endpoint, listens bool, o driver.Options) func(string, st
 		}
 		var refusal error
 		err := c.Control(func(fd uintptr) { refusal = sock.Tune(fd, e.Network, strings.HasSuffix(network, "6"), group, o) })
-		if err = cmp.Or(err, refusal); err == nil && listens && o.ReusePort && e.Network.Traits().Ports {
+		err = cmp.Or(err, refusal)
+		if err == nil && listens && o.ReusePort && e.Network.Traits().Ports {
 			err = reusePort(c)
 		}
 		if err == nil && o.Control != nil {
@@ -181,7 +182,8 @@ func (a *dialling) abandon() net.Conn {
 // connected takes over from an attempt that has ended.
 func (d *Driver) connected(s *socket) {
 	conn := s.dialling.abandon()
-	if s.dialling = nil; conn != nil {
+	s.dialling = nil
+	if conn != nil {
 		s.attach(conn)
 		if s.intake.isOn() {
 			d.Receive(s.id, true)

@@ -64,7 +64,10 @@ func (d *Driver) post(e event) {
 	defer d.mu.Unlock()
 	if e.from.released {
 		e.drop()
-	} else if d.inbox = append(d.inbox, e); len(d.inbox) == 1 {
+		return
+	}
+	d.inbox = append(d.inbox, e)
+	if len(d.inbox) == 1 {
 		signal(d.arrival)
 	}
 }

@@ -66,7 +66,8 @@ func (in *intake) await(limit int) (held int, open bool) {
 // Receive implements driver.Driver.
 func (d *Driver) Receive(id driver.Socket, on bool) {
 	s := d.sockets[id]
-	if s.intake.turn(on); !on {
+	s.intake.turn(on)
+	if !on {
 		return
 	}
 	d.gaveWork = true

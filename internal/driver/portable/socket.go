@@ -150,7 +150,8 @@ func (d *Driver) Release(id driver.Socket, reset bool) {
 func (d *Driver) stopEvents(s *socket) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if s.released = true; s.listener == nil {
+	s.released = true
+	if s.listener == nil {
 		return
 	}
 	for _, events := range [][]event{d.ready[d.cursor:], d.inbox} {

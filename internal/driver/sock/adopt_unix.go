@@ -25,7 +25,8 @@ func Adopt(f *os.File, d driver.Description, o driver.Options) (fd int, err erro
 	} else if err != nil {
 		return -1, err
 	}
-	if err = configureAdopted(fd, d, o); err == nil {
+	err = configureAdopted(fd, d, o)
+	if err == nil {
 		err = makePollable(fd)
 	}
 	if err != nil {

@@ -57,7 +57,8 @@ func (e *envelope) open(h *header, b []byte, k Kind, c *driver.Completion) Outco
 	c.Data, c.Peer, c.TTL = b[:h.length], e.addr.peer(), TTLOf(e.control[:h.Controllen])
 	if k.Raw && k.Network == driver.ICMP4 {
 		var sound bool
-		if c.Data, sound = driver.UnwrapICMP4(c.Data); !sound {
+		c.Data, sound = driver.UnwrapICMP4(c.Data)
+		if !sound {
 			return Retry
 		}
 	} else if h.length == 0 {

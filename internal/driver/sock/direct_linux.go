@@ -47,7 +47,8 @@ func (x *Direct) Connect(to driver.Endpoint, o driver.Options) (int, Kind, error
 	if err != nil {
 		return -1, k, err
 	}
-	if err = prepare(fd, k, to, o); err == nil {
+	err = prepare(fd, k, to, o)
+	if err == nil {
 		if errno := connect(fd, &x.addr); errno != 0 && errno != unix.EINPROGRESS {
 			err = os.NewSyscallError("connect", errno)
 		}
@@ -91,7 +92,8 @@ func (x *Direct) Send(fd int, k Kind, b []byte, to netip.AddrPort) (sent int, fu
 		}
 		switch {
 		case errno == 0:
-			if sent += n; sent == len(b) {
+			sent += n
+			if sent == len(b) {
 				return sent, false, nil
 			}
 		case errno == unix.EINTR:

@@ -37,7 +37,8 @@ func Listen(at driver.Endpoint, o driver.Options) (int, Kind, error) {
 		return -1, k, err
 	}
 	k.Listens, k.Accepts = true, !k.Traits().Datagram
-	if err = set(fd, listenSettings(k, group, o)...); err == nil {
+	err = set(fd, listenSettings(k, group, o)...)
+	if err == nil {
 		err = configure(fd, k, at, group, o)
 	}
 	if err == nil {
@@ -143,7 +144,8 @@ func openICMP(family, protocol int) (fd int, raw bool, err error) {
 	if !errors.Is(err, os.ErrPermission) && !errors.Is(err, unix.EPROTONOSUPPORT) {
 		return fd, false, err
 	}
-	if fd, err = socket(family, unix.SOCK_RAW, protocol); errors.Is(err, os.ErrPermission) {
+	fd, err = socket(family, unix.SOCK_RAW, protocol)
+	if errors.Is(err, os.ErrPermission) {
 		err = fmt.Errorf("no permission to ping: add group %d to the sysctl net.ipv4.ping_group_range, "+
 			"or grant the capability CAP_NET_RAW: %w", os.Getegid(), err)
 	}

@@ -34,7 +34,8 @@ func OpenSerial(path string, o driver.Options) (int, error) {
 	if err != nil {
 		return -1, os.NewSyscallError("open", err)
 	}
-	if err = setLine(fd, o.Line); err == nil {
+	err = setLine(fd, o.Line)
+	if err == nil {
 		err = control(fd, "serial", path, o)
 	}
 	if err == nil {
@@ -61,7 +62,8 @@ func setLine(fd int, line driver.Line) error {
 		return os.NewSyscallError("tcsetattr", err)
 	}
 	// A device that lacks a setting takes another, and reports no error.
-	if t, err = unix.IoctlGetTermios(fd, unix.TCGETS); err != nil {
+	t, err = unix.IoctlGetTermios(fd, unix.TCGETS)
+	if err != nil {
 		return os.NewSyscallError("tcgetattr", err)
 	}
 	return checkTaken(line, asked, t.Cflag)

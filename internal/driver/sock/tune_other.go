@@ -26,7 +26,8 @@ func Tune(fd uintptr, n driver.Network, v6 bool, group netip.Addr, o driver.Opti
 	}
 	var through [4]byte
 	if ifi != nil {
-		if through, err = addressOf(ifi); err != nil {
+		through, err = addressOf(ifi)
+		if err != nil {
 			return err
 		}
 	}

@@ -84,7 +84,8 @@ func (b *buffers) publish() {
 // close is safe because no receive outlasts the call that submits it.
 func (b *buffers) close() error {
 	mapping := b.mapping
-	if *b = (buffers{}); mapping == nil {
+	*b = (buffers{})
+	if mapping == nil {
 		return nil
 	}
 	return os.NewSyscallError("munmap", unix.Munmap(mapping))

@@ -48,7 +48,8 @@ func (d *Driver) complete(r result, c *driver.Completion) bool {
 		s.unsent, c.Op, c.N, c.Err = nil, driver.Sent, int(max(r.value, 0)), r.err("write")
 	case s.is(connecting):
 		s.state &^= connecting
-		if c.Op = driver.Connected; r.value&errorEvents != 0 {
+		c.Op = driver.Connected
+		if r.value&errorEvents != 0 {
 			c.Err = sock.ConnectError(int(fd), s.kind)
 		}
 		d.enlist(fd)

@@ -46,8 +46,9 @@ func (c config) setUp() (*Driver, error) {
 		return nil, err
 	}
 	d := &Driver{Host: driver.NewHost(), config: c, ring: r, direct: new(sock.Direct)}
-	if err = d.buffers.open(r, c.batch); err == nil {
-		err = d.bell.open(r)
+	err = d.buffers.open(r, c.batch)
+	if err == nil {
+		err = d.waker.open(r)
 	}
 	if err == nil { // A filter may allow one system call and not the next.
 		*r.next() = request{opcode: opNop}

@@ -60,7 +60,8 @@ func (d *Driver) admit() bool {
 	for ; n < waiting && d.receives < int(d.config.batch); n++ {
 		fd := d.backlog[n]
 		s := &d.sockets[fd]
-		switch s.state &^= inBacklog; {
+		s.state &^= inBacklog
+		switch {
 		case !s.wanted():
 		case !s.batches():
 			d.serve(fd)

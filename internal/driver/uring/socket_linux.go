@@ -137,7 +137,8 @@ func (d *Driver) Receive(fd driver.Socket, on bool) {
 // the first few of a turn: a batch costs a system call and a turn of its own.
 func (d *Driver) Send(fd driver.Socket, b []byte, to netip.AddrPort) (int, error) {
 	s := &d.sockets[fd]
-	if d.sends++; d.sends > d.config.directSends && s.batches() && len(b) > 0 && len(b) < largeSend {
+	d.sends++
+	if d.sends > d.config.directSends && s.batches() && len(b) > 0 && len(b) < largeSend {
 		s.unsent = b
 		s.state |= held
 		d.touch(int32(fd))

@@ -14,7 +14,7 @@ type Driver struct {
 	config  config
 	ring    *ring
 	buffers buffers
-	bell    bell
+	waker   waker
 	direct  *sock.Direct
 
 	sockets []socket // by descriptor
@@ -24,7 +24,7 @@ type Driver struct {
 	sends    int   // since the last Wait
 	receives int   // whose results have not been taken
 	prompt   bool  // a queued request is sure to have a result at once
-	woken    bool  // the bell's result has been reaped
+	woken    bool  // the waker's result has been reaped
 	err      error // the ring failed, for good
 
 	thread int32 // that the loop was last seen on
@@ -64,7 +64,7 @@ func (d *Driver) Wait(deadline time.Duration) error {
 	}
 	if d.woken {
 		d.woken = false
-		d.bell.rung.Store(false)
+		d.waker.pending.Store(false)
 	}
 	return d.err
 }
@@ -108,7 +108,8 @@ func (d *Driver) enter(timeout time.Duration) {
 			return
 		}
 		// What did not fit in the ring comes with the next call.
-		if d.reap(); d.ring.flags.Load()&overflowed == 0 {
+		d.reap()
+		if d.ring.flags.Load()&overflowed == 0 {
 			return
 		}
 	}
@@ -125,7 +126,7 @@ func (d *Driver) Submit() {
 }
 
 // Wake implements driver.Driver.
-func (d *Driver) Wake() { d.bell.ring() }
+func (d *Driver) Wake() { d.waker.wake() }
 
 // Close implements driver.Driver.
 func (d *Driver) Close() error {
@@ -138,5 +139,5 @@ func (d *Driver) Close() error {
 		}
 	}
 	d.changed, d.backlog, d.results, d.ready, d.taken, d.served = nil, nil, nil, nil, 0, 0
-	return errors.Join(d.bell.close(), d.ring.close(), d.buffers.close())
+	return errors.Join(d.waker.close(), d.ring.close(), d.buffers.close())
 }

@@ -56,7 +56,8 @@ func until(t *testing.T, d *Driver, done func(*driver.Completion) bool) {
 	var c driver.Completion
 	for deadline := d.Elapsed() + patience; d.Elapsed() < deadline; must(t, d.Wait(deadline)) {
 		for d.Next(&c) {
-			if must(t, c.Err); done(&c) {
+			must(t, c.Err)
+			if done(&c) {
 				return
 			}
 		}
@@ -228,7 +229,8 @@ func TestRequestsOfABusyThreadHoldNothingUp(t *testing.T) {
 	for peer, want := range map[driver.Socket]error{ends[1]: nil, ends[3]: unix.ECONNRESET} {
 		// The driver is not called, so it has no second chance.
 		for n := -1; n < 0; { // A signal interrupts the poll.
-			if n, _ = unix.Poll([]unix.PollFd{{Fd: int32(peer), Events: unix.POLLIN}}, int(patience.Milliseconds())); n == 0 {
+			n, _ = unix.Poll([]unix.PollFd{{Fd: int32(peer), Events: unix.POLLIN}}, int(patience.Milliseconds()))
+			if n == 0 {
 				t.Fatal("a peer heard nothing")
 			}
 		}
@@ -288,11 +290,13 @@ func TestForbiddenCallIsReportedAndLeaksNothing(t *testing.T) {
 		var thread sync.WaitGroup
 		thread.Go(func() {
 			runtime.LockOSThread()
-			if unfiltered = forbid(call); unfiltered == nil {
+			unfiltered = forbid(call)
+			if unfiltered == nil {
 				_, err = Open()
 			}
 		})
-		if thread.Wait(); unfiltered != nil {
+		thread.Wait()
+		if unfiltered != nil {
 			t.Skipf("no seccomp filter: %v", unfiltered)
 		}
 		if !errors.Is(err, errors.ErrUnsupported) || !errors.Is(err, unix.EPERM) {

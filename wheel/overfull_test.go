@@ -19,7 +19,7 @@ func chunksComingUp(w *Wheel[int], now time.Duration) (chunks int) {
 }
 
 func TestDistantCrowdIsFiledAgainALittleAtATime(t *testing.T) {
-	const n = 4 * crowdChunks * chunkSize
+	const n = 4 * overfullChunks * chunkSize
 	const edge = 15 * 4096 * time.Millisecond // of a bucket of the third level
 	for name, c := range map[string]struct{ lone, postponement time.Duration }{
 		"alone":                     {lone: time.Hour},
@@ -50,10 +50,11 @@ func followCrowd(t *testing.T, w *Wheel[int], deadlines []time.Duration) {
 	t.Helper()
 	passes, yielded := 0, 0
 	for now, ok := w.Next(); ok; now, ok = w.Next() {
-		if chunks := chunksComingUp(w, now); chunks > 2*crowdChunks {
+		if chunks := chunksComingUp(w, now); chunks > 2*overfullChunks {
 			t.Fatalf("the pass at %v files %d chunks again", now, chunks)
 		}
-		if passes++; passes > 100 {
+		passes++
+		if passes > 100 {
 			t.Fatalf("%d passes by %v", passes, now)
 		}
 		previous := -1
@@ -80,7 +81,7 @@ func TestCrowdMayChangeWhileItIsThinned(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		rng, ids := rand.New(rand.NewPCG(7, 8)), make([]ID, 3*crowdChunks*chunkSize)
+		rng, ids := rand.New(rand.NewPCG(7, 8)), make([]ID, 3*overfullChunks*chunkSize)
 		for i := range ids {
 			ids[i] = w.Add(time.Duration(100_000+rng.IntN(40)), i)
 		}

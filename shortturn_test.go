@@ -19,7 +19,8 @@ func TestTimerThatFallsDueInAChainOfDefersFiresBeforeTheNextLink(t *testing.T) {
 			links, firedAt := 0, 0
 			var link func()
 			link = func() {
-				if links++; links == armedAt {
+				links++
+				if links == armedAt {
 					l.After(time.Millisecond, func() { firedAt = links })
 				} else if links == armedAt+3 {
 					time.Sleep(time.Millisecond)

@@ -5,9 +5,9 @@ import (
 	"time"
 )
 
-// A calendar files arena slots in buckets by deadline. Every bucket but the
+// A bucketTable files arena slots in buckets by deadline. Every bucket but the
 // overdue one covers a stretch of time that begins after reached.
-type calendar struct {
+type bucketTable struct {
 	chunks
 	rings   []ring
 	buckets []bucket
@@ -28,13 +28,13 @@ type bucket struct {
 	chunks   int // in its chain
 }
 
-// newCalendar adds rings above the given levels until every Duration has a
+// newBucketTable adds rings above the given levels until every Duration has a
 // bucket. One step of the first such ring is a round of the top level.
 //
 // A ring has buckets for two rounds of its level. It thus covers all of the
 // next step of the ring above, whose bucket can be emptied ahead of time.
-func newCalendar(levels []Level) calendar {
-	c := calendar{tick: uint64(levels[0].Tick)}
+func newBucketTable(levels []Level) bucketTable {
+	c := bucketTable{tick: uint64(levels[0].Tick)}
 	buckets := overdue + 1
 	for i, horizon := 0, uint64(0); horizon != math.MaxUint64; i++ {
 		tick, slots := horizon/2, roundSlots
@@ -57,12 +57,12 @@ func newCalendar(levels []Level) calendar {
 
 // provide makes enough chunks for n entries however they are spread: each
 // bucket may have one that is not full, and so may the one being drained.
-func (c *calendar) provide(n int) {
+func (c *bucketTable) provide(n int) {
 	c.ensure(n/chunkSize + min(n, len(c.buckets)) + 1)
 }
 
 // file puts slot in the finest bucket that covers deadline.
-func (c *calendar) file(slot uint32, deadline time.Duration) place {
+func (c *bucketTable) file(slot uint32, deadline time.Duration) place {
 	if deadline <= c.reached {
 		return c.push(overdue, slot)
 	}
@@ -83,7 +83,7 @@ func (c *calendar) file(slot uint32, deadline time.Duration) place {
 	return c.push(index, slot)
 }
 
-func (c *calendar) push(index, slot uint32) place {
+func (c *bucketTable) push(index, slot uint32) place {
 	b := &c.buckets[index]
 	p := b.last + 1
 	if b.last == vacant || p%chunkSize == 0 {
@@ -96,7 +96,7 @@ func (c *calendar) push(index, slot uint32) place {
 }
 
 // remove overwrites p with the last slot of its bucket, and returns that slot.
-func (c *calendar) remove(p place) uint32 {
+func (c *bucketTable) remove(p place) uint32 {
 	index := c.link(p).bucket
 	b := &c.buckets[index]
 	moved := *c.cell(b.last)
@@ -106,14 +106,15 @@ func (c *calendar) remove(p place) uint32 {
 		return moved
 	}
 	b.chunks--
-	if b.last = c.put(b.last); b.last == vacant {
+	b.last = c.put(b.last)
+	if b.last == vacant {
 		c.detach(index)
 	}
 	return moved
 }
 
 // detach marks an occupied bucket empty, and returns the end of its chain.
-func (c *calendar) detach(index uint32) place {
+func (c *bucketTable) detach(index uint32) place {
 	b := &c.buckets[index]
 	if index != overdue {
 		c.rings[b.ring].vacate(index)
@@ -123,11 +124,11 @@ func (c *calendar) detach(index uint32) place {
 	return last
 }
 
-func (c *calendar) bucketOf(p place) *bucket { return &c.buckets[c.link(p).bucket] }
+func (c *bucketTable) bucketOf(p place) *bucket { return &c.buckets[c.link(p).bucket] }
 
 // nextStart returns the time at which the first occupied bucket begins, or
 // limit if that is sooner.
-func (c *calendar) nextStart(limit uint64) uint64 {
+func (c *bucketTable) nextStart(limit uint64) uint64 {
 	for i := range c.rings {
 		if r := &c.rings[i]; r.used > 0 {
 			limit = min(limit, r.first()*r.tick)
@@ -137,7 +138,7 @@ func (c *calendar) nextStart(limit uint64) uint64 {
 }
 
 // earliest returns a time that no deadline in the rings precedes.
-func (c *calendar) earliest() time.Duration {
+func (c *bucketTable) earliest() time.Duration {
 	t := time.Duration(math.MaxInt64)
 	for i := range c.rings {
 		if r := &c.rings[i]; r.used > 0 {
@@ -147,10 +148,10 @@ func (c *calendar) earliest() time.Duration {
 	return t
 }
 
-// turnTo moves the calendar on to t, which must not pass the start of an
+// turnTo moves the table on to t, which must not pass the start of an
 // occupied bucket. It returns the rings that came to a new step, whose current
 // buckets the caller must drain.
-func (c *calendar) turnTo(t uint64) []ring {
+func (c *bucketTable) turnTo(t uint64) []ring {
 	c.reached = saturate(t)
 	for i := range c.rings {
 		r := &c.rings[i]
@@ -164,7 +165,7 @@ func (c *calendar) turnTo(t uint64) []ring {
 }
 
 // roundUp returns the first whole tick at or after d, which is not negative.
-func (c *calendar) roundUp(d time.Duration) uint64 {
+func (c *bucketTable) roundUp(d time.Duration) uint64 {
 	t := uint64(d) + c.tick - 1
 	return t - t%c.tick
 }
