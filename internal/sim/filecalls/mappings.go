@@ -87,7 +87,8 @@ func (p *process) mmap(a args) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if m.start, err = p.place(a, int(mirror)); err != nil {
+	m.start, err = p.place(a, int(mirror))
+	if err != nil {
 		m.drop()
 		return 0, err
 	}
@@ -137,7 +138,8 @@ func (p *process) munmap(a args) (int, error) {
 func (p *process) mremap(a args) (_ int, err error) {
 	if a[3] == unix.MREMAP_MAYMOVE && a[2] > a[1] { // The real kernel would choose an address that does not replay.
 		a[3] |= unix.MREMAP_FIXED
-		if a[4], err = p.Map(0, a[2], unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS, -1, 0); err != nil {
+		a[4], err = p.Map(0, a[2], unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS, -1, 0)
+		if err != nil {
 			return 0, err
 		}
 	}

@@ -53,7 +53,8 @@ func (p *process) openat(a args) (int, error) {
 		if fd, ok := p.descriptorNamed(at.path.Name); ok {
 			return p.Files.Duplicate(fd, has(unix.O_CLOEXEC))
 		}
-		if at, err = p.checkSystemOpen(at, mode); err != nil {
+		at, err = p.checkSystemOpen(at, mode)
+		if err != nil {
 			return 0, err
 		}
 	}
@@ -129,7 +130,8 @@ func (f *file) Flush() {
 func (f *file) Close() { f.release() }
 
 func (f *file) release() {
-	if f.holders--; f.holders == 0 {
+	f.holders--
+	if f.holders == 0 {
 		f.setLock(lock{owner: owner{file: f}, end: wholeFile, kind: unix.F_UNLCK})
 		f.setLock(lock{owner: owner{file: f, flock: true}, end: wholeFile, kind: unix.F_UNLCK})
 		_ = f.disk.Close() // It fails only after a crash.

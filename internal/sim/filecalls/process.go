@@ -64,7 +64,8 @@ func Attach(to *bridge.Process, o Options) error {
 		return err
 	}
 	var err error
-	if p.folder, err = p.open(place{h.view, simdisk.Path{Name: "/" + o.Folder}}, simdisk.Mode{FolderOnly: true}, 0); err != nil {
+	p.folder, err = p.open(place{h.view, simdisk.Path{Name: "/" + o.Folder}}, simdisk.Mode{FolderOnly: true}, 0)
+	if err != nil {
 		return err
 	}
 	to.Handlers[unix.SYS_FSTAT] = bridge.WithFile(fstatOther)

@@ -4,6 +4,7 @@ package filecalls
 
 import (
 	"archive/zip"
+	"fmt"
 	"io/fs"
 	"math/rand/v2"
 	"path"
@@ -18,11 +19,23 @@ import (
 
 const zoneFolder = "/usr/share/zoneinfo"
 
-// etc has the only user, as whom every program runs. Other hosts are found by DNS.
-var etc = map[string]string{
-	"/etc/hosts":  "127.0.0.1 localhost\n::1 localhost\n",
-	"/etc/passwd": "root:x:0:0:root:/root:/bin/sh\n",
-	"/etc/group":  "root:x:0:\n",
+// etc makes the files that libraries look for in /etc. Every program runs as root.
+var etc = map[string]func(*process) string{
+	"/etc/hosts":       (*process).hostsFile,
+	"/etc/hostname":    func(p *process) string { return p.Host.String() + "\n" },
+	"/etc/resolv.conf": func(*process) string { return "nameserver 127.0.0.53\n" },
+	"/etc/passwd":      func(*process) string { return "root:x:0:0:root:/root:/bin/sh\n" },
+	"/etc/group":       func(*process) string { return "root:x:0:\n" },
+}
+
+func (p *process) hostsFile() string {
+	var text strings.Builder
+	text.WriteString("127.0.0.1 localhost\n::1 localhost\n")
+	for _, name := range p.Host.World.Names() {
+		h := p.Host.World.Find(name)
+		fmt.Fprintf(&text, "%s %s\n%s %[2]s\n", h.V4, name, h.V6)
+	}
+	return text.String()
 }
 
 // systemView returns a small disk of the system's files around a path, or nil if
@@ -37,8 +50,8 @@ func (p *process) systemView(absolute string) *simdisk.View {
 		fill = p.addProc
 	case within(zoneFolder):
 		fill = func(s system) { s.addZones(p.options.GOROOT, path.Clean("."+absolute[len(zoneFolder):])) }
-	case etc[absolute] != "":
-		fill = func(s system) { s.add(absolute, 0o644, etc[absolute]) }
+	case etc[absolute] != nil:
+		fill = func(s system) { s.add(absolute, 0o644, etc[absolute](p)) }
 	default:
 		return nil
 	}

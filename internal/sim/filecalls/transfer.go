@@ -160,7 +160,8 @@ func (f *file) lseek(a args) (int, error) {
 func (f *file) getdents(a args) (int, error) {
 	if f.offset == 0 || f.listing == nil {
 		var err error
-		if f.listing, err = f.disk.List(); err != nil {
+		f.listing, err = f.disk.List()
+		if err != nil {
 			return 0, err
 		}
 	}

@@ -134,7 +134,8 @@ func TestEachSectorAndTheSizeSurviveAsTheyOnceWere(t *testing.T) {
 			}
 		}
 		succeed(d.View().Unlink(at("f")))
-		if d.Crash(func() {}); len(d.top.entries) == 0 && d.used != 0 {
+		d.Crash(func() {})
+		if len(d.top.entries) == 0 && d.used != 0 {
 			t.Fatalf("seed %d: an empty disk uses %d bytes", seed, d.used)
 		}
 	}

@@ -85,7 +85,8 @@ func (f *File) Write(b []byte, offset int64) (count int, next int64, err error) 
 			return syscall.EFBIG
 		}
 		name := n.at.path()
-		if count = d.write(n, b, offset); count > 0 {
+		count = d.write(n, b, offset)
+		if count > 0 {
 			d.host.NoteDisk(Call{Op: "write", Name: name, Data: b[:count]})
 		}
 		if count < len(b) {

@@ -78,7 +78,8 @@ func (f *treeFile) Write(b []byte) (n int, err error) {
 		if f.flag&os.O_APPEND != 0 {
 			offset = End
 		}
-		if n, offset, err = f.write(b, offset); n > 0 {
+		n, offset, err = f.write(b, offset)
+		if n > 0 {
 			f.offset = offset
 		}
 		return err

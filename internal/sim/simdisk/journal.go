@@ -43,13 +43,15 @@ func (d *Disk) move(m move) {
 
 func (j *journal) add(m move) {
 	m.node.moves++
-	if j.moves = append(j.moves, m); len(j.moves) > mostMoves {
+	j.moves = append(j.moves, m)
+	if len(j.moves) > mostMoves {
 		j.commit(func(i int, _ move) bool { return i < mostMoves/2 })
 	}
 }
 
 func (j *journal) noteFreed(bytes int64) {
-	if j.freed += bytes; j.freed > mostFreed {
+	j.freed += bytes
+	if j.freed > mostFreed {
 		j.commitAll()
 	}
 }

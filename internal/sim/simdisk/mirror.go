@@ -54,7 +54,8 @@ func (f *File) AllowStores() {
 // Unmap undoes one Map. The file must still be open.
 func (f *File) Unmap() {
 	_ = f.do(func(d *Disk, n *node) error { // A crash has undone it already.
-		if n.mappings--; n.mappings == 0 {
+		n.mappings--
+		if n.mappings == 0 {
 			d.dropMirror(n)
 		}
 		return nil
@@ -80,7 +81,8 @@ func (d *Disk) absorb(n *node, offset, length int64) {
 	buffer := make([]byte, max(min(batch, end-offset), 0))
 	for ; offset < end; offset += batch {
 		var more bool
-		if offset, more = n.mirror.NextData(offset); !more || offset >= end {
+		offset, more = n.mirror.NextData(offset)
+		if !more || offset >= end {
 			return
 		}
 		mapped := part(buffer, 0, end-offset)

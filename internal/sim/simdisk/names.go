@@ -89,7 +89,8 @@ func (v *View) Readlink(p Path) (target string, err error) {
 		if err != nil {
 			return err
 		}
-		if target = n.target; !n.isLink() {
+		target = n.target
+		if !n.isLink() {
 			return syscall.EINVAL
 		}
 		return nil

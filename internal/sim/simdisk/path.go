@@ -103,7 +103,8 @@ func (w *walk) descend(from *node, name string) error {
 // follow goes on for as long as the last name is a symbolic link.
 func (w *walk) follow() error {
 	for w.found != nil && w.found.isLink() {
-		if w.links++; w.links > mostLinks {
+		w.links++
+		if w.links > mostLinks {
 			return syscall.ELOOP
 		}
 		wantsFolder := w.wantsFolder
