@@ -254,7 +254,7 @@ linters:
               desc: the command is built on the library's public API alone
         poller-core:
           list-mode: lax
-          files: ["${base-path}/cmd/axle/internal/{cluster,config,discovery,engine,probe,setting,web}/*.go", "!$test"]
+          files: ["${base-path}/cmd/axle/internal/{cluster,config,discovery,engine,health,probe,setting,store,web}/*.go", "!$test"]
           deny:
             - pkg: github.com/axle/axle/cmd/axle/internal/probers
               desc: the table of probers is handed in, so that none is known by name

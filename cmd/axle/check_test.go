@@ -162,7 +162,7 @@ func TestCheckTellsOfConditions(t *testing.T) {
 	t.Parallel()
 	file := newFile(t, "a.yml", greeting+fmt.Sprintf(`checks:
   - {name: slow, module: greeting, targets: ['%s'], fail_if: [{metric: probe_timeout_seconds, below: 600}]}
-  - {name: blind, module: greeting, targets: ['%[1]s'], fail_if: [{metric: depth, above: 0}], schedule: '0 3 * * *'}
+  - {name: blind, module: greeting, targets: ['%[1]s'], fail_if: [{metric: depth, above: 0, optional: true}], schedule: '0 3 * * *'}
 `, newGreeter(t, "+OK\n").address))
 	stdout, _ := finish(t, exitFailed, "check", file)
 	has(t, stdout, "condition: probe_timeout_seconds is 300, below 600", "no value for depth", "1 passed, 1 failed")

@@ -24,6 +24,9 @@ type Condition struct {
 	Above  *float64          `yaml:"above,omitempty"`
 	Below  *float64          `yaml:"below,omitempty"`
 
+	// Optional lets a run pass that does not give the metric.
+	Optional bool `yaml:"optional,omitempty"`
+
 	SensorFault bool `yaml:"sensor_fault,omitempty"`
 
 	labels []probe.Label // Labels, sorted; an empty value asks for a sample without that label
@@ -46,7 +49,7 @@ func (c *Condition) Verify(b setting.Block) {
 }
 
 func (c *Condition) verifyPlain(b setting.Block, kind string) {
-	for _, key := range []string{"labels", "above", "below"} {
+	for _, key := range []string{"labels", "above", "below", "optional"} {
 		if b.Has(key) {
 			b.Errorf(key, "%s goes with metric, not with %s", key, kind)
 		}

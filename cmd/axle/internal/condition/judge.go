@@ -25,19 +25,20 @@ type Verdict struct {
 // A Judge applies conditions. It keeps a buffer, so it is for one goroutine.
 type Judge struct{ samples []probe.Sample }
 
-// Verdict does not allocate while every condition has its value and none holds.
-func (j *Judge) Verdict(conditions []Condition, r *probe.Result, now time.Time) (v Verdict) {
+// Verdict judges a result, and the faults that stand after it, as health samples.
+// It does not allocate while every condition has its value and none holds.
+func (j *Judge) Verdict(conditions []Condition, r *probe.Result, faults []probe.Sample, now time.Time) (v Verdict) {
 	if len(conditions) == 0 {
 		return v
 	}
 	j.samples = r.AppendSamples(j.samples[:0])
 	for i := range conditions {
 		c := &conditions[i]
-		held, found := c.apply(r, j.samples, now)
+		held, found := c.apply(r, j.samples, faults, now)
 		if !found {
 			v.Missing = append(v.Missing, c.subject())
 		}
-		if held != "" && c.explainedBy(r.Stalled(), j.samples) {
+		if held != "" && found && c.explainedBy(r.Stalled(), j.samples) {
 			v.Stalled = true
 		} else {
 			v.Held = cmp.Or(v.Held, expo.Visible(held))
@@ -47,10 +48,10 @@ func (j *Judge) Verdict(conditions []Condition, r *probe.Result, now time.Time) 
 	return v
 }
 
-func (c *Condition) apply(r *probe.Result, samples []probe.Sample, now time.Time) (held string, found bool) {
+func (c *Condition) apply(r *probe.Result, samples, faults []probe.Sample, now time.Time) (held string, found bool) {
 	switch {
 	case c.SensorFault:
-		return faulty(r.Faults()), slices.ContainsFunc(samples, probe.Sample.IsHealth)
+		return faulty(probe.FaultsOf(faults)), slices.ContainsFunc(samples, probe.Sample.IsHealth)
 	case c.Metric == "":
 		return c.expiring(r, now)
 	}
@@ -65,6 +66,9 @@ func (c *Condition) apply(r *probe.Result, samples []probe.Sample, now time.Time
 		if c.Below != nil && s.Value < *c.Below {
 			return fmt.Sprintf("%s is %s, below %s", series(c.Metric, s.Labels), number(s.Value), number(*c.Below)), true
 		}
+	}
+	if !found && !c.Optional {
+		return "the probe did not give " + c.subject(), false
 	}
 	return "", found
 }

@@ -49,7 +49,7 @@ func TestStallExcusesOnlyTheTimeThatItCanExplain(t *testing.T) {
 		"a long stall, and below":   {stall: 2800 * time.Millisecond, below: new(4.0)},
 	} {
 		result := resultWithStall(t, tc.stall)
-		v := new(Judge).Verdict([]Condition{{Metric: "probe_duration_seconds", Above: tc.above, Below: tc.below}}, &result, time.Now())
+		v := new(Judge).Verdict([]Condition{{Metric: "probe_duration_seconds", Above: tc.above, Below: tc.below}}, &result, nil, time.Now())
 		if v.Stalled != tc.excused || (v.Held == "") != tc.excused {
 			t.Errorf("%s: got %+v", name, v)
 		}

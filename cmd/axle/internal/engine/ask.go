@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/axle/axle/cmd/axle/internal/config"
+	"github.com/axle/axle/cmd/axle/internal/discovery"
+	"github.com/axle/axle/cmd/axle/internal/health"
 	"github.com/axle/axle/cmd/axle/internal/probe"
 	"github.com/axle/axle/cmd/axle/internal/setting"
 )
@@ -33,7 +35,7 @@ var busy = probe.Skipped("too many probes in flight or waiting; give axle more o
 
 // Ask runs one probe now, and cancels it if ctx ends. An outcome whose reason is
 // probe.Local is the poller's own shortage, such as the cap on probes in flight.
-func (e *Engine) Ask(ctx context.Context, r Request) (*Outcome, error) {
+func (e *Engine) Ask(ctx context.Context, r Request) (*health.Outcome, error) {
 	name := setting.DisplayAddress(r.Target)
 	w := e.workerFor(name)
 	results := make(chan probe.Result, 1)
@@ -86,64 +88,60 @@ func (e *Engine) ClientLimit() int {
 	return reserved + max((all-e.Table().Len())/askWeight, int(e.asking.Load()))
 }
 
-func (e *Engine) answered(r Request, name string, result probe.Result) (*Outcome, error) {
+func (e *Engine) answered(r Request, name string, result probe.Result) (*health.Outcome, error) {
 	if result.Reason == probe.Canceled {
 		return nil, errClosed
 	}
-	outcome := newOutcome(result, time.Now(), nil, nil)
+	outcome := e.asked.touch(r, name, e.ledger).Add(result, time.Now(), nil)
 	if result.Reason == probe.Local {
 		e.noteShortage(outcome)
 	}
-	health := Down
-	if result.Success() {
-		health = Up
-	}
-	e.asked.touch(r, name).add(outcome, health)
 	return outcome, nil
 }
 
-// Asked returns the records of the targets that Ask was given most recently.
-func (e *Engine) Asked() []*Record {
+// Asked returns the targets that Ask was given most recently.
+func (e *Engine) Asked() []*Entry {
 	e.asked.mu.Lock()
 	defer e.asked.mu.Unlock()
-	records := make([]*Record, 0, e.asked.recent.Len())
+	entries := make([]*Entry, 0, e.asked.recent.Len())
 	for place := e.asked.recent.Front(); place != nil; place = place.Next() {
-		records = append(records, recordAt(place))
+		entries = append(entries, entryAt(place))
 	}
-	return records
+	return entries
 }
 
 // askedTargets is a bounded cache of records, which forgets the least recent.
 type askedTargets struct {
 	mu     sync.Mutex
 	places map[askedKey]*list.Element
-	recent list.List // of *Record, the latest first
+	recent list.List // of *Entry, the latest first
 }
 
 type askedKey struct{ module, name string }
 
-func recordAt(place *list.Element) *Record {
-	r, _ := place.Value.(*Record)
-	return r
+func entryAt(place *list.Element) *Entry {
+	entry, _ := place.Value.(*Entry)
+	return entry
 }
 
-func (a *askedTargets) touch(r Request, name string) *Record {
+func (a *askedTargets) touch(r Request, name string, ledger *health.Ledger) *Entry {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if place := a.places[askedKey{r.Module.Name, name}]; place != nil {
 		a.recent.MoveToFront(place)
-		return recordAt(place)
+		return entryAt(place)
 	}
 	if a.places == nil {
 		a.places = map[askedKey]*list.Element{}
 	}
 	if a.recent.Len() == AskedLimit {
-		oldest := recordAt(a.recent.Back())
+		oldest := entryAt(a.recent.Back())
 		a.recent.Remove(a.recent.Back())
 		delete(a.places, askedKey{oldest.Plan.Module.Name, oldest.Name})
 	}
 	// The name may be a slice of a whole request, which is not worth keeping.
-	record := &Record{Plan: &Plan{Module: r.Module, Timeout: r.Timeout}, Name: strings.Clone(name)}
-	a.places[askedKey{r.Module.Name, record.Name}] = a.recent.PushFront(record)
-	return record
+	t := &target{Record: ledger.Unlisted(strings.Clone(name)), Plan: &Plan{Module: r.Module, Timeout: r.Timeout}}
+	entry := &Entry{target: t, Group: new(discovery.Group)}
+	a.places[askedKey{r.Module.Name, t.Name}] = a.recent.PushFront(entry)
+	return entry
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/axle/axle/cmd/axle/internal/cluster"
 	"github.com/axle/axle/cmd/axle/internal/config"
 	"github.com/axle/axle/cmd/axle/internal/discovery"
+	"github.com/axle/axle/cmd/axle/internal/health"
 	"github.com/axle/axle/cmd/axle/internal/probe"
 )
 
@@ -25,6 +26,9 @@ type Options struct {
 	// Sources returns where a check finds targets beyond those of its files; nil: as the file says.
 	Sources func(*config.Check) []discovery.Origin
 
+	// Ledger holds what is known of the targets, perhaps from before a restart; nil: an empty one.
+	Ledger *health.Ledger
+
 	InFlight  int  // the cap on probes in flight; 0: what the descriptor limit allows
 	Once      bool // run each check once instead of periodically
 	UserAgent string
@@ -32,7 +36,7 @@ type Options struct {
 
 	// OnChange hears each change of health, in order, off the loops. While it
 	// blocks, changes queue up to a limit and are then dropped.
-	OnChange func(*Record, Change)
+	OnChange func(health.Change)
 
 	newRunner func(*probe.Env, probe.Request) runner // nil: the real probers
 }
@@ -42,6 +46,7 @@ type Engine struct {
 	options Options
 	logger  *slog.Logger
 	probers *probe.Process
+	ledger  *health.Ledger
 	workers []*worker
 
 	table        atomic.Pointer[Table]
@@ -82,6 +87,10 @@ func Start(c *config.Config, o Options) (_ *Engine, err error) {
 		o.newRunner = func(env *probe.Env, r probe.Request) runner { return env.NewTarget(r) }
 	}
 	e := &Engine{options: o, logger: o.Logger, reloading: make(chanMutex, 1), changing: make(chanMutex, 1)}
+	e.ledger = cmp.Or(o.Ledger, health.NewLedger(time.Now()))
+	if o.OnChange != nil {
+		e.ledger.OnChange(func(c health.Change) { e.report(func() { o.OnChange(c) }) })
+	}
 	e.probers = probe.NewProcess(probe.Options{Net: o.Net, UserAgent: o.UserAgent, Logger: o.Logger})
 	e.life, e.end = context.WithCancelCause(context.Background())
 	e.ready.done = make(chan struct{})
@@ -92,6 +101,9 @@ func Start(c *config.Config, o Options) (_ *Engine, err error) {
 		return nil, errors.Join(err, e.Close(context.Background()))
 	}
 	e.running.Go(e.followOwner)
+	if !o.Once {
+		e.running.Go(e.sweep)
+	}
 	return e, nil
 }
 

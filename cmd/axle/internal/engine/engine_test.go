@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/axle/axle"
+	"github.com/axle/axle/cmd/axle/internal/health"
 	"github.com/axle/axle/cmd/axle/internal/probe"
 )
 
@@ -46,7 +47,7 @@ func TestEachChangeIsReportedOnceAndDated(t *testing.T) {
 
 func TestBlockedListenerHoldsUpNoCheck(t *testing.T) {
 	var engine atomic.Pointer[Engine]
-	o := Options{OnChange: func(*Record, Change) { <-engine.Load().Done() }}
+	o := Options{OnChange: func(health.Change) { <-engine.Load().Done() }}
 	const runs = reportBacklog + 100
 	inBubble(t, o, checkOf("module: tcp, every: 1s", a), map[string]string{a: strings.Repeat("pf", runs)}, func(r *rig) {
 		engine.Store(r.Engine)
@@ -83,10 +84,10 @@ func TestHistoryKeepsTheLatestRunsInOrder(t *testing.T) {
 	inBubble(t, Options{}, checkOf("module: tcp, every: 1s", a), map[string]string{a: strings.Repeat("p", 44) + "f"}, func(r *rig) {
 		r.pass(45 * time.Second)
 		runs := r.Table().Find("tcp", a).History()
-		equal(r.t, "the length", len(runs), HistoryLength)
+		equal(r.t, "the length", len(runs), health.HistoryLength)
 		for i, run := range runs {
-			equal(r.t, "a run's time", run.UnixMilli, runs[0].UnixMilli+int64(i)*1000)
-			equal(r.t, "a run's failure", run.Reason == probe.Refused, i == HistoryLength-1)
+			equal(r.t, "a run's time", run.At.Unix(), runs[0].At.Unix()+int64(i))
+			equal(r.t, "a run's failure", run.Reason == probe.Refused, i == health.HistoryLength-1)
 		}
 	})
 }
@@ -124,7 +125,7 @@ func TestStuckRunIsEvictedAndAddedAgain(t *testing.T) {
 		r.pass(10 * time.Second)
 		equal(r.t, "evictions", r.Stats().Evictions, 1)
 		s := r.state("tcp", a)
-		if s.Health != Up || s.Failed != 0 || s.Skipped != 1 {
+		if s.Health != health.Up || s.Failed != 0 || s.Skipped != 1 {
 			r.t.Errorf("after the eviction: %+v", s)
 		}
 		equal(r.t, "open runners", r.runners(a), 1)
@@ -136,7 +137,7 @@ func TestStuckRunIsEvictedAndAddedAgain(t *testing.T) {
 func TestPanicCostsOnlyItsOwnRun(t *testing.T) {
 	inBubble(t, Options{}, checkOf("module: tcp, every: 2s", a, b), map[string]string{a: "xp"}, func(r *rig) {
 		r.pass(20 * time.Second)
-		equal(r.t, "health after the panic", r.state("tcp", a).Health, Up)
+		equal(r.t, "health after the panic", r.state("tcp", a).Health, health.Up)
 		equal(r.t, "runs of the other target", r.state("tcp", b).Passed, 10)
 	})
 }
@@ -183,13 +184,14 @@ func TestCapSkipsRunsWithoutBlamingTargets(t *testing.T) {
 			r.t.Errorf("Ask at the cap gave %+v, %v", outcome, err)
 		}
 		for _, address := range healthy { // Some 17s at the cap hold three waits of slotWait.
-			if s := r.state("tcp", address); s.Health != Up || s.Failed > 0 || s.Skipped != 3 {
+			if s := r.state("tcp", address); s.Health != health.Unknown || s.Blind != health.Shortage || s.Failed > 0 || s.Skipped != 3 {
 				r.t.Errorf("at the cap: %+v", s)
 			}
 		}
 		r.pass(20 * time.Second)
 		for _, address := range healthy {
 			equal(r.t, "the shortage afterwards", r.state("tcp", address).Shortage, nil)
+			equal(r.t, "the health afterwards", r.state("tcp", address).Health, health.Up)
 		}
 		r.locked(func() { equal(r.t, "the most in flight", r.peak, 2) })
 	})
@@ -246,10 +248,10 @@ func TestCapLeavesDescriptorsOver(t *testing.T) {
 func TestAskedTargetsAreBoundedAndKeepTheRecent(t *testing.T) {
 	inBubble(t, Options{}, checkOf("module: tcp", a), nil, func(r *rig) {
 		request := Request{Module: r.Table().Config.Modules["tcp"]}
-		kept := r.asked.touch(request, b)
+		kept := r.asked.touch(request, b, r.ledger)
 		for _, address := range addresses(3 * AskedLimit) {
-			r.asked.touch(request, address)
-			equal(r.t, "the record of a target in use", r.asked.touch(request, b), kept)
+			r.asked.touch(request, address, r.ledger)
+			equal(r.t, "the record of a target in use", r.asked.touch(request, b, r.ledger), kept)
 		}
 		equal(r.t, "records", len(r.Asked()), AskedLimit)
 		equal(r.t, "keys", len(r.asked.places), AskedLimit)

@@ -173,7 +173,7 @@ func (m *simMember) run(ctx context.Context, fleet *cluster.Fleet, o Options) er
 // able reports whether the member is up, and knows the targets and its share.
 func (m *simMember) able() bool {
 	e := m.engine.Load()
-	return e != nil && !m.ended.Load() && !time.Now().Before(m.stalled) && e.Table().complete()
+	return e != nil && !m.ended.Load() && !time.Now().Before(m.stalled) && e.Table().Complete()
 }
 
 func (f *simFleet) polled(target, by string) {

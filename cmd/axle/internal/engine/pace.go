@@ -1,6 +1,9 @@
 package engine
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 const (
 	// firstRunWithin is the time over which a batch of first runs is spread.
@@ -19,11 +22,19 @@ const (
 func (w *worker) firstRun(period time.Duration) (delay, within time.Duration) {
 	now := w.loop.Now()
 	backlog := max(w.firstRunsEnd.Sub(now), 0)
-	if delay = backlog.Truncate(firstRunWithin); delay+firstRunWithin >= period {
+	delay = backlog.Truncate(firstRunWithin)
+	if delay+firstRunWithin >= period {
 		return 0, 0
 	}
 	w.firstRunsEnd = now.Add(backlog + firstRunPace)
 	return delay, firstRunWithin
+}
+
+// runSoon gives a target on a schedule a run as soon as one with a period would have its first.
+func (k *task) runSoon() {
+	w := k.target.worker
+	delay, within := w.firstRun(math.MaxInt64)
+	k.retry = w.loop.After(delay+time.Duration(w.loop.Rand().Int64N(int64(within))), k.runNow)
 }
 
 // retrySoon follows a skipped run with another, unless the period will do that about as soon.

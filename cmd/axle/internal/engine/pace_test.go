@@ -4,6 +4,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/axle/axle/cmd/axle/internal/health"
 )
 
 func TestFirstRunsOfALongListArePaced(t *testing.T) {
@@ -31,7 +33,7 @@ func TestSkippedRunIsTriedAgainSoonAndIsNoAnswer(t *testing.T) {
 		}
 		equal(r.t, "readiness after a skipped run", r.isReady(), false)
 		r.pass(11 * time.Second)
-		equal(r.t, "health", r.state("patient", a).Health, Up)
+		equal(r.t, "health", r.state("patient", a).Health, health.Up)
 		equal(r.t, "readiness", r.isReady(), true)
 		r.pass(5 * time.Minute)
 		equal(r.t, "runs", len(r.startsOf(a)), 4)

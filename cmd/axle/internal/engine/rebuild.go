@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/axle/axle/cmd/axle/internal/cluster"
 	"github.com/axle/axle/cmd/axle/internal/config"
@@ -24,13 +25,14 @@ func (e *Engine) nextTable(old *Table, c *config.Config, d *diff) *Table {
 	for _, settings := range c.Checks {
 		last := before[settings.Name]
 		check := &Check{Config: settings, files: settings.Targets, Sources: e.sourcesOf(settings, last)}
-		if last != nil && last.plan.fits(settings) {
-			check.plan, check.Entries, check.byName = last.plan, last.Entries, last.byName
+		check.plan, check.records = newPlan(settings), e.ledger.Check(settings, time.Now())
+		if last != nil {
+			check.Entries, check.byName = last.Entries, last.byName
 			delete(before, settings.Name)
-		} else {
-			check.plan = newPlan(settings)
+			if last.plan.fits(settings) {
+				check.plan = last.plan
+			}
 		}
-		check.plan.settings.Store(settings)
 		check.setDigest()
 		e.rebuild(check, d)
 		next.Checks = append(next.Checks, check)
@@ -77,13 +79,17 @@ func (e *Engine) rebuild(c *Check, d *diff) {
 		}
 		var t *target
 		wanted := endpoint{listed.Address, cmp.Or(listed.Hostname, c.Config.Hostname), listed.Refusal}
-		if i := old.byName.find(old.Entries, name); i >= 0 && old.Entries[i].target.endpoint() == wanted {
+		switch i := old.byName.find(old.Entries, name); {
+		case i < 0:
+			t = newTarget(c.plan, c.records.Open(name, "", false), wanted, e.workerFor(name))
+			d.added = append(d.added, t)
+		case old.Entries[i].Plan == c.plan && old.Entries[i].endpoint() == wanted:
 			t, kept[i] = old.Entries[i].target, true
-		} else {
-			t = newTarget(c.plan, name, wanted, e.workerFor(name))
+		default:
+			t = newTarget(c.plan, old.Entries[i].Hold(), wanted, e.workerFor(name))
 			d.added = append(d.added, t)
 		}
-		c.Entries = append(c.Entries, Entry{Record: &t.Record, Group: listed.Group, target: t})
+		c.Entries = append(c.Entries, Entry{Group: listed.Group, target: t})
 		*slot = int32(len(c.Entries))
 	}
 	for i, entry := range old.Entries {

@@ -24,8 +24,8 @@ type Loading struct {
 func (e *Engine) Loading() Loading { return *e.loading.Load() }
 
 // Reload puts what load returns in the place of the present configuration, and
-// changes nothing if load fails. A target keeps its phase, health, history and
-// session if its check's name, module, timing and timeout, and its hostname, are unchanged.
+// changes nothing if load fails. A target keeps its record while its check keeps its name. It keeps
+// its phase and session if the check's module, timing and timeout, and its hostname, are unchanged too.
 func (e *Engine) Reload(load func() (*config.Config, error)) error {
 	e.reloading.Lock()
 	defer e.reloading.Unlock()
@@ -68,6 +68,10 @@ func (e *Engine) loaded(c *config.Config) {
 // other processes hear that they may stop.
 func (e *Engine) install(next *Table, d *diff) error {
 	e.table.Store(next)
+	now := time.Now()
+	for _, t := range d.removed {
+		t.Close(now)
+	}
 	start, err := e.firstRound(next, d.added)
 	if err != nil {
 		return err
@@ -96,8 +100,9 @@ func (e *Engine) stopAfter(d time.Duration, targets []*target) {
 // firstRound has readiness wait for the targets of the first table that is
 // complete. It returns the targets to start: a single round starts all together.
 func (e *Engine) firstRound(next *Table, added []*target) ([]*target, error) {
-	if !e.roundBegun && next.complete() {
+	if !e.roundBegun && next.Complete() {
 		e.roundBegun = true
+		e.ledger.Settle()
 		all := make([]*target, 0, next.Len())
 		for entry := range next.All() {
 			all = append(all, entry.target)

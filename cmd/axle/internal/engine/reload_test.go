@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/axle/axle/cmd/axle/internal/discovery"
+	"github.com/axle/axle/cmd/axle/internal/health"
 )
 
 func TestReloadKeepsUnchangedTargets(t *testing.T) {
@@ -21,26 +22,27 @@ func TestReloadKeepsUnchangedTargets(t *testing.T) {
 		equal(r.t, "the record", after.Record, before)
 		equal(r.t, "the history", len(after.History()), 10)
 		equal(r.t, "the series", string(after.AppendSeries(nil)), `check="tcp",target="127.0.0.1:1",team="new"`)
-		equal(r.t, "health under the new fall", after.State().Health, Up)
+		equal(r.t, "health under the new fall", after.State().Health, health.Up)
 		equal(r.t, "runners of the kept target", r.runners(a), 1)
 		onGrid(r.t, r.startsOf(a), time.Second)
 
 		equal(r.t, "the removed target", r.Table().Find("tcp", b), nil)
 		equal(r.t, "its runs", len(r.startsOf(b)), runsOfB)
 		equal(r.t, "its runners", r.runners(b), 0)
-		equal(r.t, "health of the new target", r.state("tcp", c).Health, Up)
+		equal(r.t, "health of the new target", r.state("tcp", c).Health, health.Up)
 	})
 }
 
-func TestReloadRestartsTargetsWhosePlanChanged(t *testing.T) {
-	for _, settings := range []string{"name: x, module: patient, every: 1s", "name: x, module: tcp, every: 2s"} {
-		inBubble(t, Options{}, checkOf("name: x, module: tcp, every: 1s", a), nil, func(r *rig) {
+func TestReloadThatChangesThePlanKeepsWhatIsKnown(t *testing.T) {
+	for settings, runs := range map[string]uint64{"name: x, module: patient, every: 1s": 4, "name: x, module: tcp, every: 2s": 2} {
+		inBubble(t, Options{}, checkOf("name: x, module: tcp, every: 1s", a), map[string]string{a: "f"}, func(r *rig) {
 			r.pass(3 * time.Second)
+			before := r.state("x", a)
 			equal(r.t, "the reload", r.reload(checkOf(settings, a)), nil)
-			r.pass(2 * time.Second)
-			if s := r.state("x", a); s.Passed == 0 || s.Passed > 2 {
-				r.t.Errorf("%s: %d runs since the reload", settings, s.Passed)
-			}
+			equal(r.t, "the health at once", r.state("x", a).Health, health.Down)
+			r.pass(4 * time.Second)
+			equal(r.t, "the start of the outage", r.state("x", a).Since, before.Since)
+			equal(r.t, "the runs", r.state("x", a).Failed, before.Failed+runs)
 			equal(r.t, "runners", r.runners(a), 1)
 		})
 	}
@@ -89,7 +91,7 @@ func TestTargetFilesAreRereadAndABadOneKeepsItsTargets(t *testing.T) {
 			var got []string
 			for entry := range r.Table().All() {
 				got = append(got, entry.Name)
-				equal(r.t, "health of "+entry.Name, entry.State().Health, Up)
+				equal(r.t, "health of "+entry.Name, entry.State().Health, health.Up)
 			}
 			equal(r.t, "the targets", strings.Join(got, " "), strings.Join(names, " "))
 			equal(r.t, "a problem", r.Table().Checks[0].Problem != "", problem)

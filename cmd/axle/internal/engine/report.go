@@ -3,6 +3,8 @@ package engine
 import (
 	"sync/atomic"
 	"time"
+
+	"github.com/axle/axle/cmd/axle/internal/health"
 )
 
 const (
@@ -17,7 +19,7 @@ const (
 type reports struct {
 	queue        chan func()
 	dropped      atomic.Uint64
-	lastShortage atomic.Pointer[Outcome] // that was logged
+	lastShortage atomic.Pointer[health.Outcome] // that was logged
 }
 
 // report has fn called off the loops, unless too many calls are waiting.
@@ -41,7 +43,7 @@ func (e *Engine) deliverReports() {
 }
 
 // noteShortage counts a probe that the poller could not make.
-func (e *Engine) noteShortage(o *Outcome) {
+func (e *Engine) noteShortage(o *health.Outcome) {
 	skipped := e.skipped.Add(1)
 	last := e.reports.lastShortage.Load()
 	if (last == nil || o.At.Sub(last.At) >= shortageQuiet) && e.reports.lastShortage.CompareAndSwap(last, o) {

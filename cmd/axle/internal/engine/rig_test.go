@@ -13,6 +13,7 @@ import (
 
 	"github.com/axle/axle"
 	"github.com/axle/axle/cmd/axle/internal/config"
+	"github.com/axle/axle/cmd/axle/internal/health"
 	"github.com/axle/axle/cmd/axle/internal/probe"
 	"github.com/axle/axle/cmd/axle/internal/probers"
 	"github.com/axle/axle/internal/leaktest"
@@ -62,8 +63,8 @@ func inBubble(t *testing.T, o Options, checks string, scripts map[string]string,
 			return &scripted{rig: r, loop: env.Loop, request: request}
 		}
 		if o.OnChange == nil {
-			o.OnChange = func(record *Record, c Change) {
-				r.locked(func() { r.changes = append(r.changes, fmt.Sprintf("%s %v>%v", record.Name, c.From, c.To)) })
+			o.OnChange = func(c health.Change) {
+				r.locked(func() { r.changes = append(r.changes, fmt.Sprintf("%s %v>%v", c.Target, c.From, c.To)) })
 			}
 		}
 		c, err := config.Parse("test.yml", []byte(modules+checks), probers.Table)
@@ -97,7 +98,7 @@ func (r *rig) reload(checks string) error {
 	return r.Reload(func() (*config.Config, error) { return config.Parse("test.yml", []byte(modules+checks), probers.Table) })
 }
 
-func (r *rig) state(check, name string) State {
+func (r *rig) state(check, name string) health.State {
 	r.t.Helper()
 	entry := r.Table().Find(check, name)
 	if entry == nil {

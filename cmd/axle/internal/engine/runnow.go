@@ -22,3 +22,6 @@ func (e *Engine) RunNow(ctx context.Context, check, name string) error {
 		}
 	})
 }
+
+// Running reports whether a run of the target is under way.
+func (e *Entry) Running() bool { return e.running.Load() }

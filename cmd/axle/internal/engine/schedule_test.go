@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"testing"
 	"time"
+
+	"github.com/axle/axle/cmd/axle/internal/health"
 )
 
 // A bubble's clock starts at midnight UTC on Saturday, 1 January 2000.
@@ -63,7 +65,7 @@ func TestConditionsFollowFallAndChangeWithoutLosingHistory(t *testing.T) {
 			t.Fatal(err)
 		}
 		r.pass(2 * time.Second)
-		equal(t, "the health after two runs", r.state("tcp", address).Health, Up)
+		equal(t, "the health after two runs", r.state("tcp", address).Health, health.Up)
 		r.pass(time.Second)
 		s := r.state("tcp", address)
 		equal(t, "the state", fmt.Sprint(s.Health, s.Passed, s.Failed, s.Last.Success(), s.Last.Verdict()), "down 5 3 true condition")
@@ -74,7 +76,7 @@ func TestConditionsFollowFallAndChangeWithoutLosingHistory(t *testing.T) {
 func TestEvictedRunOfAScheduleIsTriedAgainSoon(t *testing.T) {
 	inBubble(t, Options{}, checkOf("module: tcp, schedule: '0 3 * * *', time_zone: UTC", a), map[string]string{a: "sp"}, func(r *rig) {
 		r.pass(3*time.Hour + time.Minute)
-		equal(r.t, "the health", r.state("tcp", a).Health, Up)
+		equal(r.t, "the health", r.state("tcp", a).Health, health.Up)
 		r.pass(24 * time.Hour)
 		equal(r.t, "the runs", len(r.startsOf(a)), 3)
 	})

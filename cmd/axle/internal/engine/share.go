@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/axle/axle/cmd/axle/internal/cluster"
+	"github.com/axle/axle/cmd/axle/internal/health"
 )
 
 // followOwner takes on and gives up targets as the process's share changes.
@@ -51,7 +52,7 @@ func (e *Engine) announce(t *Table) (overlap time.Duration) {
 func (e *Engine) Counts() (c cluster.Counts) {
 	for entry := range e.Table().All() {
 		c.Targets++
-		if entry.State().Health == Down {
+		if entry.State().Health == health.Down {
 			c.Down++
 		}
 	}

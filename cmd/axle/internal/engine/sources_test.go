@@ -11,6 +11,7 @@ import (
 
 	"github.com/axle/axle/cmd/axle/internal/config"
 	"github.com/axle/axle/cmd/axle/internal/discovery"
+	"github.com/axle/axle/cmd/axle/internal/health"
 	"github.com/axle/axle/cmd/axle/internal/probers"
 )
 
@@ -69,7 +70,7 @@ func TestRefreshThatChangesOneTargetLeavesTheOthersOnTheirGrid(t *testing.T) {
 		}
 		equal(r.t, "targets", r.Table().Len(), 602)
 		equal(r.t, "runners of the one that went", r.runners(b), 0)
-		equal(r.t, "health of the one that came", r.state("tcp", c).Health, Up)
+		equal(r.t, "health of the one that came", r.state("tcp", c).Health, health.Up)
 	})
 }
 
@@ -132,7 +133,7 @@ func TestReadinessWaitsForASourceAndThenForItsTargets(t *testing.T) {
 			equal(r.t, "readiness before its target has", r.isReady(), false)
 			r.pass(3 * time.Second)
 			equal(r.t, "readiness", r.isReady(), true)
-			equal(r.t, "health of the listed target", r.state("patient", a).Health, Up)
+			equal(r.t, "health of the listed target", r.state("patient", a).Health, health.Up)
 		})
 	}
 }

@@ -1,6 +1,9 @@
 package engine
 
-import "github.com/axle/axle"
+import (
+	"github.com/axle/axle"
+	"github.com/axle/axle/cmd/axle/internal/health"
+)
 
 // Stats describes the engine itself.
 type Stats struct {
@@ -13,9 +16,9 @@ type Stats struct {
 	Missed, Evictions uint64
 
 	InFlight, InFlightLimit int
-	Skipped                 uint64   // probes lost to the poller's own shortage
-	LostLines               uint64   // of the log, that came faster than they could be written
-	Shortage                *Outcome // a recent one of those, or nil
+	Skipped                 uint64          // probes lost to the poller's own shortage
+	LostLines               uint64          // of the log, that came faster than they could be written
+	Shortage                *health.Outcome // a recent one of those, or nil
 }
 
 // Stats returns the statistics. Its cost does not depend on the number of targets.

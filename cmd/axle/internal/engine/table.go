@@ -3,7 +3,6 @@ package engine
 import (
 	"iter"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -12,6 +11,7 @@ import (
 	"github.com/axle/axle/cmd/axle/internal/config"
 	"github.com/axle/axle/cmd/axle/internal/discovery"
 	"github.com/axle/axle/cmd/axle/internal/expo"
+	"github.com/axle/axle/cmd/axle/internal/health"
 )
 
 // A Table lists what this process polls. It never changes; its records do.
@@ -30,28 +30,27 @@ type Check struct {
 	// empty, their targets are those of the last good reading.
 	Problem string
 
-	plan   *Plan
-	files  []discovery.Target // listed in the check and in its target files
-	digest string
-	share  cluster.Share
-	byName index
+	plan    *Plan
+	records *health.Check
+	files   []discovery.Target // listed in the check and in its target files
+	digest  string
+	share   cluster.Share
+	byName  index
 }
 
 // An Entry is a target with its labels, which may change while the record lives on.
 type Entry struct {
-	*Record
+	*target // for its Record and its Plan
 	*discovery.Group
-	target *target
 }
 
-// A Plan is how a check's targets are probed. A reload that changes it starts them afresh.
+// A Plan is how a check's targets are probed. A reload that changes it gives them new tasks, which keep their records.
 type Plan struct {
 	Check  string // empty for a target that was asked for through /probe
 	Module *config.Module
 	config.Timing
 	Timeout time.Duration
 
-	settings  atomic.Pointer[config.Check] // the latest, for what changes in place: fall, rise and conditions
 	durations prometheus.Histogram
 }
 
@@ -136,8 +135,11 @@ func (c *Check) listed() iter.Seq[discovery.Target] {
 	}
 }
 
-// complete reports whether the table has every target that it is going to have at first.
-func (t *Table) complete() bool {
+// Tally counts the check's targets in this process, as of a moment ago.
+func (c *Check) Tally() health.Tally { return c.records.Tally() }
+
+// Complete reports whether the table has every target that it is going to have at first.
+func (t *Table) Complete() bool {
 	return !slices.ContainsFunc(t.Checks, func(c *Check) bool {
 		return c.share.Undecided() || slices.ContainsFunc(c.Sources, func(s Source) bool { return !s.Asked() })
 	})

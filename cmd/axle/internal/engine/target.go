@@ -1,23 +1,29 @@
 package engine
 
-import "github.com/axle/axle/cmd/axle/internal/probe"
+import (
+	"sync/atomic"
+
+	"github.com/axle/axle/cmd/axle/internal/health"
+	"github.com/axle/axle/cmd/axle/internal/probe"
+)
 
 // A target is one address of one check. Its methods run on its worker's loop.
 type target struct {
-	Record
+	*health.Record
+	Plan    *Plan
 	special *endpoint // nil if its name is its address and it has no hostname, as for most
 	worker  *worker
 	task    *task
 
-	streak  int32 // runs in a row that contradict health
-	short   bool  // its last run was skipped
-	awaited bool  // readiness waits for its first run
+	running atomic.Bool // a run is under way, or waits for a slot
+	short   bool        // its last run was skipped
+	awaited bool        // readiness waits for its first run
 }
 
 type endpoint struct{ address, hostname, refusal string }
 
-func newTarget(plan *Plan, name string, e endpoint, w *worker) *target {
-	t := &target{Record: Record{Plan: plan, Name: name}, worker: w}
+func newTarget(plan *Plan, record *health.Record, e endpoint, w *worker) *target {
+	t := &target{Record: record, Plan: plan, worker: w}
 	if e != t.endpoint() {
 		t.special = new(e)
 	}
@@ -33,6 +39,9 @@ func (t *target) endpoint() endpoint {
 
 func (t *target) start() error {
 	t.task = newTask(t)
+	if t.Plan.Calendar != nil && !t.worker.engine.options.Once && t.AwaitsRun() {
+		t.task.runSoon()
+	}
 	return t.task.schedule()
 }
 
@@ -44,17 +53,12 @@ func (t *target) stop() error {
 
 // record takes in the result of a run.
 func (t *target) record(result probe.Result) {
-	e := t.worker.engine
-	check := t.Plan.settings.Load()
-	outcome := newOutcome(result, t.worker.loop.Now(), check.FailIf, &t.worker.judge)
-	if t.setShort(outcome.Reason == probe.Local); t.short {
-		e.noteShortage(outcome)
+	outcome := t.Add(result, t.worker.loop.Now(), &t.worker.judge)
+	t.setShort(outcome.Reason == probe.Local)
+	if t.short {
+		t.worker.engine.noteShortage(outcome)
 	} else if outcome.Reason != probe.NotAllowed {
 		t.Plan.durations.Observe(result.Duration.Seconds())
-	}
-	health := t.count(outcome, check)
-	if before := t.add(outcome, health); before != health && e.options.OnChange != nil {
-		e.report(func() { e.options.OnChange(&t.Record, Change{From: before, To: health, Outcome: outcome}) })
 	}
 	t.worker.must(t.answer())
 }

@@ -43,7 +43,7 @@ type task struct {
 	runner runner
 	id     sched.ID
 	flight *flight    // nil between runs
-	retry  axle.Timer // after a skipped run
+	retry  axle.Timer // for a run outside the schedule, as after one that was skipped
 
 	closed  bool
 	retries uint8 // since the last run that was not skipped
@@ -76,7 +76,7 @@ func (k *task) schedule() (err error) {
 	case t.Plan.Calendar != nil:
 		spec.Schedule = t.Plan.Calendar
 	default:
-		spec.Period, spec.Key = t.Plan.Every, phaseKey(&t.Record)
+		spec.Period, spec.Key = t.Plan.Every, phaseKey(t)
 		spec.Delay, spec.FirstWithin = w.firstRun(t.Plan.Every)
 	}
 	k.id, err = w.scheduler.Add(spec)
@@ -85,9 +85,9 @@ func (k *task) schedule() (err error) {
 
 // phaseKey gives a target one of a limited number of phases. A busy loop then
 // wakes once for a handful of probes instead of once for each.
-func phaseKey(r *Record) string {
-	phases := max(uint64(r.Plan.Every/phaseStep), fewestPhases)
-	return strconv.FormatUint(cluster.Hash(r.Plan.Check+"\n"+r.Name)%phases, 10)
+func phaseKey(t *target) string {
+	phases := max(uint64(t.Plan.Every/phaseStep), fewestPhases)
+	return strconv.FormatUint(cluster.Hash(t.Plan.Check+"\n"+t.Name)%phases, 10)
 }
 
 // begin is the scheduler's call. If a run outside the schedule is under way, that one serves.
@@ -107,9 +107,11 @@ func (k *task) currentFlight() *flight {
 // runNow starts a run, unless one is under way. A run that finds no slot in time is skipped.
 func (k *task) runNow() {
 	f, w := k.currentFlight(), k.target.worker
-	if k.retry.Cancel(); f.probing || f.waiter != nil {
+	k.retry.Cancel()
+	if f.probing || f.waiter != nil {
 		return
 	}
+	k.target.running.Store(true)
 	if w.slots.admit() {
 		f.probe()
 		return
@@ -139,7 +141,9 @@ func (f *flight) finish(result probe.Result) {
 		return
 	}
 	f.releaseSlot()
-	if k.target.record(result); k.target.short {
+	k.target.record(result)
+	k.target.running.Store(false)
+	if k.target.short {
 		k.retrySoon()
 	} else {
 		k.retries = 0
@@ -162,6 +166,7 @@ func (k *task) abort() {
 
 func (k *task) close() {
 	k.closed = true
+	k.target.running.Store(false)
 	k.target.worker.scheduler.Cancel(k.id)
 	k.retry.Cancel()
 	k.runner.Close()

@@ -69,7 +69,7 @@ func Check(ctx context.Context, o CheckOptions) error {
 
 	findings := make([]finding, 0, e.Table().Len())
 	for entry := range e.Table().All() {
-		findings = append(findings, newFinding(entry.Record, o.Verbose))
+		findings = append(findings, newFinding(entry, o.Verbose))
 	}
 	out := bufio.NewWriter(o.Out)
 	if o.JSON {
@@ -131,7 +131,7 @@ func awaitAnswers(ctx context.Context, e *engine.Engine, progress io.Writer) {
 	}
 }
 
-func newFinding(r *engine.Record, verbose bool) finding {
+func newFinding(r *engine.Entry, verbose bool) finding {
 	f := finding{
 		Check: r.Plan.Check, Module: r.Plan.Module.Name, Target: r.Name,
 		Reason: probe.Canceled.String(), result: "SKIP", why: "stopped before it had answered",

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/axle/axle/cmd/axle/internal/config"
-	"github.com/axle/axle/cmd/axle/internal/engine"
 	"github.com/axle/axle/cmd/axle/internal/expo"
+	"github.com/axle/axle/cmd/axle/internal/health"
 )
 
 // mostGreeted keeps a long list, which discovery may bring at any time, out of the log.
@@ -48,23 +48,22 @@ func (h *healthLog) welcome(url string, demo bool) {
 	}
 }
 
-func (h *healthLog) change(r *engine.Record, c engine.Change) {
+func (h *healthLog) change(c health.Change) {
 	<-h.welcomed
-	if c.From == engine.Unknown && c.To == engine.Up {
+	if c.From == health.Unknown && c.To == health.Up {
 		if h.greeted == mostGreeted {
 			return
 		}
 		h.greeted++
 	}
-	switch o := c.Outcome; h.out {
-	case nil:
-		h.logger.Info("Health changed", "check", r.Plan.Check, "target", r.Name,
-			"from", c.From.String(), "to", c.To.String(), "reason", o.Verdict().String(), "detail", o.Why())
-	default:
-		line := fmt.Sprintf("%s  %-4s  %s  %s", o.At.Format(time.TimeOnly), c.To, r.Plan.Check, r.Name)
-		if !o.Passed() {
-			line += "  " + o.Verdict().String() + ": " + o.Why()
-		}
-		fmt.Fprintln(h.out, expo.Visible(line))
+	if h.out == nil {
+		h.logger.Info("Health changed", "check", c.Check, "target", c.Target,
+			"from", c.From.String(), "to", c.To.String(), "reason", c.Reason, "detail", c.Why)
+		return
 	}
+	line := fmt.Sprintf("%s  %-4s  %s  %s", c.At.Format(time.TimeOnly), c.To, c.Check, c.Target)
+	if c.Reason != "" {
+		line += "  " + c.Reason + ": " + c.Why
+	}
+	fmt.Fprintln(h.out, expo.Visible(line))
 }

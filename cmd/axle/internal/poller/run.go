@@ -68,14 +68,14 @@ func Run(ctx context.Context, o RunOptions) (err error) {
 		o.Engine.Owner = fleet
 	}
 
-	health := newHealthLog(o.Out, logger, c)
-	o.Engine.OnChange = health.change
+	changes := newHealthLog(o.Out, logger, c)
+	o.Engine.OnChange = changes.change
 	e, err := o.Engine.start(c)
 	if err != nil {
 		return err
 	}
 	leave := join(fleet, e)
-	health.welcome(site.url, source.demo != nil)
+	changes.welcome(site.url, source.demo != nil)
 	spareProcessor(e.Stats().Loops)
 	logger.Info("Started", "version", version.Version, "file", c.Path, "modules", len(c.Modules),
 		"targets", e.Table().Len(), "backend", e.Stats().Backend)

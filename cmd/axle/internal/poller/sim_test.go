@@ -228,22 +228,42 @@ func (r *trial) judge(name string, target *watched, seen counts) {
 			fail("is broken and not down")
 		}
 	}
-	if !r.follows(target, last, seen) {
+	longPause := slices.ContainsFunc(r.pauses, func(s span) bool { return s.to.Sub(s.from) > 9*time.Second && s.to.After(ago(every)) })
+	if !r.follows(target, last, seen, longPause) {
 		fail("breaks the rule for fall and rise")
 	}
 }
 
-// follows reports whether the health follows from the runs since the last scrape.
-// Just after a pause there can be a pass and a failure, in either order.
-func (r *trial) follows(target *watched, last, seen counts) bool {
+// orders returns the ways in which the runs since the last scrape may have come. Just after a pause
+// there can be a pass and a failure, in either order. A ? marks the end of a pause that was too long.
+func orders(last, seen counts, longPause bool) []string {
 	passes, failures := strings.Repeat("1", seen.passed-last.passed), strings.Repeat("0", seen.failed-last.failed)
+	all := []string{passes + failures, failures + passes}
+	if longPause {
+		for _, runs := range all {
+			for i := range len(runs) + 1 {
+				all = append(all, runs[:i]+"?"+runs[i:])
+			}
+		}
+	}
+	return all
+}
+
+// follows reports whether the health follows from the runs since the last scrape.
+func (r *trial) follows(target *watched, last, seen counts, longPause bool) bool {
 	var streaks []int
-	for _, runs := range []string{passes + failures, failures + passes} {
+	for _, runs := range orders(last, seen, longPause) {
 		for _, streak := range target.streaks {
 			health := last.health
 			for run := range strings.SplitSeq(runs, "") {
-				if streak++; health == run || health == "" || streak == map[string]int{"0": fall, "1": rise}[run] {
+				switch {
+				case run == "?" && health == "1":
+					health, streak = "", 0
+				case run == "?":
+				case health == run || health == "" || streak+1 == map[string]int{"0": fall, "1": rise}[run]:
 					health, streak = run, 0
+				default:
+					streak++
 				}
 			}
 			if health == seen.health && !slices.Contains(streaks, streak) {

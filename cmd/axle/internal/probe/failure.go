@@ -46,6 +46,13 @@ func Failf(reason Reason, format string, args ...any) error {
 	return &failure{reason, fmt.Errorf(format, args...)}
 }
 
+// NoSecret marks the failure to read a secret or a certificate, which is no fault of the target's.
+func NoSecret(err error) error { return Fail(Local, noSecret{err}) }
+
+type noSecret struct{ error }
+
+func (n noSecret) Unwrap() error { return n.error }
+
 // Blame gives err a reason, unless it is no fault of the target's.
 func Blame(reason Reason, err error) error {
 	if err == nil || !ReasonOf(err).OfTarget() {

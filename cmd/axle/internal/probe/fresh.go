@@ -33,7 +33,7 @@ func (f *Fresh[T]) Get(r *Run) (value T, err error) {
 		value, err = Offload(r, secretReads, func(context.Context) (T, error) { return f.Load() })
 	}
 	if f.value, f.loaded = value, err == nil; err != nil && ReasonOf(err) != Canceled {
-		err = Fail(Local, err)
+		err = NoSecret(err)
 	}
 	return value, err
 }

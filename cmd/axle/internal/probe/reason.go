@@ -1,5 +1,7 @@
 package probe
 
+import "slices"
+
 // Reason says why a probe did not pass.
 type Reason uint8
 
@@ -34,6 +36,9 @@ var reasonNames = [...]string{
 
 // String returns the value of the reason label, which is empty for None.
 func (r Reason) String() string { return reasonNames[r] }
+
+// ReasonNamed is the reverse of String. It returns None for a name that it does not know.
+func ReasonNamed(name string) Reason { return Reason(max(slices.Index(reasonNames[:], name), 0)) }
 
 // OfTarget reports whether r is a failure of the target.
 func (r Reason) OfTarget() bool { return r != None && r < Local }

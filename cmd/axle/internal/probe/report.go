@@ -18,6 +18,7 @@ type Report struct {
 	log               recorder
 	quote             string
 	samples, readings []Sample
+	coverage          *Coverage
 	columns           *columnSet
 }
 
@@ -109,6 +110,7 @@ func (p *Report) Seal(err error, last Transcript) Result {
 	}
 	if err != nil || len(p.samples) > 0 || p.readings != nil || p.columns != nil || p.stalled > 0 {
 		r.detail = &detail{message: message, quote: p.quote, samples: slices.Clone(p.samples), readings: p.readings, columns: p.columns, stalled: p.stalled}
+		r.detail.coverage, r.detail.lackedSecret = p.coverage, r.Reason == Local && has[noSecret](err)
 	}
 	return r
 }

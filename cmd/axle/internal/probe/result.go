@@ -35,7 +35,9 @@ type detail struct {
 	message, quote    string
 	samples, readings []Sample
 	columns           *columnSet
+	coverage          *Coverage
 	stalled           time.Duration
+	lackedSecret      bool
 }
 
 // Success reports whether the probe passed.
@@ -68,6 +70,9 @@ func (r *Result) Stalled() time.Duration {
 
 // Skipped returns the result of a probe that the poller could not make.
 func Skipped(why string) Result { return Result{Reason: Local, detail: &detail{message: why}} }
+
+// LackedSecret reports whether the probe was skipped because of an error from NoSecret.
+func (r *Result) LackedSecret() bool { return r.detail != nil && r.detail.lackedSecret }
 
 // Readings returns the sensor samples alone. The caller must not change them.
 func (r *Result) Readings() []Sample {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/axle/axle/cmd/axle/internal/engine"
+	"github.com/axle/axle/cmd/axle/internal/health"
 )
 
 const defaultAPIPage, largestAPIPage = 100, 1000
@@ -96,7 +96,7 @@ func newAPITarget(s status) apiTarget {
 	for _, label := range s.Labels {
 		t.Labels[label.Name] = label.Value
 	}
-	if s.Health != engine.Unknown {
+	if s.Health != health.Unknown {
 		t.Since = s.Since.UTC()
 	}
 	if s.Shortage != nil {
@@ -105,9 +105,9 @@ func newAPITarget(s status) apiTarget {
 	if o := s.Last; o != nil {
 		t.LastRun = &apiRun{
 			Time: o.At.UTC(), Seconds: o.Duration.Seconds(), Success: o.Passed(), Reason: o.Verdict().String(), Step: o.Step,
-			Message: o.Why(), ResourcesFailed: s.ResourcesFailed, Missing: s.Missing,
+			Message: o.Why(), ResourcesFailed: o.ResourcesFailed(), Missing: o.Findings().Missing,
 		}
-		for _, f := range s.Faults {
+		for _, f := range o.Findings().Faults {
 			t.LastRun.Faults = append(t.LastRun.Faults, apiFault(f))
 		}
 	}

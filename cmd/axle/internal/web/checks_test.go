@@ -44,13 +44,13 @@ func TestConditionFailsTheRunAndLeavesTheProbesSamples(t *testing.T) {
 	const celsius = "metric: sensor_temperature_celsius, "
 	url := rack(t)
 	for conditions, want := range map[string]string{
-		"{" + celsius + "labels: {sensor: Inlet}, above: 35}":          `sensor_temperature_celsius{sensor="Inlet"} is 36.5, above 35`,
-		"{" + celsius + "labels: {sensor: Inlet}, above: 36.5}":        "",
-		"{" + celsius + "above: 100}":                                  `sensor_temperature_celsius{sensor="CPU"} is 105, above 100`,
-		"{" + celsius + "above: 200, below: 40}":                       `sensor_temperature_celsius{sensor="Inlet"} is 36.5, below 40`,
-		"{metric: nothing, below: 1}, {sensor_fault: true}":            "CPU is not healthy",
-		"{metric: probe_http_status_code, above: 199}":                 "probe_http_status_code is 200, above 199",
-		"{metric: probe_http_status_code, labels: {x: y}, above: 199}": "",
+		"{" + celsius + "labels: {sensor: Inlet}, above: 35}":               `sensor_temperature_celsius{sensor="Inlet"} is 36.5, above 35`,
+		"{" + celsius + "labels: {sensor: Inlet}, above: 36.5}":             "",
+		"{" + celsius + "above: 100}":                                       `sensor_temperature_celsius{sensor="CPU"} is 105, above 100`,
+		"{" + celsius + "above: 200, below: 40}":                            `sensor_temperature_celsius{sensor="Inlet"} is 36.5, below 40`,
+		"{metric: nothing, below: 1, optional: true}, {sensor_fault: true}": "CPU is not healthy",
+		"{metric: probe_http_status_code, above: 199}":                      "probe_http_status_code is 200, above 199",
+		"{metric: probe_http_status_code, labels: {x: y}, above: 199}":      `the probe did not give probe_http_status_code{x="y"}`,
 	} {
 		r := newRig(t, rackModule+fmt.Sprintf("checks: [{module: rack, targets: ['%s'], fail_if: [%s]}]", url, conditions)).polled()
 		run, up := r.listed("").Targets[0].LastRun, truth(want == "")
@@ -64,10 +64,10 @@ func TestConditionFailsTheRunAndLeavesTheProbesSamples(t *testing.T) {
 	}
 }
 
-func TestConditionWithoutAValueShowsAndDoesNotHold(t *testing.T) {
+func TestOptionalConditionWithoutAValueShowsAndDoesNotHold(t *testing.T) {
 	address := saying(t, "+OK")
 	r := newRig(t, greeting+fmt.Sprintf(`checks: [{module: greeting, targets: ['%s'], fail_if: [
-		{metric: depth, labels: {queue: a}, below: 1}, {sensor_fault: true}, {certificate_expires_within: 14d}]}]`, address)).polled()
+		{metric: depth, labels: {queue: a}, below: 1, optional: true}, {sensor_fault: true}, {certificate_expires_within: 14d}]}]`, address)).polled()
 	target := r.listed("").Targets[0]
 	if got := strings.Join(target.LastRun.Missing, "|"); target.Health != "up" || got != `depth{queue="a"}|the health of a sensor|a certificate's expiry` {
 		t.Errorf("the target is %s, without %s", target.Health, got)

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/axle/axle/cmd/axle/internal/engine"
+	"github.com/axle/axle/cmd/axle/internal/health"
 )
 
 // A filter is a tab of the list.
@@ -26,13 +27,13 @@ var filterNames = [filterCount]string{"all", "down", "faults", "unknown", "up"}
 func (f filter) keeps(s *status) bool {
 	switch f {
 	case showDown:
-		return s.Health == engine.Down
+		return s.Health == health.Down
 	case showFaults:
 		return s.Faulty()
 	case showUnknown:
-		return s.Health == engine.Unknown
+		return s.Health == health.Unknown
 	case showUp:
-		return s.Health == engine.Up
+		return s.Health == health.Up
 	default:
 		return true
 	}
@@ -83,11 +84,11 @@ type listing struct {
 func (s *server) eachStatus(visit func(*status)) (asked int) {
 	var current status
 	for entry := range s.Engine.Table().All() {
-		current = newStatus(entry.Record, entry.Labels)
+		current = newStatus(entry)
 		visit(&current)
 	}
 	records, now := s.Engine.Asked(), s.Now()
-	slices.SortFunc(records, func(a, b *engine.Record) int {
+	slices.SortFunc(records, func(a, b *engine.Entry) int {
 		return cmp.Or(cmp.Compare(a.Plan.Module.Name, b.Plan.Module.Name), cmp.Compare(a.Name, b.Name))
 	})
 	for _, record := range records {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/axle/axle/cmd/axle/internal/engine"
+	"github.com/axle/axle/cmd/axle/internal/health"
 )
 
 const pageSize = 50
@@ -42,7 +43,7 @@ type row struct {
 
 func newRow(s status, from place, now time.Time) row {
 	r := row{status: s, Notes: s.notes(), Spark: newSparkline(s.History()), Period: spanText(now.Sub(s.Since))}
-	key := url.Values{"target": {s.Name}}
+	key := url.Values{"target": {s.ID()}}
 	if s.Plan.Check != "" {
 		key.Set("check", s.Plan.Check)
 	} else {
@@ -64,11 +65,11 @@ func (r *row) colour() {
 	r.Pill, r.PillTone, r.Tone = r.Health.String(), r.Health.String(), r.Health.String()
 	switch o := r.latest(); {
 	case r.Stale || o == nil:
-	case r.Health == engine.Up && len(r.Faults) > 0:
-		r.Pill, r.PillTone, r.Tone = pluralText(len(r.Faults), "fault"), "down", "down"
-	case r.Health == engine.Up && r.ResourcesFailed > 0:
+	case r.Health == health.Up && len(r.Faults()) > 0:
+		r.Pill, r.PillTone, r.Tone = pluralText(len(r.Faults()), "fault"), "down", "down"
+	case r.Health == health.Up && r.ResourcesFailed > 0:
 		r.Pill, r.PillTone, r.Tone = "partial", "warn", "warn"
-	case r.Shortage != nil || o.Passed() != (r.Health == engine.Up):
+	case r.Shortage != nil || o.Passed() != (r.Health == health.Up):
 		r.Tone = "warn" // skipped, falling or rising
 	}
 }

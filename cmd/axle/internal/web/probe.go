@@ -16,6 +16,7 @@ import (
 	"github.com/axle/axle/cmd/axle/internal/config"
 	"github.com/axle/axle/cmd/axle/internal/engine"
 	"github.com/axle/axle/cmd/axle/internal/expo"
+	"github.com/axle/axle/cmd/axle/internal/health"
 	"github.com/axle/axle/cmd/axle/internal/probe"
 )
 
@@ -140,7 +141,7 @@ func appendSamples(b []byte, samples []probe.Sample) []byte {
 }
 
 // debugText has blackbox_exporter's three headings, which scripts look for.
-func debugText(o *engine.Outcome, metrics []byte, module *config.Module) string {
+func debugText(o *health.Outcome, metrics []byte, module *config.Module) string {
 	verdict := "Probe succeeded"
 	if !o.Success() {
 		verdict = "Probe failed: " + reasonText(o.Reason, o.Step) + ": " + o.Why()

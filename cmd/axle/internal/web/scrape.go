@@ -7,6 +7,7 @@ import (
 
 	"github.com/axle/axle/cmd/axle/internal/engine"
 	"github.com/axle/axle/cmd/axle/internal/expo"
+	"github.com/axle/axle/cmd/axle/internal/health"
 	"github.com/axle/axle/cmd/axle/internal/probe"
 )
 
@@ -35,7 +36,7 @@ type scraped struct {
 	series                  string
 	lastRun                 float64 // in Unix seconds; 0: never
 	passed, failed, skipped uint64
-	health                  engine.Health
+	health                  health.Health
 }
 
 // A family is a metric and its samples.
@@ -60,8 +61,8 @@ func newScrape(table *engine.Table, out io.Writer) *scrape {
 		t := scraped{entry, s.seriesOf(entry), 0, state.Passed, state.Failed, state.Skipped, state.Health}
 		if state.Last != nil {
 			t.lastRun = unixSeconds(state.Last.At)
-			s.sort(state.Last)
 		}
+		s.sort(&state)
 		s.targets = append(s.targets, t)
 	}
 	return s
@@ -79,8 +80,8 @@ func (s *scrape) seriesOf(entry *engine.Entry) string {
 }
 
 // sort adds the samples of the next target to their families.
-func (s *scrape) sort(o *engine.Outcome) {
-	s.samples = o.AppendSamples(s.samples[:0])
+func (s *scrape) sort(state *health.State) {
+	s.samples = state.AppendSamples(s.samples[:0])
 	for i := range s.samples {
 		sample := &s.samples[i]
 		f, p := s.familyOf(i, sample.Desc), point{target: int32(len(s.targets)), value: sample.Value}
@@ -127,8 +128,8 @@ func (s *scrape) writeHealth() {
 	const up, lastRun = "axle_check_up", "axle_check_last_run_timestamp_seconds"
 	s.text = expo.AppendHeader(s.text, up, "The target's health, after the check's fall and rise.", expo.Gauge)
 	for i := range s.targets {
-		if t := &s.targets[i]; t.health != engine.Unknown {
-			s.write(up, t, nil, truth(t.health == engine.Up))
+		if t := &s.targets[i]; t.health != health.Unknown {
+			s.write(up, t, nil, truth(t.health == health.Up))
 		}
 	}
 	s.text = expo.AppendHeader(s.text, lastRun, "When the run that gave the target's present samples ended.", expo.Gauge)

@@ -108,7 +108,7 @@ checks:
 		"/probe?debug=true&target=" + web, "/", "/metrics", "/config", "/api/v1/targets",
 	}
 	for entry := range r.engine.Table().All() {
-		paths = append(paths, "/"+newRow(newStatus(entry.Record, nil), place{}, time.Now()).Link)
+		paths = append(paths, "/"+newRow(newStatus(entry), place{}, time.Now()).Link)
 	}
 	for _, path := range paths {
 		lacks(t, r.get(path, http.StatusOK), "hunter2")

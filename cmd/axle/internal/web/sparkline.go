@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/axle/axle/cmd/axle/internal/engine"
+	"github.com/axle/axle/cmd/axle/internal/health"
 )
 
 // The drawing's units, which the template's viewBox repeats.
@@ -21,21 +21,21 @@ type sparkline struct {
 	Slowest                 time.Duration
 }
 
-func newSparkline(runs []engine.Run) (s sparkline) {
+func newSparkline(runs []health.Run) (s sparkline) {
 	for _, run := range runs {
 		if toneOf(run.Reason) == "up" {
-			s.Slowest = max(s.Slowest, run.Duration())
+			s.Slowest = max(s.Slowest, run.Duration)
 		}
 	}
 	for i, run := range runs {
 		path, height := &s.Skipped, float64(sparkHeight)
 		switch toneOf(run.Reason) {
 		case "up":
-			path, height = &s.Passed, max(2, 0.8*sparkHeight*float64(run.Duration())/float64(max(s.Slowest, 1)))
+			path, height = &s.Passed, max(2, 0.8*sparkHeight*float64(run.Duration)/float64(max(s.Slowest, 1)))
 		case "down":
 			path = &s.Failed
 		}
-		x := (float64(engine.HistoryLength-len(runs)+i) + 0.5) * sparkPitch
+		x := (float64(health.HistoryLength-len(runs)+i) + 0.5) * sparkPitch
 		*path += fmt.Sprintf("M%.1f %dv-%.1f", x, sparkHeight, height)
 	}
 	return s

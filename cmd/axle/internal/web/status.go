@@ -7,7 +7,7 @@ import (
 
 	"github.com/axle/axle/cmd/axle/internal/engine"
 	"github.com/axle/axle/cmd/axle/internal/expo"
-	"github.com/axle/axle/cmd/axle/internal/probe"
+	"github.com/axle/axle/cmd/axle/internal/health"
 )
 
 // Nobody promises to ask again for a target of /probe. Its result counts for
@@ -21,41 +21,32 @@ const (
 
 // A status is a target at one moment.
 type status struct {
-	*engine.Record
-	engine.State
-	engine.Findings // of the last run
+	*engine.Entry
+	health.State
 
-	Labels []probe.Label
-	Stale  bool // it was asked for through /probe, and not lately, so its health is unknown
+	Stale bool // it was asked for through /probe, and not lately, so its health is unknown
 }
 
-func newStatus(r *engine.Record, labels []probe.Label) status {
-	s := status{Record: r, State: r.State(), Labels: labels}
-	if s.Last != nil {
-		s.Findings = s.Last.Findings()
-	}
-	return s
-}
+func newStatus(e *engine.Entry) status { return status{Entry: e, State: e.State()} }
 
 // askedStatus reports false for a target that is to be dropped.
-func askedStatus(r *engine.Record, now time.Time) (s status, listed bool) {
-	s, runs := newStatus(r, nil), r.History()
+func askedStatus(e *engine.Entry, now time.Time) (s status, listed bool) {
+	s, runs := newStatus(e), e.History()
 	if len(runs) == 0 {
 		return s, true
 	}
-	last, before := runs[len(runs)-1].UnixMilli, runs[max(len(runs)-2, 0)].UnixMilli
-	age, gap := now.Sub(time.UnixMilli(last)), time.Duration(last-before)*time.Millisecond
+	age, gap := now.Sub(runs[len(runs)-1].At), runs[len(runs)-1].At.Sub(runs[max(len(runs)-2, 0)].At)
 	if age > min(max(2*gap, askedCountsAtLeast), askedCountsAtMost) {
-		s.Stale, s.Health = true, engine.Unknown
+		s.Stale, s.Health = true, health.Unknown
 	}
 	return s, age < askedDroppedAfter
 }
 
 // Faulty reports whether a part is broken, or could not be read and so may be.
-func (s *status) Faulty() bool { return !s.Stale && (len(s.Faults) > 0 || s.ResourcesFailed > 0) }
+func (s *status) Faulty() bool { return !s.Stale && (s.Standing.Faulty() || s.ResourcesFailed > 0) }
 
 // latest is the last run, even if it was skipped, or nil.
-func (s *status) latest() *engine.Outcome { return cmp.Or(s.Shortage, s.Last) }
+func (s *status) latest() *health.Outcome { return cmp.Or(s.Shortage, s.Last) }
 
 // A note is one thing that is amiss with a target.
 type note struct{ Tone, Headline, Detail string }
@@ -65,23 +56,23 @@ func (s *status) notes() (list []note) {
 	if o := s.latest(); o != nil && !o.Passed() {
 		list = append(list, note{toneOf(o.Verdict()), reasonText(o.Verdict(), o.Step), o.Why()})
 	}
-	if n := len(s.Faults); n > 0 {
-		list = append(list, note{"down", pluralText(n, "fault"), faultsText(s.Faults)})
+	if faults := s.Faults(); len(faults) > 0 {
+		list = append(list, note{"down", pluralText(len(faults), "fault"), faultsText(faults)})
 	}
 	if n := s.ResourcesFailed; n > 0 {
 		list = append(list, note{"warn", "partial", pluralText(n, "resource") + " could not be read"})
 	}
-	if len(s.Missing) > 0 {
-		list = append(list, note{"warn", "condition without a value", "the probe did not give " + strings.Join(s.Missing, ", ")})
+	if o := s.Last; o != nil && o.Passed() && len(o.Findings().Missing) > 0 {
+		list = append(list, note{"warn", "condition without a value", "the probe did not give " + strings.Join(o.Findings().Missing, ", ")})
 	}
 	return list
 }
 
-func faultsText(faults []probe.Fault) string {
+func faultsText(faults []health.Fault) string {
 	const most = 20
 	var names []string
 	for _, f := range faults[:min(len(faults), most)] {
-		names = append(names, cmp.Or(f.Name, f.Device, "a sensor"))
+		names = append(names, f.Title())
 	}
 	if len(faults) > most {
 		names = append(names, "…")

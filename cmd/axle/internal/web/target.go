@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/axle/axle/cmd/axle/internal/engine"
+	"github.com/axle/axle/cmd/axle/internal/health"
 )
 
 // maxReadingsShown keeps the page of a large JSON document light.
@@ -37,6 +38,7 @@ type certificate struct {
 }
 
 type runLine struct {
+	Number       uint64
 	At           time.Time
 	Duration     time.Duration
 	Tone, Result string
@@ -64,7 +66,7 @@ func (s *server) target(w http.ResponseWriter, r *http.Request) {
 		page.NextRun = calendar.Next(now)
 	}
 	for _, run := range slices.Backward(row.History()) {
-		page.Runs = append(page.Runs, runLine{time.UnixMilli(run.UnixMilli), run.Duration(), toneOf(run.Reason), reasonText(run.Reason, run.Step)})
+		page.Runs = append(page.Runs, runLine{run.Number, run.At, run.Duration, toneOf(run.Reason), reasonText(run.Reason, run.Step)})
 	}
 	if o := row.Last; o != nil {
 		page.Transcripts = append(page.Transcripts, transcript{"Last run", transcriptText(o), o.At})
@@ -79,14 +81,14 @@ func (s *server) target(w http.ResponseWriter, r *http.Request) {
 }
 
 // failureText adds the condition that held, of which the probe knew nothing.
-func failureText(o *engine.Outcome) string {
+func failureText(o *health.Outcome) string {
 	if held := o.Findings().Held; held != "" {
 		return transcriptText(o) + "* condition: " + held
 	}
 	return transcriptText(o)
 }
 
-func certificateOf(o *engine.Outcome, now time.Time) *certificate {
+func certificateOf(o *health.Outcome, now time.Time) *certificate {
 	unix, ok := o.CertificateExpiry()
 	expiry := time.Unix(unix, 0)
 	switch left := expiry.Sub(now); {
@@ -118,7 +120,7 @@ func (s *server) runNow(w http.ResponseWriter, r *http.Request) {
 func (s *server) find(query url.Values) (_ status, found bool) {
 	name, module := query.Get("target"), query.Get("module")
 	if entry := s.Engine.Table().Find(query.Get("check"), name); entry != nil {
-		return newStatus(entry.Record, entry.Labels), true
+		return newStatus(entry), true
 	}
 	for _, record := range s.Engine.Asked() {
 		if record.Name == name && record.Plan.Module.Name == module {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/prometheus/common/model"
 
-	"github.com/axle/axle/cmd/axle/internal/engine"
+	"github.com/axle/axle/cmd/axle/internal/health"
 	"github.com/axle/axle/cmd/axle/internal/probe"
 )
 
@@ -110,7 +110,7 @@ func toneOf(reason probe.Reason) string {
 }
 
 // transcriptText hides what a dialogue sent beyond its first word.
-func transcriptText(o *engine.Outcome) string {
+func transcriptText(o *health.Outcome) string {
 	var b strings.Builder
 	for kind, line := range o.Transcript.PublicLines() {
 		fmt.Fprintf(&b, "%c %s\n", kind, line)

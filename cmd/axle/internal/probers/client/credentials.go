@@ -99,7 +99,7 @@ func (r *secretReader) read(text promconfig.Secret, file, ref string) string {
 		return string(text)
 	}
 	if err != nil && r.err == nil {
-		r.err = probe.Fail(probe.Local, fmt.Errorf("reading a secret: %w", err))
+		r.err = probe.NoSecret(fmt.Errorf("reading a secret: %w", err))
 	}
 	return strings.TrimSpace(string(contents))
 }

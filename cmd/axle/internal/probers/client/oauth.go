@@ -20,7 +20,7 @@ const jwtGrant = "urn:ietf:params:oauth:grant-type:jwt-bearer"
 func Token(ctx context.Context, o *promconfig.OAuth2, dial Dial, userAgent string) (*oauth2.Token, error) {
 	config, err := probe.OwnTLS(&o.TLSConfig)
 	if err != nil {
-		return nil, probe.Fail(probe.Local, err)
+		return nil, probe.NoSecret(err)
 	}
 	// The libraries start requests from contexts of their own, so the probe's is tied to the connections.
 	life, end := context.WithCancel(ctx)

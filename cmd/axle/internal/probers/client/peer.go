@@ -50,7 +50,7 @@ func (p *Peer) RoundTrip(request *http.Request) (*http.Response, error) {
 func (p *Peer) current() (*Transport, error) {
 	config, err := probe.LoadTLS(&p.Settings.TLSConfig)
 	if err != nil {
-		return nil, probe.Fail(probe.Local, err)
+		return nil, probe.NoSecret(err)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -46,16 +46,12 @@ var quantities = []struct{ metric, unit, help string }{
 // thresholdMetrics are those of one quantity's critical thresholds.
 type thresholdMetrics struct{ lower, upper string }
 
-var (
-	builtIn, criticalMetrics = describe()
-
-	descResourcesFailed = gauge("probe_resources_failed", "Resources or files that the poll could not read, so that its readings are partial.")
-)
+var builtIn, criticalMetrics = describe()
 
 func describe() (Descs, map[string]thresholdMetrics) {
 	descs, critical := Descs{
-		Healthy:          gauge(Healthy, "1 if the device reports a sensor as healthy, 0 for a warning, alarm or fault."),
-		ComponentHealthy: gauge(ComponentHealthy, "1 if the device reports a part as healthy, 0 for a fault in or below it, or a predicted failure."),
+		Healthy:          probe.SensorHealthy,
+		ComponentHealthy: probe.ComponentHealthy,
 	}, map[string]thresholdMetrics{}
 	for _, q := range quantities {
 		stem := strings.TrimSuffix(q.metric, q.unit)

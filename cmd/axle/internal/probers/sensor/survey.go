@@ -152,7 +152,7 @@ func (v *Survey) Report(to *probe.Report, memory *Memory) error {
 		err = set.Report(to, builtIn)
 	}
 	if err == nil {
-		to.Add(descResourcesFailed, float64(v.failed))
+		to.Add(probe.ResourcesFailed, float64(v.failed))
 	}
 	return err
 }

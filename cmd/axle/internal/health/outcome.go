@@ -1,4 +1,4 @@
-package engine
+package health
 
 import (
 	"time"
@@ -22,21 +22,20 @@ type Findings struct {
 	ResourcesFailed int
 }
 
-func newOutcome(result probe.Result, at time.Time, conditions []condition.Condition, judge *condition.Judge) *Outcome {
-	o := &Outcome{Result: result, At: at}
+// judge completes a new Outcome. standing are the target's faults, which may be older than this run.
+func (o *Outcome) judge(conditions []condition.Condition, standing []probe.Sample, judge *condition.Judge) {
 	faults, failed := o.Faults(), o.ResourcesFailed()
 	var verdict condition.Verdict
 	if o.Success() {
-		verdict = judge.Verdict(conditions, &o.Result, at)
+		verdict = judge.Verdict(conditions, &o.Result, standing, o.At)
 	}
 	if verdict.Stalled {
 		o.Result = probe.Skipped("axle stalled during the probe, so the time that it took says nothing about the target")
-		return o
+		return
 	}
 	if len(faults) > 0 || failed > 0 || verdict.Held != "" || len(verdict.Missing) > 0 {
 		o.findings = &Findings{verdict, faults, failed}
 	}
-	return o
 }
 
 // Findings returns the findings, which the caller must not change.
@@ -58,10 +57,21 @@ func (o *Outcome) Verdict() probe.Reason {
 // Passed reports whether the probe passed and no condition held.
 func (o *Outcome) Passed() bool { return o.Verdict() == probe.None }
 
+// saysNothing reports whether the poller could not make the run.
+func (o *Outcome) saysNothing() bool { return !o.Success() && !o.Reason.OfTarget() }
+
 // Why says in one line why the run did not pass, or is empty. It may quote the target.
 func (o *Outcome) Why() string {
 	if o.Verdict() == probe.Condition {
 		return o.findings.Held
 	}
 	return o.Result.Why()
+}
+
+// message is Why without the target's own words, which belong to the transcript and are not stored.
+func (o *Outcome) message() string {
+	if o.Verdict() == probe.Condition {
+		return o.findings.Held
+	}
+	return o.Message()
 }

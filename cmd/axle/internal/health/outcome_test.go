@@ -1,4 +1,4 @@
-package engine
+package health
 
 import (
 	"testing"
@@ -41,7 +41,9 @@ func TestOwnStallIsNotTheTargetsSlowness(t *testing.T) {
 	half := 0.5
 	slow, other := condition.Condition{Metric: "probe_duration_seconds", Above: &half}, condition.Condition{Metric: "probe_success", Above: &half}
 	verdict := func(r probe.Result, conditions ...condition.Condition) probe.Reason {
-		return newOutcome(r, time.Now(), conditions, new(condition.Judge)).Verdict()
+		o := &Outcome{Result: r, At: time.Now()}
+		o.judge(conditions, nil, new(condition.Judge))
+		return o.Verdict()
 	}
 	calm, stalled := resultWithPause(t, 0), resultWithPause(t, 3*time.Second)
 	equal(t, "a slow target's verdict", verdict(calm, slow), probe.Condition)
