@@ -63,11 +63,11 @@ func (l *Loop) offloadTallies() (running, waiting tally) {
 	running, waiting = tally{}, tally{}
 	for n := range l.lanes {
 		n.mu.Lock()
-		for o := range n.offloads {
-			if o.phase == offloadWaiting {
-				waiting[l.origin(&o.hook)]++
+		for c := range n.calls {
+			if c.phase == callWaiting {
+				waiting[l.origin(&c.hook)]++
 			} else {
-				running[l.origin(&o.hook)]++
+				running[l.origin(&c.hook)]++
 			}
 		}
 		n.mu.Unlock()

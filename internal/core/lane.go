@@ -29,7 +29,7 @@ type Lane struct {
 	slowTimer Timer // fires if others wait and none has ended for a while
 
 	mu      sync.Mutex // guards what follows, and each offload's phase
-	queue   list.List[Offload]
+	queue   list.List[laneCall]
 	waiting int // the length of queue
 	workers int
 	slow    int // how many of the workers do not count towards usual
@@ -52,30 +52,33 @@ func (n *Lane) Submit(o *Offload, job Job) error {
 	if l.refusesOffloads {
 		return ErrClosed
 	}
-	o.lane, o.job = n, job
+	c := l.newCall()
+	c.lane, c.job, c.offload = n, job, o
 	n.mu.Lock()
 	free := n.workers < n.allowed()
 	switch {
 	case free:
 		n.countWorkers(1)
-		o.phase = offloadRunning
+		c.phase = callRunning
 	case n.limit > 0 && n.waiting >= n.limit:
 		n.mu.Unlock()
+		l.recycle(c)
 		return ErrQueueFull
 	default:
-		n.queue.Push(o, offloadLinks)
+		n.queue.Push(c, callLinks)
 		n.countWaiting(1)
-		o.phase = offloadWaiting
+		c.phase = callWaiting
 	}
 	n.mu.Unlock()
 
-	n.pending.add(&o.hook, o)
+	o.call = c
+	n.pending.add(&c.hook, c)
 	if n.pending.len == 1 {
 		l.busyLanes.add(&n.hook, n)
 	}
-	l.noteOrigin(&o.hook)
+	l.noteOrigin(&c.hook)
 	if free {
-		n.startWorker(o)
+		n.startWorker(c)
 	} else if n.slowTimer == (Timer{}) {
 		n.watchForSlow()
 	}
@@ -107,25 +110,25 @@ func (n *Lane) countWaiting(more int) {
 	n.loop.stats.offloadsWaiting.add(more)
 }
 
-func (n *Lane) dequeue(o *Offload, next offloadPhase) {
-	n.queue.Remove(o, offloadLinks)
+func (n *Lane) dequeue(c *laneCall, next callPhase) {
+	n.queue.Remove(c, callLinks)
 	n.countWaiting(-1)
-	o.phase = next
+	c.phase = next
 }
 
 // takeNext returns the offload that has waited longest, which then counts as running, or nil.
-func (n *Lane) takeNext() *Offload {
-	o := n.queue.First
-	if o != nil {
-		n.dequeue(o, offloadRunning)
+func (n *Lane) takeNext() *laneCall {
+	c := n.queue.First
+	if c != nil {
+		n.dequeue(c, callRunning)
 	}
-	return o
+	return c
 }
 
 // A worker is one goroutine of a lane.
-type worker struct{ current *Offload }
+type worker struct{ current *laneCall }
 
-func (n *Lane) startWorker(first *Offload) {
+func (n *Lane) startWorker(first *laneCall) {
 	w := &worker{first}
 	n.loop.WokeGoroutine()
 	n.loop.driver.Offload(w.run, w.handBackAndGoOn)
@@ -136,16 +139,16 @@ func (w *worker) run() { w.current.run() }
 // handBackAndGoOn sends the current offload's result to the loop, and reports
 // whether the worker has taken another offload.
 func (w *worker) handBackAndGoOn() bool {
-	o, n := w.current, w.current.lane
+	c, n := w.current, w.current.lane
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if o.phase == offloadEnded {
+	if c.phase == callEnded {
 		return false // It was abandoned.
 	}
-	if o.phase == offloadSlow {
+	if c.phase == callSlow {
 		n.slow--
 	}
-	o.phase, w.current = offloadEnded, nil
+	c.phase, w.current = callEnded, nil
 	if n.workers <= n.allowed() {
 		w.current = n.takeNext()
 	}
@@ -153,13 +156,14 @@ func (w *worker) handBackAndGoOn() bool {
 		n.countWorkers(-1)
 	}
 	// Under the lock, so that the result of a later worker cannot overtake this one.
-	n.loop.handBack(o.finish)
+	n.loop.handBack(c.finishFunc)
 	return w.current != nil
 }
 
 // forget drops an offload whose Done is about to be called.
-func (n *Lane) forget(o *Offload) {
-	n.pending.remove(&o.hook)
+func (n *Lane) forget(c *laneCall) {
+	c.offload.call = nil
+	n.pending.remove(&c.hook)
 	if n.pending.len == 0 {
 		n.loop.Detach(&n.hook)
 	}
@@ -184,9 +188,9 @@ func (n *Lane) watchForSlow() {
 // passSlow lets the waiting go ahead of all that are running.
 func (n *Lane) passSlow() {
 	n.mu.Lock()
-	for o := range n.offloads {
-		if o.phase == offloadRunning {
-			o.phase = offloadSlow
+	for c := range n.calls {
+		if c.phase == callRunning {
+			c.phase = callSlow
 		}
 	}
 	for n.slow = n.workers; n.waiting > 0 && n.workers < n.allowed(); {
@@ -200,20 +204,20 @@ func (n *Lane) passSlow() {
 // CloseWithLoop cancels every offload of the lane. The waiting ones go first, so
 // that the order of the results does not depend on how soon a worker returns.
 func (n *Lane) CloseWithLoop() {
-	for _, o := range n.withdrawWaiting() {
-		o.endEarly(context.Canceled)
+	for _, c := range n.withdrawWaiting() {
+		c.endEarly(context.Canceled)
 	}
-	for o := range n.offloads {
-		o.Cancel()
+	for c := range n.calls {
+		c.cancel()
 	}
 }
 
-func (n *Lane) withdrawWaiting() (withdrawn []*Offload) {
+func (n *Lane) withdrawWaiting() (withdrawn []*laneCall) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	for o := n.queue.First; o != nil; o = n.queue.First {
-		n.dequeue(o, offloadEnded)
-		withdrawn = append(withdrawn, o)
+	for c := n.queue.First; c != nil; c = n.queue.First {
+		n.dequeue(c, callEnded)
+		withdrawn = append(withdrawn, c)
 	}
 	return withdrawn
 }
@@ -221,30 +225,30 @@ func (n *Lane) withdrawWaiting() (withdrawn []*Offload) {
 // abandon stops waiting for the lane's offloads, and ends them with cause, in order.
 // Those whose results are on their way keep them.
 func (n *Lane) abandon(cause error) {
-	var abandoned []*Offload
+	var abandoned []*laneCall
 	n.mu.Lock()
-	for o := range n.offloads {
-		if o.phase == offloadEnded {
+	for c := range n.calls {
+		if c.phase == callEnded {
 			continue
 		}
-		if o.phase == offloadWaiting {
-			n.dequeue(o, offloadEnded)
+		if c.phase == callWaiting {
+			n.dequeue(c, callEnded)
 		}
-		o.phase = offloadEnded
-		abandoned = append(abandoned, o)
+		c.phase = callEnded
+		abandoned = append(abandoned, c)
 	}
 	n.countWorkers(-n.workers)
 	n.mu.Unlock()
-	for _, o := range abandoned {
-		n.loop.Unblock(o.ctx.cancel)
-		o.endEarly(cause)
+	for _, c := range abandoned {
+		n.loop.Unblock(c.offload.ctx.cancel)
+		c.endEarly(cause)
 	}
 }
 
-// offloads yields the pending offloads, oldest first.
-func (n *Lane) offloads(yield func(*Offload) bool) {
+// calls yields the pending calls, oldest first.
+func (n *Lane) calls(yield func(*laneCall) bool) {
 	for h := range n.pending.all {
-		if o, _ := h.closer.(*Offload); !yield(o) {
+		if c, _ := h.closer.(*laneCall); !yield(c) {
 			return
 		}
 	}

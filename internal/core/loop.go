@@ -74,6 +74,7 @@ type Loop struct {
 	buffers    buffer.Pool
 
 	workers, lookups, handshakes Lane
+	spareCalls                   []*laneCall
 	busyLanes                    hooks
 	subscriptions                hooks // to signals
 	refusesOffloads              bool  // Close has come to them

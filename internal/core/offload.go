@@ -3,8 +3,6 @@ package core
 import (
 	"context"
 	"errors"
-	"sync"
-	"time"
 
 	"github.com/axle/axle/internal/list"
 )
@@ -44,106 +42,106 @@ func (l *Loop) OffloadHandshake(work func(context.Context), done func(error)) (c
 
 func (l *Loop) offloading() bool { return l.busyLanes.len > 0 }
 
-// Offload is the state of a Job in its lane. A Job holds it by value, which saves
-// an allocation.
+// Offload is a Job's context and its way to cancel. A Job holds it by value, which saves an allocation.
 type Offload struct {
-	hook  Hook // in its lane's pending
-	links list.Links[Offload]
-	lane  *Lane
-	job   Job
-	ctx   lazyContext
-	err   error
-	phase offloadPhase
-}
-
-type offloadPhase uint8
-
-const (
-	offloadEnded offloadPhase = iota
-	offloadWaiting
-	offloadRunning
-	offloadSlow // running, and no longer counted towards its lane's usual workers
-)
-
-func offloadLinks(o *Offload) *list.Links[Offload] { return &o.links }
-
-func (o *Offload) run() {
-	defer func() {
-		if v := recover(); v != nil {
-			o.err = Recovered(v)
-		}
-	}()
-	o.err = errGoexit
-	o.job.Work(&o.ctx)
-	o.err = nil
-}
-
-func (o *Offload) finish() {
-	o.lane.forget(o)
-	o.ctx.cancel()
-	o.job.Done(o.err)
-}
-
-// endEarly ends an offload for which no worker will hand back a result.
-func (o *Offload) endEarly(cause error) {
-	o.lane.forget(o)
-	o.lane.loop.Defer(func() { o.job.Done(cause) })
+	call *laneCall // nil once the Job is done, or about to be
+	ctx  lazyContext
 }
 
 // Cancel ends the context of an offload that runs. One that has not started never will.
 func (o *Offload) Cancel() {
-	n := o.lane
+	if o.call != nil {
+		o.call.cancel()
+	}
+}
+
+// A laneCall is the state of a Job in its lane. The loop reuses it for a later Job.
+type laneCall struct {
+	hook       Hook // in its lane's pending
+	links      list.Links[laneCall]
+	lane       *Lane
+	job        Job
+	offload    *Offload
+	err        error
+	phase      callPhase
+	finishFunc func() // finish, bound once
+}
+
+type callPhase uint8
+
+const (
+	callEnded callPhase = iota
+	callWaiting
+	callRunning
+	callSlow // running, and no longer counted towards its lane's usual workers
+)
+
+// maxSpareCalls bounds the ended calls that a loop keeps for reuse, at about 130 bytes each.
+const maxSpareCalls = 2048
+
+func callLinks(c *laneCall) *list.Links[laneCall] { return &c.links }
+
+func (l *Loop) newCall() *laneCall {
+	if last := len(l.spareCalls) - 1; last >= 0 {
+		c := l.spareCalls[last]
+		l.spareCalls = l.spareCalls[:last]
+		return c
+	}
+	c := new(laneCall)
+	c.finishFunc = c.finish
+	return c
+}
+
+// recycle takes back a call that no worker refers to any more.
+func (l *Loop) recycle(c *laneCall) {
+	c.lane, c.job, c.offload, c.err = nil, nil, nil, nil
+	if len(l.spareCalls) < maxSpareCalls {
+		l.spareCalls = append(l.spareCalls, c)
+	}
+}
+
+func (c *laneCall) run() {
+	defer func() {
+		if v := recover(); v != nil {
+			c.err = Recovered(v)
+		}
+	}()
+	c.err = errGoexit
+	c.job.Work(&c.offload.ctx)
+	c.err = nil
+}
+
+func (c *laneCall) finish() {
+	job, err := c.job, c.err
+	c.lane.forget(c)
+	c.offload.ctx.cancel()
+	c.lane.loop.recycle(c)
+	job.Done(err)
+}
+
+// endEarly ends a call for which no worker will hand back a result. A worker may still be running it, so it is not reused.
+func (c *laneCall) endEarly(cause error) {
+	c.lane.forget(c)
+	c.lane.loop.Defer(func() { c.job.Done(cause) })
+}
+
+func (c *laneCall) cancel() {
+	n := c.lane
 	n.loop.CheckCaller()
 	n.mu.Lock()
-	phase := o.phase
-	if phase == offloadWaiting {
-		n.dequeue(o, offloadEnded)
+	phase := c.phase
+	if phase == callWaiting {
+		n.dequeue(c, callEnded)
 	}
 	n.mu.Unlock()
 	switch phase {
-	case offloadWaiting:
-		o.endEarly(context.Canceled)
-	case offloadRunning, offloadSlow:
-		n.loop.Unblock(o.ctx.cancel)
-	case offloadEnded:
+	case callWaiting:
+		c.endEarly(context.Canceled)
+	case callRunning, callSlow:
+		n.loop.Unblock(c.offload.ctx.cancel)
+	case callEnded:
 	}
 }
 
 // CloseWithLoop implements Closer.
-func (o *Offload) CloseWithLoop() { o.Cancel() }
-
-// lazyContext is a context.WithCancel that is made at its first use, since much
-// work never looks at its context. Any goroutine may use it.
-type lazyContext struct {
-	mu       sync.Mutex
-	made     context.Context
-	stop     context.CancelFunc
-	canceled bool
-}
-
-func (c *lazyContext) get() context.Context {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.made == nil {
-		c.made, c.stop = context.WithCancel(context.Background())
-		if c.canceled {
-			c.stop()
-		}
-	}
-	return c.made
-}
-
-func (c *lazyContext) cancel() {
-	c.mu.Lock()
-	c.canceled = true
-	stop := c.stop
-	c.mu.Unlock()
-	if stop != nil {
-		stop()
-	}
-}
-
-func (*lazyContext) Deadline() (time.Time, bool) { return time.Time{}, false }
-func (c *lazyContext) Done() <-chan struct{}     { return c.get().Done() }
-func (c *lazyContext) Err() error                { return c.get().Err() }
-func (c *lazyContext) Value(key any) any         { return c.get().Value(key) }
+func (c *laneCall) CloseWithLoop() { c.cancel() }
