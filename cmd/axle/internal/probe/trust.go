@@ -7,14 +7,14 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"weak"
 
 	promconfig "github.com/prometheus/common/config"
+
+	"github.com/axle/axle/cmd/axle/internal/setting"
 )
 
 // TLSConfig returns a module's TLS settings. Clone what Get returns before changing it.
@@ -38,7 +38,7 @@ var built = struct {
 // LoadTLS reads the files that c names, and returns the same settings as the last
 // time unless one has changed. It blocks. Clone the result before changing it.
 func LoadTLS(c *promconfig.TLSConfig) (*tls.Config, error) {
-	contents, err := withContents(*c)
+	contents, err := setting.WithContents(*c)
 	if err != nil {
 		return nil, err
 	}
@@ -68,23 +68,6 @@ func forgetTLS(contents promconfig.TLSConfig) {
 	if built.byContents[contents].Value() == nil {
 		delete(built.byContents, contents)
 	}
-}
-
-func withContents(c promconfig.TLSConfig) (promconfig.TLSConfig, error) {
-	for _, file := range []struct{ path, text *string }{{&c.CAFile, &c.CA}, {&c.CertFile, &c.Cert}, {&c.KeyFile, (*string)(&c.Key)}} {
-		if *file.path == "" {
-			continue
-		}
-		text, err := os.ReadFile(*file.path)
-		if err != nil {
-			return c, err
-		}
-		if !strings.Contains(string(text), "-----BEGIN ") { // An empty one would pass for none at all.
-			return c, fmt.Errorf("%s is not in PEM format", *file.path)
-		}
-		*file.path, *file.text = "", string(text)
-	}
-	return c, nil
 }
 
 func buildTLS(c *promconfig.TLSConfig) (*tls.Config, error) {

@@ -8,9 +8,13 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/axle/axle/cmd/axle/internal/config"
 	"github.com/axle/axle/cmd/axle/internal/fakebmc"
@@ -134,6 +138,69 @@ func TestClientSettingsSendTheirCredentials(t *testing.T) {
 			}
 		}
 	})
+}
+
+// savedOnWindows returns text as Notepad and PowerShell write it.
+func savedOnWindows(t *testing.T, text string) (files []string) {
+	for _, encoding := range []encoding.Encoding{unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)} {
+		saved, err := encoding.NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		files = append(files, probetest.TempFile(t, "saved", saved))
+	}
+	return files
+}
+
+func TestSecretsFileThatWindowsSavedGivesTheSameSecret(t *testing.T) {
+	r := newRig(t)
+	url, last := headersOf(t)
+	for _, file := range savedOnWindows(t, secret+"\n") {
+		fill := withSecret(t, file)
+		eachProber(t, subject.speaksHTTP, func(t *testing.T, s subject) {
+			for way, header := range clientSecrets {
+				if !strings.Contains(way, "FILE") {
+					continue
+				}
+				r.Probe(s.module(s.inClient(fill.Replace(way))), url)
+				if got := last(); !strings.Contains(got, header+"\r\n") {
+					t.Errorf("%s sent %q", way, got)
+				}
+			}
+		})
+	}
+}
+
+func TestCertificatesThatWindowsSavedAreUsed(t *testing.T) {
+	cert, r := testserver.NewCert(t, testserver.CertOptions{}), newRig(t)
+	text, err := os.ReadFile(cert.CAFile)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, file := range savedOnWindows(t, string(text)) {
+		trust := fmt.Sprintf("{ca_file: %q}", file)
+		if c := loadFile(t, "modules: {m: {prober: http, http: {tls_config: "+trust+"}}}"); len(c.Warnings) > 0 {
+			t.Error(c.Warnings)
+		}
+		eachTLSUser(t, always, func(t *testing.T, u tlsUser) {
+			u.wantThrough(t, r.Do(u.request(t, trust, u.secureWeb(t, cert.ServerTLS()))))
+		})
+	}
+}
+
+func TestRedirectThroughAProxyToAnotherHostGetsNoCredentials(t *testing.T) {
+	r := newRig(t)
+	for _, host := range []string{"b.test", "sub.a.test", "."} {
+		proxy := probetest.Web(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.Host == "a.test" {
+				http.Redirect(w, r, "http://"+host+"/", http.StatusFound)
+			} else {
+				wantNoSecret(t, host, fmt.Sprint(r.Header))
+			}
+		})
+		module := fmt.Sprintf("{prober: http, http: {bearer_token: %s, proxy_url: '%s', skip_resolve_phase_with_proxy: true}}", secret, proxy)
+		probetest.WantSeries(t, r.Probe(module, "a.test"), map[string]float64{"probe_success": 1, "probe_http_redirects": 1})
+	}
 }
 
 // redirecting returns an https server that sends every request on to url.

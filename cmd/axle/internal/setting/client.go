@@ -2,7 +2,9 @@ package setting
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	promconfig "github.com/prometheus/common/config"
 )
@@ -68,8 +70,29 @@ func usableTLS(c *promconfig.TLSConfig) error {
 	if c.CARef+c.CertRef+c.KeyRef != "" || slices.ContainsFunc([]string{c.CAFile, c.CertFile, c.KeyFile}, unreadable) {
 		return nil
 	}
-	_, err := promconfig.NewTLSConfig(c)
+	contents, err := WithContents(*c)
+	if err == nil {
+		_, err = promconfig.NewTLSConfig(&contents)
+	}
 	return err
+}
+
+// WithContents returns TLS settings that hold the text of their files in place of the files' names. It blocks.
+func WithContents(c promconfig.TLSConfig) (promconfig.TLSConfig, error) {
+	for _, file := range []struct{ path, text *string }{{&c.CAFile, &c.CA}, {&c.CertFile, &c.Cert}, {&c.KeyFile, (*string)(&c.Key)}} {
+		if *file.path == "" {
+			continue
+		}
+		text, err := ReadText(*file.path)
+		if err != nil {
+			return c, err
+		}
+		if !strings.Contains(text, "-----BEGIN ") { // An empty file would pass for no file at all.
+			return c, fmt.Errorf("%s is not in PEM format", *file.path)
+		}
+		*file.path, *file.text = "", text
+	}
+	return c, nil
 }
 
 const jwtGrant = "urn:ietf:params:oauth:grant-type:jwt-bearer"

@@ -7,6 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // MaxFileSize is the most bytes in the configuration, or in one target file.
@@ -26,6 +29,24 @@ func ReadFile(path string) ([]byte, error) {
 	}
 	text, err := io.ReadAll(io.LimitReader(f, MaxFileSize+1))
 	return text, withoutPath(err)
+}
+
+// ReadText returns the text of a file that may begin with a byte-order mark. It blocks. Its error is an *fs.PathError.
+func ReadText(path string) (string, error) {
+	text, err := ReadFile(path)
+	if err == nil {
+		text, err = toUTF8(text)
+	}
+	if err != nil {
+		return "", &fs.PathError{Op: "read", Path: path, Err: err}
+	}
+	return string(text), nil
+}
+
+// toUTF8 decodes text as its byte-order mark says, and drops the mark. Text without a mark stays as it is.
+func toUTF8(raw []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	return text, err
 }
 
 func withoutPath(err error) error {

@@ -4,9 +4,6 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 const maxSecretBytes = 64 << 10
@@ -18,7 +15,7 @@ var errSecretSize = fmt.Errorf("a secret must be of 1 to %d bytes", maxSecretByt
 func ReadSecret(path string) (string, error) {
 	text, err := ReadRegularFile(path)
 	if err == nil {
-		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+		text, err = toUTF8(text)
 	}
 	secret := strings.TrimRight(string(text), "\r\n")
 	if err == nil && (secret == "" || len(secret) > maxSecretBytes) {

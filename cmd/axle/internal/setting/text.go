@@ -13,13 +13,11 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // parse turns YAML or JSON into a tree, which is nil if the text holds nothing or is not valid.
 func (d *decoder) parse(raw []byte) (root *yaml.Node, isJSON bool) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	text, err := toUTF8(raw)
 	if len(raw) > MaxFileSize {
 		err = errTooLarge
 	}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 
@@ -88,11 +87,11 @@ func Header(c *promconfig.HTTPClientConfig) (http.Header, error) {
 type secretReader struct{ err error }
 
 func (r *secretReader) read(text promconfig.Secret, file, ref string) string {
-	var contents []byte
+	var contents string
 	var err error
 	switch {
 	case file != "":
-		contents, err = os.ReadFile(file)
+		contents, err = setting.ReadText(file)
 	case ref != "":
 		err = errors.New("axle has no store of secrets to refer to")
 	default:
@@ -101,7 +100,7 @@ func (r *secretReader) read(text promconfig.Secret, file, ref string) string {
 	if err != nil && r.err == nil {
 		r.err = probe.NoSecret(fmt.Errorf("reading a secret: %w", err))
 	}
-	return strings.TrimSpace(string(contents))
+	return strings.TrimSpace(contents)
 }
 
 // Secrets returns what a server may repeat of the credentials in a header, for probe.Report.HideLong.

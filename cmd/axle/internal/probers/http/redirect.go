@@ -61,7 +61,8 @@ func (x *exchange) nextStop(from stop, redirect *http.Response) (stop, error) {
 	if inClear && !to.bodiless && len(x.sends.body) > 0 {
 		return stop{}, probe.Failf(probe.TLS, "a redirect would have the body sent again without TLS")
 	}
-	to.trusted = !inClear && (to.own || name == probe.CanonicalHost(hostOf(x.settings.Headers["Host"])))
+	named := probe.CanonicalHost(hostOf(x.settings.Headers["Host"]))
+	to.trusted = !inClear && (to.own || named != "" && name == named)
 	switch virtual := x.virtualHost(); {
 	case !to.own || virtual == "":
 		to.host = to.url.Host
