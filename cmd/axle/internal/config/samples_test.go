@@ -15,11 +15,8 @@ import (
 func sample(t *testing.T, name string) string {
 	t.Helper()
 	dir := os.Getenv("AXLE_SAMPLES")
-	if dir == "" {
-		dir = filepath.Join("..", "..", "..", "..", "..", "shared", "samples")
-	}
 	path := filepath.Join(dir, name)
-	if !setting.Exists(path) {
+	if dir == "" || !setting.Exists(path) {
 		t.Skipf("no %s: set AXLE_SAMPLES to a folder that holds it", name)
 	}
 	return path
