@@ -16,7 +16,8 @@ func TestPatternUnderManyAliasesIsCompiledOnce(t *testing.T) {
 		runtime.ReadMemStats(&before)
 		parse(t, "modules: {m: "+module+"}")
 		// Compiling it takes about 10 MiB.
-		if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 200<<20 {
+		runtime.ReadMemStats(&after)
+		if after.TotalAlloc-before.TotalAlloc > 200<<20 {
 			t.Errorf("loading allocated %d MiB", (after.TotalAlloc-before.TotalAlloc)>>20)
 		}
 	}

@@ -285,7 +285,8 @@ func TestOversizedInputIsRefused(t *testing.T) {
 	for i := 1; i < 30; i++ {
 		laughs += fmt.Sprintf("  m%d: &m%d {<<: [*m%d, *m%[3]d, *m%[3]d]}\n", i, i, i-1)
 	}
-	if _, err = Parse("axle.yml", []byte(laughs), probers.Table); err == nil || !strings.Contains(err.Error(), "aliases expand") {
+	_, err = Parse("axle.yml", []byte(laughs), probers.Table)
+	if err == nil || !strings.Contains(err.Error(), "aliases expand") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -46,7 +46,8 @@ func (d *Discovery) Origins(env discovery.Env) (origins []discovery.Origin) {
 	}
 	seen := map[string]int{}
 	for i, o := range origins {
-		if seen[o.Name]++; seen[o.Name] > 1 {
+		seen[o.Name]++
+		if seen[o.Name] > 1 {
 			origins[i].Name = fmt.Sprintf("%s (%d)", o.Name, seen[o.Name])
 		}
 	}

@@ -85,7 +85,8 @@ func shareHelp(modules map[string]*Module, b setting.Block) {
 			continue
 		}
 		for metric, help := range kind.HelpTexts() {
-			if texts[metric] = cmp.Or(texts[metric], *help); *help != "" && *help != texts[metric] {
+			texts[metric] = cmp.Or(texts[metric], *help)
+			if *help != "" && *help != texts[metric] {
 				b.Errorf(name, "metric %q has two different help texts", metric)
 			}
 			places = append(places, func() { *help = texts[metric] })

@@ -109,7 +109,8 @@ func ASCIIHost(host string) string {
 
 // URLEndpoint returns the host and port of an http or https URL, each in one spelling.
 func URLEndpoint(u *url.URL) (host, port string) {
-	switch port = u.Port(); {
+	port = u.Port()
+	switch {
 	case port != "":
 		port = strings.TrimLeft(port, "0")
 	case u.Scheme == "https":

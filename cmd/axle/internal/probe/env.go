@@ -35,8 +35,8 @@ type Options struct {
 // has. Any goroutine may use it.
 type Process struct {
 	options Options
-	probers shelf[moduleKey]
-	states  shelf[stateKey]
+	probers onceMap[moduleKey]
+	states  onceMap[stateKey]
 }
 
 type moduleKey struct {
@@ -69,12 +69,12 @@ func (p *Process) NewEnv(l *axle.Loop) *Env {
 // PerLoop returns the loop's one T, which create makes at first use and which
 // outlives reloads. T may have the methods of Retainer and Closer. Any goroutine may call it.
 func PerLoop[T any](e *Env, create func() T) T {
-	return shelved(&e.process.states, stateKey{e, reflect.TypeFor[T]()}, create)
+	return getOrCreate(&e.process.states, stateKey{e, reflect.TypeFor[T]()}, create)
 }
 
 // PerProcess is PerLoop for a T that all loops share.
 func PerProcess[T any](e *Env, create func() T) T {
-	return shelved(&e.process.states, stateKey{nil, reflect.TypeFor[T]()}, create)
+	return getOrCreate(&e.process.states, stateKey{nil, reflect.TypeFor[T]()}, create)
 }
 
 // What the state of probers may be. Both are called off the loops.
@@ -115,19 +115,20 @@ func (p *Process) Close(ctx context.Context) (err error) {
 	return err
 }
 
-// shelf keeps values that are each made once.
-type shelf[K comparable] struct {
+// onceMap keeps values that are each made once.
+type onceMap[K comparable] struct {
 	mu    sync.Mutex
 	byKey map[K]func() any
 	order []func() any
 }
 
-// shelved calls create without the lock, so create may use the shelf too.
-func shelved[K comparable, T any](s *shelf[K], key K, create func() T) T {
+// getOrCreate calls create without the lock, so create may use the onceMap too.
+func getOrCreate[K comparable, T any](s *onceMap[K], key K, create func() T) T {
 	s.mu.Lock()
 	get := s.byKey[key]
 	if get == nil {
-		if get = sync.OnceValue(func() any { return create() }); s.byKey == nil {
+		get = sync.OnceValue(func() any { return create() })
+		if s.byKey == nil {
 			s.byKey = map[K]func() any{}
 		}
 		s.byKey[key], s.order = get, append(s.order, get)
@@ -137,7 +138,7 @@ func shelved[K comparable, T any](s *shelf[K], key K, create func() T) T {
 	return value
 }
 
-func (s *shelf[K]) all() (values []any) {
+func (s *onceMap[K]) all() (values []any) {
 	s.mu.Lock()
 	order := slices.Clone(s.order)
 	s.mu.Unlock()
@@ -147,7 +148,7 @@ func (s *shelf[K]) all() (values []any) {
 	return values
 }
 
-func (s *shelf[K]) clear() {
+func (s *onceMap[K]) clear() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.byKey, s.order = nil, nil

@@ -71,16 +71,16 @@ func BlameUnlessLate(reason Reason, err error) error {
 
 // During says in the message what the probe was doing, and keeps the reason.
 func During(doing string, err error) error {
-	return &failure{ReasonOf(err), &situated{doing, err}}
+	return &failure{ReasonOf(err), &stageError{doing, err}}
 }
 
-type situated struct {
+type stageError struct {
 	doing string
 	err   error
 }
 
-func (s *situated) Error() string { return s.doing + ": " + messageFor(s.err) }
-func (s *situated) Unwrap() error { return s.err }
+func (s *stageError) Error() string { return s.doing + ": " + messageFor(s.err) }
+func (s *stageError) Unwrap() error { return s.err }
 
 // Without returns an error like err, whose text does not show the secrets.
 func Without(err error, secrets []string) error {
@@ -209,7 +209,7 @@ func isTimeout(err error) bool {
 // messageFor leaves out URLs and bodies, which may hold credentials.
 func messageFor(err error) string {
 	request, ofRequest := errors.AsType[*url.Error](err)
-	if has[*situated](err) && (!ofRequest || !has[*situated](request.Err)) {
+	if has[*stageError](err) && (!ofRequest || !has[*stageError](request.Err)) {
 		return err.Error()
 	}
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {

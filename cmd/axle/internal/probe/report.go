@@ -37,7 +37,8 @@ func (p *Report) SetFailedRegex(failed bool) { p.setVerdict(hasRegexVerdict, fai
 func (p *Report) SetFailedBytes(failed bool) { p.setVerdict(hasBytesVerdict, failedBytes, failed) }
 
 func (p *Report) setVerdict(has, verdict flags, failed bool) {
-	if p.result.flags = p.result.flags&^verdict | has; failed {
+	p.result.flags = p.result.flags&^verdict | has
+	if failed {
 		p.result.flags |= verdict
 	}
 }
@@ -105,7 +106,8 @@ func (p *Report) Seal(err error, last Transcript) Result {
 		r.Step = p.Step
 		p.samples = append(p.samples, failureInfo(r.Reason, r.Step))
 	}
-	if r.Transcript = last; string(last) != string(p.log.lines) {
+	r.Transcript = last
+	if string(last) != string(p.log.lines) {
 		r.Transcript = Transcript(p.log.lines)
 	}
 	if err != nil || len(p.samples) > 0 || p.readings != nil || p.columns != nil || p.stalled > 0 {

@@ -44,7 +44,8 @@ func (r *Run) Resolve(host string, f *Family) (netip.Addr, error) {
 	}
 	n, left := r.Net, r.TimeLeft()
 	ip, err := Offload(r, lookups, func(ctx context.Context) (netip.Addr, error) { return Resolve(ctx, n, host, f) })
-	if r.SetAddress(ip, left-r.TimeLeft()); err == nil {
+	r.SetAddress(ip, left-r.TimeLeft())
+	if err == nil {
 		r.Note(host + " is " + ip.String())
 	} else if ReasonOf(err) == Timeout {
 		err = Blame(DNS, During("looking up "+host, err))

@@ -95,7 +95,8 @@ func (r *Run) start(t *Target, done func(Result)) {
 	r.pulse.enter(r.started)
 	r.expireIn(t.timeout)
 	if starter, ok := t.on.prober.(Starter); ok {
-		if r.stopper = starter.Start(r); r.stopper != nil || r.finished {
+		r.stopper = starter.Start(r)
+		if r.stopper != nil || r.finished {
 			return
 		}
 	}

@@ -48,7 +48,8 @@ type pulse struct {
 type stall struct{ began, ended time.Time }
 
 func (p *pulse) enter(now time.Time) {
-	if p.inFlight++; p.due.IsZero() {
+	p.inFlight++
+	if p.due.IsZero() {
 		p.arm(now)
 	}
 }
@@ -63,7 +64,8 @@ func (p *pulse) beat() {
 	if p.loop.Stats().HandshakesWaiting > handshakeBacklog {
 		p.due = p.due.Add(-pulsePeriod)
 	}
-	if p.note(now); p.inFlight > 0 {
+	p.note(now)
+	if p.inFlight > 0 {
 		p.arm(now)
 	} else {
 		p.due = time.Time{}
@@ -111,7 +113,8 @@ func (r *Run) excuse(now time.Time) {
 	late := reason == Timeout || reason.OfTarget() && isTimeout(r.err)
 	hungUp := reason == Closed || reason == TLS && errors.Is(r.err, io.EOF)
 	if late && lost > t.timeout/10 || hungUp && lost > hangUpAfter {
-		if t.excused = min(t.excused+1, mostExcused+1); t.excused <= mostExcused || lost > t.timeout/2 {
+		t.excused = min(t.excused+1, mostExcused+1)
+		if t.excused <= mostExcused || lost > t.timeout/2 {
 			r.err = Failf(Local, "axle itself stalled for %v, which may explain this: %s", lost.Round(time.Millisecond), messageFor(r.err))
 		}
 	} else if reason.OfTarget() {

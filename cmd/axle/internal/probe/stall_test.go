@@ -32,7 +32,8 @@ func reasonsUnder(t *testing.T, trouble func(*axle.Loop), runs int, prober Func)
 		var next func(Result)
 		next = func(r Result) {
 			reasons += "[" + r.Reason.String() + "]"
-			if runs--; runs > 0 {
+			runs--
+			if runs > 0 {
 				target.Start(next)
 			} else {
 				l.Stop()

@@ -38,7 +38,7 @@ func (e *Env) NewTarget(r Request) *Target {
 		return &Target{on: &opened{e, Func(func(*Run) error { return refusal })}, timeout: r.Timeout}
 	}
 	m := r.Module
-	on := shelved(&e.process.probers, moduleKey{e, m.Digest}, func() *opened { return &opened{e, m.Kind.Open(e, m)} })
+	on := getOrCreate(&e.process.probers, moduleKey{e, m.Digest}, func() *opened { return &opened{e, m.Kind.Open(e, m)} })
 	t := &Target{on: on, address: r.Target, hostname: ASCIIHost(r.Hostname), timeout: r.Timeout}
 	if holder, ok := on.prober.(Holder); ok {
 		t.held = holder.Hold(r.Target)

@@ -84,7 +84,8 @@ func appendHidden(hidden []string, sent setting.Outgoing) []string {
 	const shortest, longest = 3, 12
 	_, rest := sent.Split()
 	for _, text := range []string{rest, rest[strings.LastIndexAny(rest, " \n:=")+1:]} {
-		if text = strings.Trim(text, `"`); len(text) >= shortest {
+		text = strings.Trim(text, `"`)
+		if len(text) >= shortest {
 			hidden = append(hidden, text[:min(len(text), longest)])
 		}
 	}

@@ -87,7 +87,8 @@ func buildTLS(c *promconfig.TLSConfig) (*tls.Config, error) {
 	config.VerifyPeerCertificate = func(_ [][]byte, chains [][]*x509.Certificate) error { return RefuseWeakChains(chains) }
 	if needsSystemRoots(c) {
 		// Go remembers a failure to load them, such as a lack of descriptors, for good. This call tries again.
-		if config.RootCAs, err = x509.SystemCertPool(); err != nil {
+		config.RootCAs, err = x509.SystemCertPool()
+		if err != nil {
 			return nil, fmt.Errorf("loading the system's root certificates: %w", err)
 		}
 	}

@@ -47,7 +47,8 @@ func newAuthority(t *testing.T) *authority {
 		"/garbled": []byte("no list"),
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if a.fetches.Add(1); r.Header.Get("Authorization")+r.Header.Get("X-Key") != "" {
+		a.fetches.Add(1)
+		if r.Header.Get("Authorization")+r.Header.Get("X-Key") != "" {
 			a.withCredentials.Add(1)
 		}
 		switch list, ok := lists[r.URL.Path]; {

@@ -48,7 +48,8 @@ func TestTimeoutEndsTheConnection(t *testing.T) {
 	eachWait(t, func(t *testing.T, q probe.Request, began, ended <-chan struct{}) {
 		q.Timeout = probetest.Hasty
 		result := newRig(t).Do(q)
-		if probetest.WantReason(t, result, probe.Timeout, result.Step); result.Duration < probetest.Hasty {
+		probetest.WantReason(t, result, probe.Timeout, result.Step)
+		if result.Duration < probetest.Hasty {
 			t.Errorf("it ended after %v", result.Duration)
 		}
 		if len(began) > 0 { // on a slow machine the time can be up before that
@@ -65,7 +66,8 @@ func TestCancelEndsTheConnectionAndReportsOnce(t *testing.T) {
 		result := <-results
 		probetest.WantReason(t, result, probe.Canceled, 0)
 		<-ended
-		if cancel(); len(results) > 0 {
+		cancel()
+		if len(results) > 0 {
 			t.Error("done was called twice")
 		}
 		if _, judged := probetest.Series(t, result)["probe_success"]; judged {
@@ -156,7 +158,8 @@ func TestResultIsSmallAndGivesItsSamplesWithoutAllocating(t *testing.T) {
 		t.Errorf("a Result has %d bytes", size)
 	}
 	result := newRig(t).Probe(probetest.TCP(`{expect: hello}`), probetest.Saying(t, "hello\n"))
-	if probetest.WantReason(t, result, probe.None, 0); !reflect.ValueOf(result).FieldByName("detail").IsNil() {
+	probetest.WantReason(t, result, probe.None, 0)
+	if !reflect.ValueOf(result).FieldByName("detail").IsNil() {
 		t.Error("a plain dialogue that passed has a detail")
 	}
 	samples := make([]probe.Sample, 0, 16)

@@ -82,7 +82,8 @@ func TestHungRevocationListFailsNoProbe(t *testing.T) {
 	r, a := probetest.New(t, probers.Table), newAuthority(t)
 	m := r.Module("{prober: tcp, tcp: {tls: true, check_revoked: true, tls_config: {ca_file: '" + a.file + "'}}}")
 	result := r.Do(probe.Request{Module: m, Target: a.serve(2, "/hung"), Timeout: 2 * time.Second})
-	if probetest.WantReason(t, result, probe.None, 0); ofLeaf(t, result, "probe_ssl_crl_available") != 0 {
+	probetest.WantReason(t, result, probe.None, 0)
+	if ofLeaf(t, result, "probe_ssl_crl_available") != 0 {
 		t.Errorf("got %v", probetest.Series(t, result))
 	}
 }

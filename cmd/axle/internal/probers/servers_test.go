@@ -79,7 +79,8 @@ func serveWebSockets(t *testing.T, secure *tls.Config) string {
 		}
 	}))
 	t.Cleanup(server.Close)
-	if server.TLS = secure; secure != nil {
+	server.TLS = secure
+	if secure != nil {
 		server.StartTLS()
 	} else {
 		server.Start()

@@ -218,7 +218,8 @@ func TestPingsAreThoseOfBlackboxExporter(t *testing.T) {
 	nextRequest := func() string {
 		for packet := make([]byte, 1<<16); err == nil; {
 			h, message, _, failure := raw.ReadFrom(packet)
-			if err = cmp.Or(failure, raw.SetDeadline(time.Now().Add(probetest.Patient))); err == nil && message[0] == byte(ipv4.ICMPTypeEcho) {
+			err = cmp.Or(failure, raw.SetDeadline(time.Now().Add(probetest.Patient)))
+			if err == nil && message[0] == byte(ipv4.ICMPTypeEcho) {
 				return fmt.Sprintln("from", h.Src, "TTL", h.TTL, "TOS", h.TOS, "flags", h.Flags, "code", message[1], "length", len(message))
 			}
 		}

@@ -69,7 +69,8 @@ func (b *Block) merge(n *yaml.Node, depth int) {
 		}
 	}
 	for _, m := range merged {
-		if m = resolve(m); m.Kind == yaml.MappingNode {
+		m = resolve(m)
+		if m.Kind == yaml.MappingNode {
 			b.merge(m, depth+1)
 		} else {
 			b.d.errorf(m.Line, "<< merges a mapping, not %s", kindOf(m.Kind))
@@ -201,7 +202,8 @@ func (b Block) Decode(key string, into any) {
 func (b Block) Section(key string, into any, lenient bool) (disabled string) {
 	mistakes := b.d.mistakes
 	b.d.lenient, b.d.disabled = lenient, nil
-	if b.Decode(key, into); b.d.lenient {
+	b.Decode(key, into)
+	if b.d.lenient {
 		b.d.lenient, b.d.mistakes = false, mistakes
 	}
 	return strings.Join(b.d.disabled, ", and ")

@@ -98,7 +98,8 @@ func (d *decoder) abandon(line int, message string) {
 }
 
 func (d *decoder) spend(n *yaml.Node, work int) bool {
-	if d.budget -= work; d.budget < 0 && d.budget+work >= 0 {
+	d.budget -= work
+	if d.budget < 0 && d.budget+work >= 0 {
 		d.budget = 0
 		d.abandon(n.Line, "aliases expand to far more than the file holds")
 	}
@@ -108,10 +109,12 @@ func (d *decoder) spend(n *yaml.Node, work int) bool {
 func (d *decoder) record(s string) { fmt.Fprintf(d.digest, "%d:%s", len(s), s) }
 
 func (d *decoder) value(n *yaml.Node, v reflect.Value, name string) {
-	if n = resolve(n); !d.spend(n, 1+len(n.Value)/16) {
+	n = resolve(n)
+	if !d.spend(n, 1+len(n.Value)/16) {
 		return
 	}
-	if d.warnOfLostText(n, v.Type(), name); isNull(n) {
+	d.warnOfLostText(n, v.Type(), name)
+	if isNull(n) {
 		return
 	}
 	d.record(n.Value)
@@ -179,7 +182,8 @@ func (d *decoder) list(n *yaml.Node, v reflect.Value, name string) {
 	v.SetZero()
 	for _, item := range n.Content {
 		element := withDefaults(reflect.New(v.Type().Elem()).Elem())
-		if d.value(item, element, "an item of "+name); d.budget < 0 {
+		d.value(item, element, "an item of "+name)
+		if d.budget < 0 {
 			return
 		}
 		if !isNull(resolve(item)) {

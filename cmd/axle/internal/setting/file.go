@@ -83,7 +83,8 @@ func fileFault(path string) string {
 	info, err := os.Stat(path)
 	if err == nil && info.Mode().IsRegular() {
 		var f *os.File
-		if f, err = os.Open(path); err == nil {
+		f, err = os.Open(path)
+		if err == nil {
 			f.Close()
 		}
 	}

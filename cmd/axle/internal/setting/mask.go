@@ -94,7 +94,8 @@ func appendParameters(spans []span, address string, from int) []span {
 	for next >= 0 {
 		from += next + 1
 		parameter := address[from:]
-		if next = strings.IndexAny(parameter, "&#"); next >= 0 {
+		next = strings.IndexAny(parameter, "&#")
+		if next >= 0 {
 			parameter = parameter[:next]
 		}
 		if name, value, _ := strings.Cut(parameter, "="); value != "" && isSecretParameter(name, value) {

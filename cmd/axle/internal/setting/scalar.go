@@ -49,7 +49,8 @@ func (d *decoder) scalar(n *yaml.Node, v reflect.Value, name string) {
 		*p, err = parseInt(n)
 		want = "a whole number"
 	case *float64:
-		if err, want = n.Decode(p), "a number"; math.IsNaN(*p) || math.IsInf(*p, 0) {
+		err, want = n.Decode(p), "a number"
+		if math.IsNaN(*p) || math.IsInf(*p, 0) {
 			err = strconv.ErrRange
 		}
 	case encoding.TextUnmarshaler:

@@ -83,7 +83,8 @@ func (p *Peer) authorize(request *http.Request) error {
 	token := p.token
 	p.mu.Unlock()
 	if !token.Valid() {
-		if token, err = Token(request.Context(), p.Settings.OAuth2, p.Options.Dial, request.UserAgent()); err != nil {
+		token, err = Token(request.Context(), p.Settings.OAuth2, p.Options.Dial, request.UserAgent())
+		if err != nil {
 			return err
 		}
 		p.mu.Lock()

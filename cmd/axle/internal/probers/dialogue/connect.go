@@ -40,7 +40,8 @@ func (g *Settings) Prober(connect Connect) probe.Prober {
 func (p *prober) Probe(r *probe.Run) (err error) {
 	var security *tls.Config
 	if p.tls != nil {
-		if security, err = p.tls.Get(r); err != nil {
+		security, err = p.tls.Get(r)
+		if err != nil {
 			return err
 		}
 	}
@@ -57,7 +58,8 @@ func (p *prober) Probe(r *probe.Run) (err error) {
 	if security != nil {
 		security = r.WatchTLS(security, cmp.Or(r.Hostname, host))
 	}
-	if err = p.talk(r, conn, security, secrets); err != nil {
+	err = p.talk(r, conn, security, secrets)
+	if err != nil {
 		conn.Abort() // so that a hung peer holds no descriptor
 	} else {
 		conn.Close()
@@ -83,9 +85,10 @@ func (p *prober) talk(r *probe.Run, conn *stream.Conn, security *tls.Config, sec
 	}
 	r.SetFailedRegex(false)
 	r.SetFailedBytes(false)
-	d := dialogue{Report: &r.Report, settings: g, wire: conn, secrets: secrets, out: r.Scratch}
+	d := dialogue{Report: &r.Report, settings: g, conn: conn, secrets: secrets, out: r.Scratch}
 	for i := 0; i < len(g.Steps) && err == nil; i++ {
-		if err = d.play(i); err == nil && g.Steps[i].StartTLS {
+		err = d.play(i)
+		if err == nil && g.Steps[i].StartTLS {
 			err, d.lineEnd = shakeHands(r, conn, security), ""
 		}
 	}
@@ -111,7 +114,8 @@ func (g *Settings) readSecrets() (secrets []string, err error) {
 	}
 	secrets = make([]string, len(g.Steps))
 	for i, s := range g.Steps {
-		if secrets[i] = os.Getenv(s.SecretEnv); s.SecretFile != "" {
+		secrets[i] = os.Getenv(s.SecretEnv)
+		if s.SecretFile != "" {
 			secrets[i], err = setting.ReadSecret(s.SecretFile)
 		} else if s.SecretEnv != "" && secrets[i] == "" {
 			err = errors.New("the variable that send_secret_env names is empty or not set")

@@ -11,8 +11,8 @@ import (
 
 var descExpect = &probe.Desc{Name: "probe_expect_info", Help: "Text that the dialogue captured."}
 
-// wire is the part of a stream.Conn that a dialogue reads and writes.
-type wire interface {
+// lineConn is the part of a stream.Conn that a dialogue reads and writes.
+type lineConn interface {
 	// Peek waits until n bytes are buffered, and returns all that are, also with an error.
 	Peek(n int) ([]byte, error)
 	Consume(n int)
@@ -24,7 +24,7 @@ type wire interface {
 type dialogue struct {
 	*probe.Report
 	settings *Settings
-	wire     wire
+	conn     lineConn
 	secrets  []string // for each step, or nil
 
 	out      []byte // what the current step will send
@@ -91,7 +91,7 @@ func (d *dialogue) send(s *Step, secret string) error {
 	default:
 		d.out = append(d.out, '\n')
 	}
-	if _, err := d.wire.Write(d.out); err != nil {
+	if _, err := d.conn.Write(d.out); err != nil {
 		return probe.During("sending", err)
 	}
 	return nil

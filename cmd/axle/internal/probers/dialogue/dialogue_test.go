@@ -45,7 +45,8 @@ func stepsOf(t testing.TB, steps string) *Settings {
 	t.Helper()
 	var r setting.Report
 	var g Settings
-	if setting.Decode(&r, "axle.yml", []byte("query_response: ["+steps+"]"), &g, "a dialogue"); r.Errors() != nil {
+	setting.Decode(&r, "axle.yml", []byte("query_response: ["+steps+"]"), &g, "a dialogue")
+	if r.Errors() != nil {
 		t.Fatal(r.Errors())
 	}
 	return &g
@@ -53,9 +54,10 @@ func stepsOf(t testing.TB, steps string) *Settings {
 
 // playScript gives a step that asks for a secret the one given.
 func playScript(g *Settings, peer *script, secret string) probe.Result {
-	d := dialogue{Report: new(probe.Report), settings: g, wire: peer}
+	d := dialogue{Report: new(probe.Report), settings: g, conn: peer}
 	for _, s := range g.Steps {
-		if d.secrets = append(d.secrets, ""); s.HasSecret() {
+		d.secrets = append(d.secrets, "")
+		if s.HasSecret() {
 			d.secrets[len(d.secrets)-1] = secret
 			d.Hide(secret)
 		}
@@ -156,7 +158,8 @@ func TestLongReplyTakesConstantMemory(t *testing.T) {
 	for _, steps := range []string{`{read_until: "\r\n.\r\n"}`, `{expect: '^\.$'}`} {
 		peer := &script{coming: []byte(strings.Repeat("a line of a mail\r\n", 20_000) + ".\r\n"), pieces: []int{1000}, end: io.EOF}
 		r := playScript(stepsOf(t, steps), peer, "")
-		if probetest.WantReason(t, r, probe.None, 0); peer.mostHeld > 1020 || len(r.Transcript) > 300 {
+		probetest.WantReason(t, r, probe.None, 0)
+		if peer.mostHeld > 1020 || len(r.Transcript) > 300 {
 			t.Errorf("%s held %d bytes, and its transcript has %d", steps, peer.mostHeld, len(r.Transcript))
 		}
 	}

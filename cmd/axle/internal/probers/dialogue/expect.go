@@ -39,7 +39,8 @@ func firstLine(data []byte, offset int) line {
 	if n := len(l.text); n > 0 && l.text[n-1] == '\r' {
 		l.text = l.text[:n-1]
 	}
-	if l.long = len(l.text) > maxLine; l.long {
+	l.long = len(l.text) > maxLine
+	if l.long {
 		l.text = l.text[:maxLine]
 	}
 	return l
@@ -48,7 +49,7 @@ func firstLine(data []byte, offset int) line {
 // expect reads lines until one settles the step.
 func (d *dialogue) expect(s *Step) error {
 	for skipped, seen := 0, 0; ; {
-		data, err := d.wire.Peek(seen + 1)
+		data, err := d.conn.Peek(seen + 1)
 		l := firstLine(data, min(seen, len(data)))
 		whole := !l.long && (l.ended || l.size > 0 && errors.Is(err, io.EOF))
 		switch {
@@ -63,10 +64,11 @@ func (d *dialogue) expect(s *Step) error {
 			d.take(s, l.text, data[:l.size])
 			return nil
 		case whole:
-			if skipped++; skipped <= shownSkips {
+			skipped++
+			if skipped <= shownSkips {
 				d.Received(l.text)
 			}
-			d.wire.Consume(l.size)
+			d.conn.Consume(l.size)
 			seen = 0
 		case l.long || err != nil:
 			d.noteSkipped(skipped)
@@ -88,7 +90,7 @@ func (d *dialogue) take(s *Step, text, raw []byte) {
 	d.Received(text)
 	d.capture(s, text)
 	d.lineEnd = "\r\n"[2-(len(raw)-len(text)):]
-	d.wire.Consume(len(raw))
+	d.conn.Consume(len(raw))
 }
 
 // takePrompt consumes the shortest beginning of text that matches: what follows may or may not have arrived.
@@ -128,14 +130,14 @@ func (d *dialogue) giveUp(s *Step, unfinished line, skipped int, err error) erro
 // expectBytes fails at the first byte that differs, without waiting for the rest.
 func (d *dialogue) expectBytes(want string) error {
 	for seen := 0; ; {
-		data, err := d.wire.Peek(seen + 1)
+		data, err := d.conn.Peek(seen + 1)
 		for seen < min(len(data), len(want)) && data[seen] == want[seen] {
 			seen++
 		}
 		switch {
 		case seen == len(want):
 			d.Received(data[:seen])
-			d.wire.Consume(seen)
+			d.conn.Consume(seen)
 			d.lineEnd = ""
 			return nil
 		case seen < len(data):
@@ -155,7 +157,7 @@ func (d *dialogue) readUntil(terminator string) error {
 	shares = shares && d.lineEnd != "" && rest != ""
 	d.lineEnd = ""
 	for skipped, held := 0, 0; ; {
-		data, err := d.wire.Peek(held + 1)
+		data, err := d.conn.Peek(held + 1)
 		end := bytes.Index(data, []byte(terminator))
 		if shares && skipped == 0 && bytes.HasPrefix(data, []byte(rest)) {
 			end = len(rest)
@@ -164,7 +166,7 @@ func (d *dialogue) readUntil(terminator string) error {
 		}
 		switch {
 		case end >= 0:
-			d.wire.Consume(end)
+			d.conn.Consume(end)
 			d.Note("skipped " + strconv.Itoa(skipped+end) + " bytes")
 			return nil
 		case err != nil:
@@ -172,6 +174,6 @@ func (d *dialogue) readUntil(terminator string) error {
 		}
 		held = min(len(data), len(terminator)-1)
 		skipped += len(data) - held
-		d.wire.Consume(len(data) - held)
+		d.conn.Consume(len(data) - held)
 	}
 }

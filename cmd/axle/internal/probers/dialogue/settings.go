@@ -98,7 +98,8 @@ func (g *Settings) SetDefaults() { g.LineEnding = "lf" }
 
 // Verify implements probe.Kind.
 func (g *Settings) Verify(b setting.Block) {
-	if g.LineEnding = strings.ToLower(g.LineEnding); g.LineEnding != "lf" && g.LineEnding != "crlf" {
+	g.LineEnding = strings.ToLower(g.LineEnding)
+	if g.LineEnding != "lf" && g.LineEnding != "crlf" {
 		b.Errorf("line_ending", "line_ending must be lf or crlf, not %q", g.LineEnding)
 	}
 	if len(g.Steps) > maxSteps {
@@ -170,7 +171,8 @@ func (s *Step) verifyPattern(b setting.Block) {
 	if s.ExpectPrompt == nil {
 		return
 	}
-	if s.ExpectPrompt = found.prompt; found.promptErr != nil {
+	s.ExpectPrompt = found.prompt
+	if found.promptErr != nil {
 		b.Errorf("expect_prompt", "expect_prompt is not a valid pattern: %v", found.promptErr)
 	} else if found.hasWordBoundary {
 		b.Errorf("expect_prompt", `expect_prompt cannot use \b or \B, which depend on what has yet to arrive`)

@@ -19,8 +19,8 @@ const (
 	lengthSize = 2 // before each message on a stream
 )
 
-// An asker runs one module's probes on one loop.
-type asker struct {
+// A prober runs one module's probes on one loop.
+type prober struct {
 	*settings
 	tls *probe.Fresh[*tls.Config]
 }
@@ -32,7 +32,7 @@ type exchange struct {
 	answered                  bool
 }
 
-func (a *asker) Probe(r *probe.Run) error {
+func (a *prober) Probe(r *probe.Run) error {
 	probe.GrowStack()
 	var x exchange
 	err := a.ask(r, &x)
@@ -45,7 +45,7 @@ func (a *asker) Probe(r *probe.Run) error {
 
 // ask uses a new socket, so that each query has a source port of its own, and
 // the kernel turns away what comes from any other address.
-func (a *asker) ask(r *probe.Run, x *exchange) error {
+func (a *prober) ask(r *probe.Run, x *exchange) error {
 	host, service, err := a.Endpoint(r.Target)
 	if err != nil {
 		return err
@@ -73,7 +73,7 @@ func (a *asker) ask(r *probe.Run, x *exchange) error {
 	return nil
 }
 
-func (a *asker) connect(r *probe.Run, host, address string) (*stream.Conn, error) {
+func (a *prober) connect(r *probe.Run, host, address string) (*stream.Conn, error) {
 	var secure *tls.Config
 	if a.OverTLS {
 		shared, err := a.tls.Get(r)
@@ -93,7 +93,7 @@ func (a *asker) connect(r *probe.Run, host, address string) (*stream.Conn, error
 	return conn, nil
 }
 
-func (a *asker) converse(r *probe.Run, conn *stream.Conn, answer *dns.Msg) error {
+func (a *prober) converse(r *probe.Run, conn *stream.Conn, answer *dns.Msg) error {
 	id := uint16(r.Loop.Rand().Uint32())
 	framed := binary.BigEndian.AppendUint16(make([]byte, 0, lengthSize+len(a.query)), uint16(len(a.query)))
 	framed = append(binary.BigEndian.AppendUint16(framed, id), a.query[2:]...)
@@ -109,7 +109,7 @@ func (a *asker) converse(r *probe.Run, conn *stream.Conn, answer *dns.Msg) error
 }
 
 // readDatagrams passes over whatever is not the answer, as a resolver must.
-func (a *asker) readDatagrams(r *probe.Run, conn *stream.Conn, id uint16, answer *dns.Msg) error {
+func (a *prober) readDatagrams(r *probe.Run, conn *stream.Conn, id uint16, answer *dns.Msg) error {
 	for {
 		message, err := conn.Peek(1)
 		if err != nil {
@@ -124,7 +124,7 @@ func (a *asker) readDatagrams(r *probe.Run, conn *stream.Conn, id uint16, answer
 	}
 }
 
-func (a *asker) readStream(_ *probe.Run, conn *stream.Conn, id uint16, answer *dns.Msg) error {
+func (a *prober) readStream(_ *probe.Run, conn *stream.Conn, id uint16, answer *dns.Msg) error {
 	data, err := conn.Peek(lengthSize)
 	end := 0
 	if err == nil {
@@ -142,7 +142,7 @@ func (a *asker) readStream(_ *probe.Run, conn *stream.Conn, id uint16, answer *d
 }
 
 // unpack reads the answer to the query, or else says what the message is.
-func (a *asker) unpack(message []byte, id uint16, answer *dns.Msg) (foreign string, err error) {
+func (a *prober) unpack(message []byte, id uint16, answer *dns.Msg) (foreign string, err error) {
 	if len(message) < headerSize {
 		return "something too short for a DNS message", nil
 	}

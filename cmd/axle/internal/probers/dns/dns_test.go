@@ -89,7 +89,8 @@ func TestOnlyTheAnswerToTheQueryCounts(t *testing.T) {
 							l.After(10*time.Millisecond, func() { _, _ = p.WriteToAddrPort(answer, client) })
 						}
 					})
-					if forging = honest; tc.from != "" {
+					forging = honest
+					if tc.from != "" {
 						host, _, _ := net.SplitHostPort(tc.from)
 						forging = listen(t, w.Host(host, axle.Options{}), tc.from, nil)
 					}
@@ -130,7 +131,8 @@ func TestOddAnswersGiveTheirReasons(t *testing.T) {
 					_, _ = p.WriteToAddrPort(answer[:len(answer)-tc.cut], client)
 				})
 				result := simulate(t, w, wantsA7).Once(time.Second)
-				if probetest.WantReason(t, result, tc.want, 0); !strings.Contains(result.Message(), tc.message) {
+				probetest.WantReason(t, result, tc.want, 0)
+				if !strings.Contains(result.Message(), tc.message) {
 					t.Errorf("the message is %q", result.Message())
 				}
 			})

@@ -74,7 +74,8 @@ func (s *settings) verifyQuestion(b setting.Block) {
 	}
 	query := dns.Msg{MsgHdr: dns.MsgHdr{RecursionDesired: s.Recursion}, Question: []dns.Question{s.question}}
 	var err error
-	if s.query, err = query.Pack(); err == nil {
+	s.query, err = query.Pack()
+	if err == nil {
 		err = query.Unpack(s.query) // for the spelling that an answer will have
 	}
 	if err != nil {
@@ -108,10 +109,12 @@ func (*settings) AdmitHostname(string, func(string) bool) error { return nil }
 func (*settings) IgnoresHostname()                              {}
 
 func (s *settings) Endpoint(target string) (host, port string, err error) {
-	if host, port, err = probe.SplitAddress(target); err == nil {
+	host, port, err = probe.SplitAddress(target)
+	if err == nil {
 		return host, port, nil
 	}
-	if host, err = probe.Host(target); err != nil {
+	host, err = probe.Host(target)
+	if err != nil {
 		return "", "", errTarget
 	}
 	if s.OverTLS {
@@ -121,5 +124,5 @@ func (s *settings) Endpoint(target string) (host, port string, err error) {
 }
 
 func (s *settings) Open(*probe.Env, *probe.Module) probe.Prober {
-	return &asker{settings: s, tls: probe.TLSConfig(&s.TLS)}
+	return &prober{settings: s, tls: probe.TLSConfig(&s.TLS)}
 }

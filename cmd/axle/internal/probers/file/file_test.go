@@ -26,7 +26,8 @@ func TestFileReading(t *testing.T) {
 	probetest.WantReadings(t, r.Probe(module, probetest.TempFile(t, "temp", "Disabled\n")), nil)
 	for content, want := range map[string]probe.Reason{"": probe.Parse, "hunter2": probe.Parse, "NaN": probe.Parse, "1 2": probe.Parse, "1,5": probe.Parse, strings.Repeat("1", 5000): probe.Limit} {
 		result := r.Probe(module, probetest.TempFile(t, "temp", content))
-		if probetest.WantReason(t, result, want, 0); strings.Contains(result.Message(), "hunter2") {
+		probetest.WantReason(t, result, want, 0)
+		if strings.Contains(result.Message(), "hunter2") {
 			t.Error("the message quotes the file")
 		}
 	}

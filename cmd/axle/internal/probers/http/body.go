@@ -28,7 +28,8 @@ func (t *trip) readBody(a *answer, keep bool, pause func() error) error {
 	for stretch := 0; err == nil; {
 		var n int
 		n, err = body.Read(piece[:])
-		if a.length += int64(n); a.length > limit {
+		a.length += int64(n)
+		if a.length > limit {
 			a.length = limit
 			return probe.Failf(probe.Limit, "the body is longer than %d bytes", limit)
 		}
@@ -36,7 +37,8 @@ func (t *trip) readBody(a *answer, keep bool, pause func() error) error {
 			t.share.give(cap(a.body))
 			a.body, keep, shortage = nil, false, errNoRoom
 		}
-		if stretch += n; stretch >= pauseEvery && err == nil {
+		stretch += n
+		if stretch >= pauseEvery && err == nil {
 			stretch, err = 0, pause()
 		}
 	}

@@ -63,7 +63,8 @@ func TestBodiesTogetherStayWithinTheirBound(t *testing.T) {
 	runtime.ReadMemStats(&memory)
 	small := r.Probe(modules[0], target+"/small")
 	close(hangUp)
-	if t.Logf("the heap holds %d MiB", memory.HeapAlloc>>20); memory.HeapAlloc > bound+uint64(len(long))+64<<20 {
+	t.Logf("the heap holds %d MiB", memory.HeapAlloc>>20)
+	if memory.HeapAlloc > bound+uint64(len(long))+64<<20 {
 		t.Error("that is too much")
 	}
 	probetest.WantReason(t, small, probe.None, 0)

@@ -25,7 +25,8 @@ func TestBodyThatFindsNoRoomIsAShortage(t *testing.T) {
 	if err := read(""); err != nil || hog.take(1) {
 		t.Errorf("after the first has ended: %v", err)
 	}
-	if other.close(); b.held != 0 {
+	other.close()
+	if b.held != 0 {
 		t.Errorf("%d bytes are still counted", b.held)
 	}
 }

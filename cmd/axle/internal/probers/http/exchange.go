@@ -21,18 +21,18 @@ type exchange struct {
 
 	target *url.URL
 	ip     netip.Addr // of the target's host, unless that is left to a proxy
-	sends  *material
+	parts  *requestParts
 	sent   http.Header // of the last request
 	token  *oauth2.Token
 	jar    http.CookieJar // nil until a redirect sets a cookie
 
-	spent     phases
-	lookedUp  bool
-	requested bool
-	redirects int
-	followed  bool
-	fancyTLS  bool   // a server has needed net/http
-	answer    answer // the last trip's, if that is the final one
+	spent         phases
+	lookedUp      bool
+	requested     bool
+	redirects     int
+	followed      bool
+	neededNetHTTP bool   // a server has needed net/http
+	answer        answer // the last trip's, if that is the final one
 }
 
 // fetch makes the request, follows its redirects, and reads the final response.
@@ -40,7 +40,7 @@ func (x *exchange) fetch() error {
 	if err := x.prepare(); err != nil {
 		return err
 	}
-	for to := x.firstStop(); ; x.followed = true {
+	for to := x.firstHop(); ; x.followed = true {
 		a, err := x.visit(to)
 		if a.isRedirect() {
 			x.redirects++
@@ -49,7 +49,8 @@ func (x *exchange) fetch() error {
 			x.answer = a
 			return err
 		}
-		if to, err = x.nextStop(to, a.response); err != nil {
+		to, err = x.nextHop(to, a.response)
+		if err != nil {
 			return err
 		}
 	}
@@ -57,10 +58,12 @@ func (x *exchange) fetch() error {
 
 func (x *exchange) prepare() (err error) {
 	s := x.settings
-	if x.target, err = s.url(x.Target); err != nil {
+	x.target, err = s.url(x.Target)
+	if err != nil {
 		return err
 	}
-	if x.sends, err = x.material.Get(x.Run); err != nil {
+	x.parts, err = x.requestParts.Get(x.Run)
+	if err != nil {
 		return err
 	}
 	if c := &s.Client.TLSConfig; c.CAFile+c.CertFile+c.KeyFile != "" { // A missing file shows with any target.
@@ -71,13 +74,14 @@ func (x *exchange) prepare() (err error) {
 	if !s.SkipResolveWithProxy || !s.HasProxy() {
 		left := x.TimeLeft()
 		x.ip, err = x.Resolve(x.target.Hostname(), &s.Family)
-		if x.lookedUp, x.spent[resolvePhase] = true, left-x.TimeLeft(); err != nil {
+		x.lookedUp, x.spent[resolvePhase] = true, left-x.TimeLeft()
+		if err != nil {
 			return err
 		}
 	}
 	x.requested = true
 	if settings := s.Client.OAuth2; settings != nil {
-		dial, userAgent := x.Net.DialContext, x.sends.header.Get("User-Agent")
+		dial, userAgent := x.Net.DialContext, x.parts.header.Get("User-Agent")
 		x.token, err = probe.Offload(x.Run, requests, func(ctx context.Context) (*oauth2.Token, error) {
 			return client.Token(ctx, settings, dial, userAgent)
 		})
@@ -86,7 +90,7 @@ func (x *exchange) prepare() (err error) {
 }
 
 // visit makes one trip, on the loop if that will do.
-func (x *exchange) visit(to stop) (answer, error) {
+func (x *exchange) visit(to hop) (answer, error) {
 	shown := url.URL{Scheme: to.url.Scheme, Host: x.addressOf(to), Path: to.url.Path} // a query may hold a token
 	if x.followed {
 		x.hideCredentials() // The server has chosen the URL.
@@ -94,7 +98,7 @@ func (x *exchange) visit(to stop) (answer, error) {
 	x.Note(string(x.Scrub([]byte(to.method + " " + shown.String()))))
 	onLoop := x.suitsLoop(to)
 	a, err := x.travel(to, onLoop)
-	if onLoop && a.response == nil && isFancyTLS(err) { // Nothing has been sent yet.
+	if onLoop && a.response == nil && needsNetHTTP(err) { // Nothing has been sent yet.
 		a, err = x.travel(to, false)
 	}
 	if r := a.response; r != nil {
@@ -107,7 +111,7 @@ func (x *exchange) visit(to stop) (answer, error) {
 // hideCredentials keeps out of the report what the server may repeat of the last request's.
 func (x *exchange) hideCredentials() { x.HideLong(client.Secrets(&x.settings.Client, x.sent)...) }
 
-func (x *exchange) travel(to stop, onLoop bool) (a answer, err error) {
+func (x *exchange) travel(to hop, onLoop bool) (a answer, err error) {
 	t, err := x.newTrip(to)
 	if err != nil {
 		return answer{}, err
@@ -120,7 +124,7 @@ func (x *exchange) travel(to stop, onLoop bool) (a answer, err error) {
 	}
 	t.clock.addTo(&x.spent)
 	x.learn(t)
-	if a.response == nil && !isFancyTLS(err) {
+	if a.response == nil && !needsNetHTTP(err) {
 		t.certificates.AddTo(&x.Report)
 	}
 	return a, err

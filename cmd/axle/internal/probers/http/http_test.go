@@ -70,7 +70,8 @@ func TestOAuth2TokenIsFetchedAndItsRefusalQuotesNothing(t *testing.T) {
 	r := newRig(t)
 	probetest.WantReason(t, r.Probe(fmt.Sprintf(module, "right", target), target), probe.None, 0)
 	result := r.Probe(fmt.Sprintf(module, "hunter2", target), target)
-	if probetest.WantReason(t, result, probe.Auth, 0); strings.Contains(probetest.Text(result.Transcript.Lines()), "hunter2") {
+	probetest.WantReason(t, result, probe.Auth, 0)
+	if strings.Contains(probetest.Text(result.Transcript.Lines()), "hunter2") {
 		t.Error(result.Message())
 	}
 }

@@ -119,7 +119,8 @@ func (h *Settings) judgeBy(ctx context.Context, report *probe.Report, pattern *r
 	found := false
 	for i := 0; i < len(texts) && !found; i++ {
 		var err error
-		if found, err = match(ctx, pattern, h.patternCost, texts[i]); err != nil {
+		found, err = match(ctx, pattern, h.patternCost, texts[i])
+		if err != nil {
 			return probe.During("trying a pattern on "+what, err)
 		}
 	}

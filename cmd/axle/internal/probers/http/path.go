@@ -18,13 +18,13 @@ import (
 
 var requests = &probe.Lane{Name: "HTTP requests", Limit: 4096}
 
-var errFancyTLS = errors.New("the server needs what only net/http has")
+var errNeedsNetHTTP = errors.New("the server needs what only net/http has")
 
-func isFancyTLS(err error) bool { return errors.Is(err, errFancyTLS) }
+func needsNetHTTP(err error) bool { return errors.Is(err, errNeedsNetHTTP) }
 
 // suitsLoop reports whether a trip is likely to do on the loop. What a server wants of TLS shows only in the
 // handshake, so where it might want more, the loop is tried only if it did not the last time.
-func (x *exchange) suitsLoop(to stop) bool {
+func (x *exchange) suitsLoop(to hop) bool {
 	c := &x.settings.Client
 	if x.settings.HasProxy() || x.settings.HTTP3 {
 		return false
@@ -32,7 +32,7 @@ func (x *exchange) suitsLoop(to stop) bool {
 	if _, err := netip.ParseAddr(to.url.Hostname()); err != nil && !to.own {
 		return false // Env's dialer looks a name up, and tells a shortage from a failure.
 	}
-	return to.url.Scheme == "http" || !c.EnableHTTP2 && !c.TLSConfig.InsecureSkipVerify || x.Held().(*habits).plainTLS
+	return to.url.Scheme == "http" || !c.EnableHTTP2 && !c.TLSConfig.InsecureSkipVerify || x.Held().(*targetMemory).loopSuffices
 }
 
 // watchHandshake notes whether the server chooses HTTP/2, or could yet renegotiate and be allowed to. On the loop
@@ -41,8 +41,9 @@ func (t *trip) watchHandshake(onLoop bool) {
 	keepCertificates := t.tls.VerifyConnection
 	t.tls.VerifyConnection = func(state tls.ConnectionState) error {
 		if state.NegotiatedProtocol == "h2" || t.settings.Client.TLSConfig.InsecureSkipVerify && state.Version < tls.VersionTLS13 {
-			if t.fancyTLS.Store(true); onLoop {
-				return errFancyTLS
+			t.neededNetHTTP.Store(true)
+			if onLoop {
+				return errNeedsNetHTTP
 			}
 		}
 		return keepCertificates(state)
@@ -52,8 +53,8 @@ func (t *trip) watchHandshake(onLoop bool) {
 // learn keeps what a trip has shown for the target's next probe.
 func (x *exchange) learn(t *trip) {
 	if t.tls != nil {
-		x.fancyTLS = x.fancyTLS || t.fancyTLS.Load()
-		x.Held().(*habits).plainTLS = !x.fancyTLS
+		x.neededNetHTTP = x.neededNetHTTP || t.neededNetHTTP.Load()
+		x.Held().(*targetMemory).loopSuffices = !x.neededNetHTTP
 	}
 }
 

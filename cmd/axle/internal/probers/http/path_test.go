@@ -61,7 +61,8 @@ func TestTargetMovesBetweenThePathsAsItsServerChanges(t *testing.T) {
 			t.Errorf("run %d: %d requests, and %d connections off the loop", i, sent, dials)
 		}
 	}
-	if r.Probe(`{prober: http}`, probetest.Answering(t, "")); counter.dials.Load() != 0 {
+	r.Probe(`{prober: http}`, probetest.Answering(t, ""))
+	if counter.dials.Load() != 0 {
 		t.Error("plain HTTP left the loop")
 	}
 }

@@ -52,7 +52,8 @@ type watchedReader struct {
 }
 
 func (r *watchedReader) ReadRune() (rune, int, error) {
-	if r.read++; r.read == 0 {
+	r.read++
+	if r.read == 0 {
 		r.err = r.ctx.Err()
 	}
 	if r.err != nil {

@@ -22,16 +22,16 @@ type Reader struct {
 
 // prober is a module on one loop.
 type prober struct {
-	settings  *Settings
-	reader    *Reader // may be nil
-	tls       *probe.Fresh[*tls.Config]
-	material  probe.Fresh[*material]
-	transport *http1.Transport
-	budget    *budget
+	settings     *Settings
+	reader       *Reader // may be nil
+	tls          *probe.Fresh[*tls.Config]
+	requestParts probe.Fresh[*requestParts]
+	transport    *http1.Transport
+	budget       *budget
 }
 
-// material is what a module puts into its requests. It never changes, so all of them share it.
-type material struct {
+// requestParts is what a module puts into its requests. It never changes, so all of them share it.
+type requestParts struct {
 	header http.Header // for the target's host
 	public http.Header // for any other
 	body   []byte
@@ -42,14 +42,14 @@ func (h *Settings) Prober(env *probe.Env, reader *Reader) probe.Prober {
 	return &prober{
 		settings: h, reader: reader, tls: probe.TLSConfig(&h.Client.TLSConfig), transport: newLoopTransport(env),
 		budget: probe.PerProcess(env, func() *budget { return new(budget) }),
-		material: probe.Fresh[*material]{
-			Load:    func() (*material, error) { return h.loadMaterial(env.UserAgent) },
+		requestParts: probe.Fresh[*requestParts]{
+			Load:    func() (*requestParts, error) { return h.loadRequestParts(env.UserAgent) },
 			Lasting: h.BodyFile == "" && !client.ReadsFiles(&h.Client),
 		},
 	}
 }
 
-func (h *Settings) loadMaterial(userAgent string) (*material, error) {
+func (h *Settings) loadRequestParts(userAgent string) (*requestParts, error) {
 	header, err := client.Header(&h.Client)
 	if err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func (h *Settings) loadMaterial(userAgent string) (*material, error) {
 			header[name] = append([]string{value}, header[name]...)
 		}
 	}
-	m := &material{header: header, public: http.Header{}, body: []byte(h.Body)}
+	m := &requestParts{header: header, public: http.Header{}, body: []byte(h.Body)}
 	for name, values := range header {
 		if !client.IsSecretHeader(&h.Client, name) {
 			m.public[name] = values
@@ -76,16 +76,16 @@ func (h *Settings) loadMaterial(userAgent string) (*material, error) {
 	return m, err
 }
 
-// habits is what a target's last probe has shown.
-type habits struct {
-	plainTLS bool // no server asked anything of TLS that the loop lacks
+// targetMemory is what a target's last probe has shown.
+type targetMemory struct {
+	loopSuffices bool // no server asked anything of TLS that the loop lacks
 }
 
 // Hold implements probe.Holder.
-func (*prober) Hold(string) probe.Held { return new(habits) }
+func (*prober) Hold(string) probe.Held { return new(targetMemory) }
 
 // Release implements probe.Held.
-func (*habits) Release(bool) {}
+func (*targetMemory) Release(bool) {}
 
 // Probe implements probe.Prober.
 func (p *prober) Probe(r *probe.Run) error {

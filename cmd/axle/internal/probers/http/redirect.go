@@ -19,8 +19,8 @@ import (
 
 const maxRedirects = 10
 
-// stop is the target, or a place that a redirect leads to.
-type stop struct {
+// hop is the target, or a place that a redirect leads to.
+type hop struct {
 	url      *url.URL
 	method   string
 	host     string // for the Host header
@@ -30,36 +30,37 @@ type stop struct {
 	bodiless bool // a redirect has turned the request into a GET
 }
 
-func (x *exchange) firstStop() stop {
-	return stop{url: x.target, method: x.settings.Method, host: cmp.Or(x.virtualHost(), x.target.Host), own: true, trusted: true}
+func (x *exchange) firstHop() hop {
+	return hop{url: x.target, method: x.settings.Method, host: cmp.Or(x.virtualHost(), x.target.Host), own: true, trusted: true}
 }
 
 func (x *exchange) virtualHost() string {
 	return cmp.Or(x.Hostname, probe.ASCIIHost(x.settings.Headers["Host"]))
 }
 
-// nextStop follows a redirect as http.Client would, but goes by the target's name and not by the address that it was
+// nextHop follows a redirect as http.Client would, but goes by the target's name and not by the address that it was
 // found at. The host of a module's own Host header is trusted too. The hostname parameter's is not, since /probe's
 // caller chooses it.
-func (x *exchange) nextStop(from stop, redirect *http.Response) (stop, error) {
+func (x *exchange) nextHop(from hop, redirect *http.Response) (hop, error) {
 	reference, err := probe.ParseReference(redirect.Header.Get("Location"))
 	if err != nil {
-		return stop{}, probe.Failf(probe.Parse, "the Location of a redirect is not a URL")
+		return hop{}, probe.Failf(probe.Parse, "the Location of a redirect is not a URL")
 	}
-	to := stop{url: from.url.ResolveReference(reference), method: from.method, bodiless: from.bodiless}
+	to := hop{url: from.url.ResolveReference(reference), method: from.method, bodiless: from.bodiless}
 	if to.url.Scheme != "http" && to.url.Scheme != "https" || to.url.Hostname() == "" {
-		return stop{}, probe.Failf(probe.Parse, "a redirect leads to something other than an http or https URL")
+		return hop{}, probe.Failf(probe.Parse, "a redirect leads to something other than an http or https URL")
 	}
 	if redirect.StatusCode <= http.StatusSeeOther {
-		if to.bodiless = true; to.method != http.MethodHead {
+		to.bodiless = true
+		if to.method != http.MethodHead {
 			to.method = http.MethodGet
 		}
 	}
 	name := probe.CanonicalHost(to.url.Hostname())
 	to.own = name == probe.CanonicalHost(x.target.Hostname()) || x.ip.IsValid() && name == x.ip.String()
 	inClear := client.DropsTLS(x.target, to.url)
-	if inClear && !to.bodiless && len(x.sends.body) > 0 {
-		return stop{}, probe.Failf(probe.TLS, "a redirect would have the body sent again without TLS")
+	if inClear && !to.bodiless && len(x.parts.body) > 0 {
+		return hop{}, probe.Failf(probe.TLS, "a redirect would have the body sent again without TLS")
 	}
 	named := probe.CanonicalHost(hostOf(x.settings.Headers["Host"]))
 	to.trusted = !inClear && (to.own || named != "" && name == named)
@@ -77,7 +78,7 @@ func (x *exchange) nextStop(from stop, redirect *http.Response) (stop, error) {
 }
 
 // refererOf tells another host only the origin, since a path or a query may hold a token.
-func refererOf(from, to stop) string {
+func refererOf(from, to hop) string {
 	referer := from.logicalURL()
 	switch {
 	case referer.Scheme == "https" && to.url.Scheme == "http":
@@ -89,13 +90,13 @@ func refererOf(from, to stop) string {
 }
 
 // logicalURL is the URL as the server sees it.
-func (s stop) logicalURL() *url.URL {
+func (s hop) logicalURL() *url.URL {
 	u := *s.url
 	u.Host, u.User = s.host, nil
 	return &u
 }
 
-func (x *exchange) keepCookies(from stop, redirect *http.Response) {
+func (x *exchange) keepCookies(from hop, redirect *http.Response) {
 	cookies := redirect.Cookies()
 	if len(cookies) == 0 {
 		return
@@ -107,7 +108,7 @@ func (x *exchange) keepCookies(from stop, redirect *http.Response) {
 }
 
 // addressOf returns the host and port to connect to.
-func (x *exchange) addressOf(s stop) string {
+func (x *exchange) addressOf(s hop) string {
 	if !s.own || !x.ip.IsValid() {
 		return s.url.Host
 	}
@@ -118,19 +119,19 @@ func joinHost(host, port string) string { return strings.TrimSuffix(net.JoinHost
 
 func hostOf(hostPort string) string { return (&url.URL{Host: hostPort}).Hostname() }
 
-// newRequest returns the request for a stop, without a context.
-func (x *exchange) newRequest(s stop) http.Request {
+// newRequest returns the request for a hop, without a context.
+func (x *exchange) newRequest(s hop) http.Request {
 	u := *s.url
 	u.Host, u.User = x.addressOf(s), nil
-	request := http.Request{Method: s.method, URL: &u, Host: s.host, Header: x.sends.public}
+	request := http.Request{Method: s.method, URL: &u, Host: s.host, Header: x.parts.public}
 	if s.trusted {
-		request.Header = x.sends.header
+		request.Header = x.parts.header
 	}
 	if x.followed || s.url.User != nil || x.token != nil {
 		request.Header = request.Header.Clone()
 		x.adapt(&request, s)
 	}
-	if body := x.sends.body; len(body) > 0 && !s.bodiless {
+	if body := x.parts.body; len(body) > 0 && !s.bodiless {
 		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	}
@@ -138,7 +139,7 @@ func (x *exchange) newRequest(s stop) http.Request {
 }
 
 // adapt adds to the module's header what is particular to one request.
-func (x *exchange) adapt(request *http.Request, s stop) {
+func (x *exchange) adapt(request *http.Request, s hop) {
 	user := s.url.User
 	if user == nil && s.own && s.trusted {
 		user = x.target.User

@@ -120,7 +120,8 @@ func (h *Settings) verifyRequest(b setting.Block) {
 
 func (h *Settings) verifyRules(b setting.Block) {
 	compressions := []string{"gzip", "deflate", "br", "identity"}
-	if h.Compression = strings.ToLower(h.Compression); h.Compression != "" {
+	h.Compression = strings.ToLower(h.Compression)
+	if h.Compression != "" {
 		if !slices.Contains(compressions, h.Compression) {
 			b.Errorf("compression", "unknown compression %q%s", h.Compression, setting.Suggest(h.Compression, compressions))
 		} else if accept := h.Headers["Accept-Encoding"]; accept != "" && !accepts(accept, h.Compression) {

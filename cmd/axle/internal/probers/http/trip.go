@@ -23,9 +23,9 @@ type trip struct {
 	mayFollow bool
 	hasReader bool
 
-	clock        clock
-	certificates probe.PeerCertificates
-	fancyTLS     atomic.Bool
+	clock         clock
+	certificates  probe.PeerCertificates
+	neededNetHTTP atomic.Bool
 }
 
 // answer is what a trip has found.
@@ -49,7 +49,7 @@ func (a *answer) isRedirect() bool {
 	return false
 }
 
-func (x *exchange) newTrip(to stop) (*trip, error) {
+func (x *exchange) newTrip(to hop) (*trip, error) {
 	s := x.settings
 	t := &trip{
 		settings: s, request: x.newRequest(to), share: &x.share,
@@ -82,7 +82,8 @@ func (t *trip) make(ctx context.Context, transport http.RoundTripper, pause func
 	}
 	defer response.Body.Close()
 	a := answer{response: response}
-	if a.follow = t.mayFollow && a.isRedirect(); a.follow {
+	a.follow = t.mayFollow && a.isRedirect()
+	if a.follow {
 		if 0 < response.ContentLength && response.ContentLength <= 2<<10 {
 			_, _ = io.Copy(io.Discard, response.Body) // so that the server sees no reset
 		}
@@ -91,7 +92,8 @@ func (t *trip) make(ctx context.Context, transport http.RoundTripper, pause func
 	// The body is read whatever the verdict, for its length and its timing.
 	a.verdict = t.settings.judgeStatus(&a)
 	if keep := a.verdict == nil && (t.hasReader || t.settings.judgesBody()); keep || !a.isRedirect() {
-		if err = t.readBody(&a, keep, pause); err != nil {
+		err = t.readBody(&a, keep, pause)
+		if err != nil {
 			err = probe.During("reading the body", cmp.Or(ctx.Err(), err))
 		}
 	}

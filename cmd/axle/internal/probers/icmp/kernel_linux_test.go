@@ -26,7 +26,8 @@ func withEachSocket(t *testing.T, rules string, test func(*testing.T, *probetest
 			if ns == nil {
 				return
 			}
-			if ns.Run("nft", filter(rules)); kind == "ping" {
+			ns.Run("nft", filter(rules))
+			if kind == "ping" {
 				ns.AllowPingSockets()
 				ns.DropRoot()
 			}
@@ -114,7 +115,8 @@ func TestReplyThatOurSocketDroppedIsAShortage(t *testing.T) {
 		overflow(t) // The request is queued, and leaves at the end of the turn.
 	})
 	result := <-results
-	if probetest.WantReason(t, result, probe.Local, 0); !strings.Contains(result.Message(), "rmem_max") {
+	probetest.WantReason(t, result, probe.Local, 0)
+	if !strings.Contains(result.Message(), "rmem_max") {
 		t.Errorf("the message is %q", result.Message())
 	}
 	// Drops of the past excuse no later loss.

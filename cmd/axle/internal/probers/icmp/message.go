@@ -28,7 +28,8 @@ func newEcho(v6 bool, payloadSize int) (*echo, error) {
 		message.Type, e.replyType = ipv6.ICMPTypeEchoRequest, byte(ipv6.ICMPTypeEchoReply)
 	}
 	var err error
-	if e.request, err = message.Marshal(nil); err != nil {
+	e.request, err = message.Marshal(nil)
+	if err != nil {
 		return nil, err
 	}
 	clear(e.request[checksumAt : checksumAt+2]) // The port fills it in.

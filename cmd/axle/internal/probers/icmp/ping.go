@@ -71,7 +71,8 @@ func newPing(s *settings, r *probe.Run) *ping {
 
 // begin plans as many requests as can be answered in time, and submits the first.
 func (p *ping) begin() {
-	if p.planned = 1; p.Count > 1 {
+	p.planned = 1
+	if p.Count > 1 {
 		left := max(p.run.TimeLeft(), 0)
 		wait := min(lastWait, left/2)
 		p.planned, p.lastCall = min(p.Count, 1+int((left-wait)/p.Interval)), p.run.Deadline().Add(-wait/2)
@@ -84,7 +85,10 @@ func (p *ping) begin() {
 func (p *ping) Proceed() {
 	if len(p.packets) == 0 || !p.run.Loop.Now().After(p.lastCall) {
 		p.socket.submit(p)
-	} else if p.planned = len(p.packets); p.waiting == 0 {
+		return
+	}
+	p.planned = len(p.packets)
+	if p.waiting == 0 {
 		p.Stop(nil)
 	}
 }
@@ -113,7 +117,8 @@ func (p *ping) refused(index int, err error) {
 
 func (p *ping) settle(index int, state packetState) {
 	p.packets[index].state = state
-	if p.waiting--; p.waiting == 0 && len(p.packets) == p.planned {
+	p.waiting--
+	if p.waiting == 0 && len(p.packets) == p.planned {
 		p.Stop(nil)
 	}
 }

@@ -41,7 +41,8 @@ func (g *pinger) Probe(r *probe.Run) error {
 		return err
 	}
 	p := newPing(g.settings, r)
-	if err = g.prepare(p, host); err == nil {
+	err = g.prepare(p, host)
+	if err == nil {
 		_, err = coro.Await(r.Co, func(wake func(struct{}, error)) func() {
 			p.wake = wake
 			p.begin()
@@ -55,12 +56,14 @@ func (g *pinger) Probe(r *probe.Run) error {
 func (g *pinger) prepare(p *ping, host string) (err error) {
 	r := p.run
 	began := r.Loop.Now()
-	if p.to, err = r.Resolve(host, &g.Family); err != nil {
+	p.to, err = r.Resolve(host, &g.Family)
+	if err != nil {
 		return err
 	}
 	p.resolved = r.Loop.Now()
 	p.lookup = p.resolved.Sub(began)
-	if p.echo, err = g.echoFor(p.to); err != nil {
+	p.echo, err = g.echoFor(p.to)
+	if err != nil {
 		return probe.Fail(probe.Local, err)
 	}
 	s, err := g.socketFor(r, p.to)

@@ -60,7 +60,8 @@ func (*settings) AdmitHostname(string, func(string) bool) error { return nil }
 func (*settings) IgnoresHostname()                              {}
 
 func (*settings) Endpoint(target string) (host, port string, err error) {
-	if host, err = probe.Host(target); err != nil {
+	host, err = probe.Host(target)
+	if err != nil {
 		return "", "", errTarget
 	}
 	return host, "", nil

@@ -55,7 +55,8 @@ func (all sockets) get(loop *axle.Loop, o socketOptions) (*socket, error) {
 	s := all[o]
 	if s == nil {
 		var err error
-		if s, err = all.open(loop, o); err != nil {
+		s, err = all.open(loop, o)
+		if err != nil {
 			return nil, err
 		}
 		all[o] = s

@@ -39,7 +39,8 @@ func TestBadJSONFailsWithoutReadings(t *testing.T) {
 		"[" + strings.Repeat("1,", 10_000) + "1]": probe.Limit, "[1]" + strings.Repeat(" ", http.MaxKeptBody): probe.Limit,
 	} {
 		result := r.Probe(`{prober: json, json: {values: [{metric: a, each: '@this', labels: {i: '@key'}}]}}`, probetest.Answering(t, body))
-		if probetest.WantReason(t, result, want, 0); len(result.Readings()) > 0 {
+		probetest.WantReason(t, result, want, 0)
+		if len(result.Readings()) > 0 {
 			t.Errorf("a failed poll has %d readings", len(result.Readings()))
 		}
 	}

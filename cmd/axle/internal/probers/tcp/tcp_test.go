@@ -152,7 +152,8 @@ func BenchmarkRedisPing(b *testing.B) {
 			if !result.Success() {
 				b.Error(result.Message())
 			}
-			if left--; left >= 0 && result.Success() {
+			left--
+			if left >= 0 && result.Success() {
 				target.Start(next)
 			} else {
 				go func() { ended <- struct{}{} }()

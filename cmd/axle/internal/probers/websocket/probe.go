@@ -41,11 +41,13 @@ func addPhase(r *probe.Report, name string, took time.Duration) {
 
 func (s *settings) Probe(r *probe.Run) (err error) {
 	h := &handshake{settings: s, net: r.Net, userAgent: r.UserAgent}
-	if h.url, err = handshakeURL(r.Target); err != nil {
+	h.url, err = handshakeURL(r.Target)
+	if err != nil {
 		return err
 	}
 	began := r.Loop.Now()
-	if h.ip, err = r.Resolve(h.url.Hostname(), &s.Family); err != nil {
+	h.ip, err = r.Resolve(h.url.Hostname(), &s.Family)
+	if err != nil {
 		progress{}.report(&r.Report)
 		return err
 	}

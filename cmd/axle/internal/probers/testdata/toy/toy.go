@@ -59,7 +59,8 @@ func (s *settings) probe(r *probe.Run) error {
 		return err
 	}
 	echo, err := conn.Peek(len(s.Word))
-	if r.Received(echo); err != nil {
+	r.Received(echo)
+	if err != nil {
 		return probe.During("waiting for the echo", err)
 	}
 	if string(echo[:len(s.Word)]) != s.Word {
