@@ -38,14 +38,14 @@ func TestDiscoveredTargetsArePolledAndOutliveTheirSource(t *testing.T) {
 modules: {web: {prober: http, timeout: 30s, allow_targets: [127.0.0.1]}}
 checks: [{module: web, every: 200ms, http_sd_configs: [{url: '%s', refresh_interval: 1s}]}]
 `, source))
-	up := fmt.Sprintf("\naxle_check_up{check=\"web\",target=%q,rack=\"7\"} 1\n", shop.URL)
+	up := fmt.Sprintf("\naxle_check_up{check=\"web\",target=%q,param_hostname=\"shop.test\",rack=\"7\"} 1\n", shop.URL)
 	metric := func(name string, value int) string {
 		return fmt.Sprintf("\naxle_discovery_%s{check=\"web\",source=%q} %d\n", name, source, value)
 	}
 
 	p := start(t, file)
 	p.shows("/metrics", up, metric("errors", 0), metric("targets", 1), metric("dropped_targets", 1))
-	p.shows("/", "drops 1 of the targets", "it is empty")
+	p.shows("/", "drops 1 of the targets", "its address is empty")
 
 	answer.Store(`{"error": "busy"}`)
 	p.shows("/metrics", up, metric("errors", 1))

@@ -39,10 +39,11 @@ func (c *Config) NewModule(prober string, m probe.Module) *Module {
 // listsEveryTargetOf reports whether m has checks, and none of them takes targets from discovery.
 func (c *Config) listsEveryTargetOf(m *Module) (used bool) {
 	for _, check := range c.Checks {
-		if check.Module == m && check.Discovery.any() {
+		uses := slices.Contains(check.modules, m)
+		if uses && check.discovers() {
 			return false
 		}
-		used = used || check.Module == m
+		used = used || uses
 	}
 	return used
 }

@@ -3,7 +3,6 @@ package config
 import (
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"time"
 	"unicode/utf8"
@@ -34,28 +33,32 @@ type Check struct {
 	Fall int `yaml:"fall"`
 	Rise int `yaml:"rise"`
 
+	// Relabel is applied to every target. A target may choose only these modules and auths, beside the check's own.
+	Relabel      []*discovery.Rule `yaml:"relabel_configs,omitempty"`
+	AllowModules []string          `yaml:"allow_modules,omitempty"`
+	AllowAuths   []string          `yaml:"allow_auths,omitempty"`
+
 	// Targets are those listed in the check and then those of its files, as they
-	// were at loading. No address is there twice.
+	// were at loading. No target is there twice.
 	Targets []discovery.Target `yaml:"-"`
 
-	// Files is the source of those targets.
-	Files discovery.Files `yaml:"-"`
-
-	// TargetFiles are paths or patterns, as found from the working folder.
-	TargetFiles []string `yaml:"target_files,omitempty"`
-
-	Discovery Discovery `yaml:",inline"`
+	// SourceSettings are the settings of each kind of source under its key, as the file has them.
+	SourceSettings map[string]any `yaml:",inline"`
 
 	Written writtenCheck `yaml:",inline"`
 
-	source *setting.Block // only until the check is bound
+	sources   []source
+	discovery *discovery.Check
+	modules   []*Module // its own, and then those of AllowModules
+	choices   map[choice]*Module
+	line      int
+	source    *setting.Block // only until the check is bound
 }
 
 // writtenCheck holds the keys of a check that its fields do not show as written.
 type writtenCheck struct {
-	Module  string            `yaml:"module"`
-	Labels  map[string]string `yaml:"labels,omitempty"`
-	Targets setting.Addresses `yaml:"targets,omitempty"`
+	Module string            `yaml:"module"`
+	Labels map[string]string `yaml:"labels,omitempty"`
 }
 
 // SetDefaults implements setting.Defaulter.
@@ -65,11 +68,9 @@ func (c *Check) SetDefaults() {
 
 // Verify implements setting.Verifier.
 func (c *Check) Verify(b setting.Block) {
-	c.source = &b
+	c.source, c.line = &b, b.Line("")
 	b.Require("a check", "module")
-	if !slices.ContainsFunc([]string{"targets", "target_files", "http_sd_configs", "dns_sd_configs"}, b.Has) && !b.Faulty() {
-		b.Errorf("", `a check needs "targets" or "target_files", or else "http_sd_configs" or "dns_sd_configs"`)
-	}
+	c.decodeSources(b)
 	if c.Name == "" {
 		c.Name = c.Written.Module
 	}
@@ -83,40 +84,28 @@ func (c *Check) Verify(b setting.Block) {
 	if c.Rise < 1 && !b.Failed("rise") {
 		b.Errorf("rise", "rise must be at least 1")
 	}
-	for i, name := range c.TargetFiles {
-		if _, err := filepath.Match(filepath.Base(name), ""); err != nil {
-			b.Errorf("target_files", "%q is not a valid pattern of file names", name)
-		}
-		c.TargetFiles[i] = b.Locate(name, func(path string) bool { return slices.ContainsFunc(discovery.Expand(path), setting.Exists) })
-	}
 }
 
 // bind looks up the check's module, and applies the rules that depend on it.
 func (c *Check) bind(modules map[string]*Module, names []string) {
 	b := c.source
 	c.source = nil
-	m := modules[c.Written.Module]
+	if b.Has("module") {
+		c.Module = usableModule(*b, "module", c.Written.Module, modules, names)
+	}
 	own := probe.CheckLabels
-	switch {
-	case !b.Has("module"):
-	case m == nil:
-		if b.Overflowing() {
-			names = nil // nobody will read the suggestion, and it costs a pass over every module
-		}
-		b.Errorf("module", "unknown module %q%s", c.Written.Module, setting.Suggest(c.Written.Module, names))
-	case m.Disabled != "":
-		b.Errorf("module", "module %q %s", m.Name, m.Disabled)
-	case m.Kind == nil: // it has an error of its own
-	default:
-		c.Module, c.Timeout, own = m, m.timeoutFor(c.period()), m.ownLabels()
-		if err := c.verifyHostname(); err != nil {
+	if c.Module != nil {
+		c.Timeout = c.TimeoutFor(c.Module)
+		// allow_targets guards against callers and sources, and not against the file.
+		if err := c.Module.hostnameFault(c.Hostname, func(string) bool { return true }); err != nil {
 			b.Errorf("hostname", "%v", err)
 		}
-		c.Files = discovery.Files{
-			Check: c.Name, Kind: m.Kind, Labels: c.Written.Labels, Reserved: own, Listed: c.Written.Targets, Patterns: c.TargetFiles,
-			File: b.Source(), Line: b.Line(""), FilesLine: b.Line("target_files"),
+		if _, ignores := c.Module.Kind.(probe.IgnoresHostname); ignores && c.Hostname != "" {
+			b.Warnf("hostname", "hostname has no effect on the %s prober", c.Module.Prober)
 		}
-		c.Discovery.bind(*b, m)
+		c.bindChoices(*b, modules, names)
+		own = c.ownLabels(*b)
+		c.bindSources(*b, own)
 	}
 	labels := b.Child("labels")
 	for _, name := range slices.Sorted(maps.Keys(c.Written.Labels)) {
@@ -126,25 +115,33 @@ func (c *Check) bind(modules map[string]*Module, names []string) {
 			labels.Errorf(name, "label %q is one that axle sets on this check's samples", name)
 		}
 	}
-	for _, name := range own[len(probe.CheckLabels):] {
-		if slices.Contains(probe.CheckLabels, name) {
-			b.Errorf("module", "module %q sets the label %q, which a check sets too", m.Name, name)
-		}
-	}
 }
 
-// verifyHostname does not ask allow_targets, which guards against callers and not against the file.
-func (c *Check) verifyHostname() error {
-	m := c.Module
+// ownLabels returns the names that the samples of the check's modules may have.
+func (c *Check) ownLabels(b setting.Block) (own []string) {
+	for _, m := range c.modules {
+		names := m.ownLabels()
+		for _, name := range names[len(probe.CheckLabels):] {
+			if slices.Contains(probe.CheckLabels, name) {
+				b.Errorf("module", "module %q sets the label %q, which a check sets too", m.Name, name)
+			}
+		}
+		own = append(own, names...)
+	}
+	return own
+}
+
+// hostnameFault returns why a check cannot have the module send hostname in place of a target's own, or nil.
+func (m *Module) hostnameFault(hostname string, allowed func(host string) bool) error {
 	switch {
-	case c.Hostname == "":
+	case hostname == "":
 		return nil
-	case !isHostname(c.Hostname):
-		return fmt.Errorf("hostname %q is not the name of a host", c.Hostname)
+	case !isHostname(hostname):
+		return fmt.Errorf("hostname %q is not the name of a host", hostname)
 	case m.Kind.Reach() == probe.Files:
 		return fmt.Errorf("module %q reads files, and so takes no hostname", m.Name)
 	}
-	if err := m.Kind.AdmitHostname(c.Hostname, func(string) bool { return true }); err != nil {
+	if err := m.Kind.AdmitHostname(hostname, allowed); err != nil {
 		return fmt.Errorf("module %q %w", m.Name, err)
 	}
 	return nil

@@ -33,16 +33,7 @@ func Load(path string, probers probe.Table) (*Config, error) {
 func Parse(path string, text []byte, probers probe.Table) (*Config, error) {
 	var r setting.Report
 	c := decodeConfig(&r, path, text, probers)
-	total := 0
-	for _, check := range c.Checks {
-		if check.Module == nil {
-			continue
-		}
-		check.Targets = check.Files.Read(&r)
-		if total += len(check.Targets); !check.Files.Count(&r, total) {
-			break
-		}
-	}
+	c.loadTargets(&r)
 	if errs := r.Errors(); errs != nil {
 		return nil, errs
 	}

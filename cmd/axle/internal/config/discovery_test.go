@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/axle/axle/cmd/axle/internal/discovery"
 	"github.com/axle/axle/cmd/axle/internal/probe"
@@ -22,16 +21,16 @@ checks:
 `
 
 func TestDiscoveryHasPrometheussDefaults(t *testing.T) {
-	d := parse(t, discoveryModules+"  - {module: tcp, http_sd_configs: [{url: 'http://sd/?a'}, {url: 'http://sd/?b'}], dns_sd_configs: [{names: [x, y]}]}").Checks[0].Discovery
-	if h, dns := d.HTTP[0], d.DNS[0]; h.Interval != time.Minute || !h.Client.FollowRedirects || dns.Interval != 30*time.Second || dns.Type != "SRV" {
-		t.Errorf("the settings are %+v and %+v", h, dns)
+	c := parse(t, discoveryModules+"  - {module: tcp, http_sd_configs: [{url: 'http://sd/?a'}, {url: 'http://sd/?b'}], dns_sd_configs: [{names: [x, y]}]}")
+	var sources []string
+	for _, o := range c.Checks[0].Origins(discovery.Env{}) {
+		sources = append(sources, fmt.Sprint(o.Name, " every ", o.Refresh))
 	}
-	var names []string
-	for _, o := range d.Origins(discovery.Env{}) {
-		names = append(names, o.Name)
-	}
-	if got := strings.Join(names, ", "); got != "http://sd/?<hidden>, http://sd/?<hidden> (2), x SRV, y SRV" {
+	if got := strings.Join(sources, ", "); got != "http://sd/?<hidden> every 1m0s, http://sd/?<hidden> (2) every 1m0s, x SRV every 30s, y SRV every 30s" {
 		t.Errorf("the sources are %s", got)
+	}
+	if shown := string(c.Redacted()); !strings.Contains(shown, "follow_redirects: true") {
+		t.Errorf("the settings are %s", shown)
 	}
 }
 
@@ -62,17 +61,17 @@ func TestMistakesInDiscoveryAreErrors(t *testing.T) {
 func TestDiscoveredTargetsMustPassTheModulesRules(t *testing.T) {
 	c := parse(t, discoveryModules+"  - {module: fenced, labels: {team: x, rack: '1'}, http_sd_configs: [{url: 'http://sd'}]}").Checks[0]
 	plain := &discovery.Group{Labels: probe.Labels("a b", "c", "rack", "7", "target", "t", "team", "")}
-	targets, dropped := c.Rules().Vet([]discovery.Target{
+	list := c.Rules().Apply([]discovery.Target{
 		{Address: "https://me:hunter2@198.51.100.1", Group: plain},
 		{Address: "192.0.2.1", Group: plain},
 		{Address: "", Group: plain},
-		{Address: "192.0.2.2", Group: &discovery.Group{Hostname: "elsewhere.test"}},
 		{Address: "192.0.2.3", Group: new(discovery.Group)},
-	})
+	}, nil)
+	targets, dropped := list.Targets, list.Dropped
 	if got, want := describe(targets), "https://me:hunter2@198.51.100.1 exported_target=t rack=7; 192.0.2.1 exported_target=t rack=7; 192.0.2.3 rack=1 team=x"; got != want {
 		t.Errorf("kept %q, want %q", got, want)
 	}
-	if got := fmt.Sprint(dropped); got != `{2 target "": it is empty, or too long for an address}` {
+	if got := fmt.Sprint(dropped); got != `{1 target "": its address is empty}` {
 		t.Errorf("dropped %s", got)
 	}
 	if !strings.Contains(targets[0].Refusal, "not in the allow_targets") || targets[1].Refusal+targets[2].Refusal != "" {

@@ -2,14 +2,12 @@ package config
 
 import (
 	"fmt"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/axle/axle/cmd/axle/internal/discovery"
 	"github.com/axle/axle/cmd/axle/internal/probers"
-	"github.com/axle/axle/cmd/axle/internal/setting"
 )
 
 func describe(targets []discovery.Target) string {
@@ -42,17 +40,6 @@ checks: [{module: m, targets: ['a:1'], target_files: ['*.json', more.yml], label
 	}
 	wantProblems(t, c.Warnings, `1: already has target "a:1"`, `2: "__meta" is left out`, `2: becomes "exported_target"`,
 		`2: must be host:port`, `3: empty target`)
-
-	dir := filepath.Dir(path)
-	write(t, filepath.Join(dir, "more.yml"), "[]")
-	write(t, filepath.Join(dir, "two.json"), `[{"targets": ["c:1"]}]`)
-	var r setting.Report
-	if targets := check.Files.Read(&r); r.Errors() != nil || len(targets) != 3 || targets[2].Address != "c:1" || len(check.Files.Paths()) != 3 {
-		t.Errorf("read again: %s from %v, %v", describe(targets), check.Files.Paths(), r.Errors())
-	}
-	write(t, filepath.Join(dir, "two.json"), "[\n{\"target\": [\"c:1\"]}]")
-	check.Files.Read(&r)
-	wantProblems(t, r.Errors(), `2: did you mean "targets"?`)
 }
 
 func TestJSONTargetFileIsReadAsPrometheusReadsIt(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/axle/axle/cmd/axle/internal/cluster"
 	"github.com/axle/axle/cmd/axle/internal/config"
+	"github.com/axle/axle/cmd/axle/internal/discovery"
 	"github.com/axle/axle/cmd/axle/internal/probe/probetest"
 	"github.com/axle/axle/cmd/axle/internal/probers"
 )
@@ -22,6 +23,9 @@ func presentKeys() map[string]bool {
 	keys := map[string]bool{}
 	for name, newKind := range probers.Table {
 		blocks["file.modules."+name], keys["file.modules."+name] = newKind(), true
+	}
+	for _, kind := range discovery.Kinds {
+		blocks["file.checks."+kind.Key], keys["file.checks."+kind.Key] = kind.New().Settings(), true
 	}
 	for block, settings := range blocks {
 		for path := range probetest.Keys(settings) {

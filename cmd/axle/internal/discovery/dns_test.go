@@ -1,14 +1,54 @@
 package discovery
 
 import (
-	"context"
 	"fmt"
 	"net"
+	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/miekg/dns"
+
+	"github.com/axle/axle/cmd/axle/internal/probe"
+	"github.com/axle/axle/cmd/axle/internal/setting"
 	"github.com/axle/axle/internal/testserver"
 )
+
+func envWith(server string, search ...string) Env {
+	host, port, _ := net.SplitHostPort(server)
+	return Env{Net: probe.System(nil), resolver: &dns.ClientConfig{Servers: []string{host}, Port: port, Search: search, Ndots: 1}}
+}
+
+// askDNS returns the addresses that a source gives first, or its error.
+func askDNS(t *testing.T, env Env, settings string, portless bool) string {
+	t.Helper()
+	kind := dnsConfigs{decode[DNS](t, settings)}
+	kind.Bind(setting.Block{}, "", &Check{Portless: portless})
+	return regexp.MustCompile(` __meta[^;]*`).ReplaceAllString(first(kind.Origins(env)[0]), "")
+}
+
+func TestFailureOnTheSearchListIsNotTakenForAnEmptyAnswer(t *testing.T) {
+	// The server refuses every name outside its zone.
+	env := envWith(testserver.Unbound(t, "_web._tcp.lab.test. SRV 0 0 80 a.test.", "_bare._tcp.lab.test. TXT x", "xn--bcher-kva.test. A 127.0.0.9").Addr, "test")
+	for settings, want := range map[string]string{
+		"names: [_web._tcp.lab]":                   "a.test:80",
+		"names: [_web._tcp.elsewhere]":             "error: lookup _web._tcp.elsewhere. on SERVER: the server answered REFUSED",
+		"names: [_bare._tcp.lab]":                  "error: lookup _bare._tcp.lab. on SERVER: the server answered REFUSED",
+		"names: [_gone._tcp.test]":                 "",
+		"{names: [bücher.test], type: A, port: 1}": "127.0.0.9:1",
+	} {
+		want = strings.Replace(want, "SERVER", "127.0.0.1:"+env.resolver.Port, 1)
+		if got := askDNS(t, env, settings, false); got != want {
+			t.Errorf("%s gave %q, want %q", settings, got, want)
+		}
+	}
+}
+
+func TestSystemWithoutAResolverFileStillHasNameServers(t *testing.T) {
+	if hosts := serversOfGo(t.Context()); len(hosts) == 0 {
+		t.Error("Go's resolver named no server")
+	}
+}
 
 func TestDNSSourceOnARealServer(t *testing.T) {
 	records := []string{
@@ -19,13 +59,9 @@ func TestDNSSourceOnARealServer(t *testing.T) {
 		records = append(records, fmt.Sprintf("_many._tcp.test. SRV 0 0 %d host-%d.test.", 1000+i, i))
 	}
 	server := testserver.Unbound(t, records...)
-	env := Env{Resolver: &net.Resolver{PreferGo: true, StrictErrors: true, Dial: func(ctx context.Context, network, _ string) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, network, server.Addr)
-	}}}
+	env := envWith(server.Addr)
 	ask := func(settings string, portless bool) string {
-		d := decode[DNS](t, settings)
-		d.Bind(portless)
-		return first(d.Origins(env)[0])
+		return askDNS(t, env, settings, portless)
 	}
 
 	for settings, want := range map[string]string{

@@ -1,15 +1,17 @@
 package discovery
 
 import (
+	"cmp"
 	"context"
-	"maps"
+	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/axle/axle/cmd/axle/internal/probe"
 	"github.com/axle/axle/cmd/axle/internal/setting"
 	"github.com/axle/axle/cmd/axle/internal/watch"
 )
@@ -17,176 +19,204 @@ import (
 // watchPeriod is how often target files are looked at.
 const watchPeriod = time.Second
 
-// Files is the source of the targets that a check lists, and of those in its target files.
-type Files struct {
-	Check    string
-	Kind     probe.Kind
-	Labels   map[string]string // the check's
-	Reserved []string          // names of labels that axle sets
-	Listed   setting.Addresses
-	Patterns []string // of target files, as found from the working folder
-
-	// Where the check and its target_files are written.
-	File            string
-	Line, FilesLine int
-
-	seen watch.Files // at the last Read
+// targetFiles is the Kind of the files in Prometheus's file_sd format. Each pattern is a source.
+type targetFiles struct {
+	patterns []string // as found from the working directory, once they are bound
+	sources  []*pattern
 }
 
-// Read returns the targets, and stops one past the limit. No address is there twice. It blocks.
-func (f *Files) Read(r *setting.Report) []Target {
-	f.seen.Changed(f.Paths()...)
-	s := targetSet{check: f, report: r, seen: make(map[string]struct{}, len(f.Listed))}
-	s.add(f.File, f.Listed, probe.SortedLabels(f.Labels))
-	for _, pattern := range f.Patterns {
-		paths := Expand(pattern)
-		if len(paths) == 0 {
-			r.Warnf(f.File, f.FilesLine, "no file matches %q", pattern)
+func (f *targetFiles) Settings() any { return &f.patterns }
+
+func (f *targetFiles) Bind(b setting.Block, key string, c *Check) {
+	for i, name := range f.patterns {
+		if _, err := filepath.Match(filepath.Base(name), ""); err != nil {
+			b.Errorf(key, "%q is not a valid pattern of file names", name)
 		}
-		for _, path := range paths {
-			if len(s.targets) > MaxTargets {
-				return s.targets
-			}
-			if text, err := setting.ReadRegularFile(path); err != nil {
-				r.Errorf(f.File, f.FilesLine, "target file %q: %v", path, err)
-			} else {
-				s.addFile(path, text)
-			}
-		}
+		f.patterns[i] = b.Locate(name, func(path string) bool {
+			paths, _ := expand(path) // a directory that cannot be read has no match
+			return slices.ContainsFunc(paths, setting.Exists)
+		})
+		f.sources = append(f.sources, &pattern{check: c, text: f.patterns[i], namedIn: b.Source(), line: b.Line(key)})
 	}
-	return s.targets
 }
 
-// Count reports whether total, which includes these targets, is within the limit.
-func (f *Files) Count(r *setting.Report, total int) bool {
-	if total > MaxTargets {
-		r.Errorf(f.File, f.Line, "with check %q there are more than %d targets, which is the limit", f.Check, MaxTargets)
+func (f *targetFiles) Load(l *Loading) {
+	for _, p := range f.sources {
+		p.load(l)
 	}
-	return total <= MaxTargets
 }
 
-// Watch implements Source. It delivers what has changed since Read.
-func (f *Files) Watch(ctx context.Context, deliver func(Update)) {
-	own, warned := *f, ""
-	for ticks := time.Tick(watchPeriod); len(f.Patterns) > 0; {
+func (f *targetFiles) Origins(Env) (origins []Origin) {
+	for _, p := range f.sources {
+		origins = append(origins, Origin{Source: p, Name: p.text, Key: "file " + p.text, Refresh: watchPeriod, Loaded: &p.last})
+	}
+	return origins
+}
+
+// A pattern is the source of the targets in the files that match it.
+type pattern struct {
+	check *Check
+	text  string
+
+	// Where the pattern is written.
+	namedIn string
+	line    int
+
+	files []targetFile // that matched when the directory was last read, by path
+	last  Update
+}
+
+// A targetFile is what is known of one file.
+type targetFile struct {
+	path    string
+	seen    watch.Files
+	targets []Target         // of the last good reading
+	errors  setting.Problems // of the last reading
+	unread  bool             // it could not be opened, which may pass without a change of the file
+}
+
+// load is the first reading. A mistake in a file is an error of the configuration.
+func (p *pattern) load(l *Loading) {
+	paths, err := expand(p.text)
+	switch {
+	case err != nil:
+		l.Report.Warnf(p.namedIn, p.line, "cannot list the files that match %q: %v", p.text, err)
+	case len(paths) == 0:
+		l.Report.Warnf(p.namedIn, p.line, "no file matches %q", p.text)
+	}
+	for _, path := range paths {
+		f := targetFile{path: path}
+		f.seen.Changed(path)
+		f.targets, _ = p.read(path, l)
+		p.files = append(p.files, f)
+	}
+	p.last = p.update(err)
+	l.keep(p.last.Targets)
+}
+
+// read returns the targets of a file, and whether its text could be read at all.
+func (p *pattern) read(path string, l *Loading) (targets []Target, opened bool) {
+	text, err := setting.ReadRegularFile(path)
+	if err != nil {
+		l.Report.Errorf(p.namedIn, p.line, "target file %q: %v", path, err)
+		return nil, false
+	}
+	return parseTargetFile(p.check, l, path, text), true
+}
+
+// Watch implements Source. It delivers what has changed since the configuration was loaded.
+func (p *pattern) Watch(ctx context.Context, deliver func(Update)) {
+	own, warned := *p, ""
+	for ticks := time.Tick(watchPeriod); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticks:
 		}
-		if !own.seen.Changed(own.Paths()...) {
+		u, changed := own.refresh()
+		if !changed {
 			continue
 		}
-		var r setting.Report
-		u := Update{Targets: own.Read(&r)}
-		if own.Count(&r, len(u.Targets)); r.Errors() != nil {
-			u = Update{Err: r.Errors()}
-		} else if warnings := r.Warnings(); warnings.Error() != warned {
-			u.Warnings, warned = warnings, warnings.Error()
+		if text := u.Warnings.Error(); text == warned {
+			u.Warnings = nil
+		} else {
+			warned = text
 		}
 		deliver(u)
 	}
 }
 
-// Paths returns the files that the patterns name now.
-func (f *Files) Paths() (paths []string) {
-	for _, pattern := range f.Patterns {
-		paths = append(paths, Expand(pattern)...)
+// refresh reads the files that have changed. A file that is broken keeps its last
+// targets, and so do all files while their directory cannot be read.
+func (p *pattern) refresh() (u Update, changed bool) {
+	paths, err := expand(p.text)
+	var warnings setting.Problems
+	if err == nil {
+		files := make([]targetFile, len(paths))
+		for i, path := range paths {
+			files[i] = p.known(path)
+			if f := &files[i]; f.seen.Changed(path) || f.unread {
+				warnings, changed = append(warnings, p.reread(f)...), changed || !f.unread
+			}
+		}
+		changed = changed || len(files) != len(p.files)
+		p.files = files
 	}
-	return paths
+	if !changed && fmt.Sprint(p.problem(err)) == fmt.Sprint(p.last.Err) {
+		return Update{}, false
+	}
+	p.last = p.update(err)
+	u = p.last
+	u.Warnings = warnings
+	return u, true
 }
 
-// Expand matches the last element of a path, as Prometheus does. A name
+func (p *pattern) known(path string) targetFile {
+	i, found := slices.BinarySearchFunc(p.files, path, func(f targetFile, path string) int { return cmp.Compare(f.path, path) })
+	if !found {
+		return targetFile{path: path, unread: true}
+	}
+	return p.files[i]
+}
+
+func (p *pattern) reread(f *targetFile) (warnings setting.Problems) {
+	l := Loading{Report: new(setting.Report)}
+	targets, opened := p.read(f.path, &l)
+	f.errors, f.unread = l.Report.Errors(), !opened
+	if f.errors != nil {
+		return nil
+	}
+	f.targets = targets
+	return l.Report.Warnings()
+}
+
+// update returns the targets of all files. listing is the error from reading the directory.
+func (p *pattern) update(listing error) Update {
+	u := Update{Err: p.problem(listing)}
+	if listing != nil {
+		return u
+	}
+	u.Partial = u.Err != nil
+	for _, f := range p.files {
+		if u.Targets == nil {
+			u.Targets = slices.Clip(f.targets)
+		} else if len(u.Targets) <= MaxTargets {
+			u.Targets = append(u.Targets, f.targets...)
+		}
+	}
+	return u
+}
+
+func (p *pattern) problem(listing error) error {
+	if listing != nil {
+		return fmt.Errorf("cannot list the files that match %q: %w", p.text, listing)
+	}
+	var problems setting.Problems
+	for _, f := range p.files {
+		problems = append(problems, f.errors...)
+	}
+	if problems == nil {
+		return nil
+	}
+	return problems
+}
+
+// expand returns the files that match the last element of a path, sorted. A name
 // without wildcards stands for itself, whether or not it exists.
-func Expand(pattern string) []string {
+func expand(pattern string) (paths []string, err error) {
 	dir, base := filepath.Split(pattern)
 	if !strings.ContainsAny(base, "*?[") {
-		return []string{pattern}
+		return []string{pattern}, nil
 	}
-	var paths []string
-	entries, _ := os.ReadDir(filepath.Clean(dir)) // an unreadable folder holds no match, which gets a warning
+	entries, err := os.ReadDir(filepath.Clean(dir))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
 	for _, e := range entries {
 		hidden := strings.HasPrefix(e.Name(), ".") && !strings.HasPrefix(base, ".")
 		if ok, _ := filepath.Match(base, e.Name()); ok && !hidden && !e.IsDir() {
 			paths = append(paths, filepath.Join(dir, e.Name()))
 		}
 	}
-	return paths
-}
-
-// targetSet gathers the targets of one check.
-type targetSet struct {
-	check   *Files
-	report  *setting.Report
-	seen    map[string]struct{}
-	targets []Target
-}
-
-func (s *targetSet) add(file string, list setting.Addresses, labels []probe.Label) {
-	group := &Group{Labels: labels}
-	s.targets = slices.Grow(s.targets, min(len(list), MaxTargets))
-	for _, a := range list {
-		if len(s.targets) > MaxTargets {
-			return
-		}
-		shown := setting.DisplayAddress(a.Text)
-		if _, twice := s.seen[shown]; twice {
-			s.report.Warnf(file, a.Line, "check %q already has target %q; the first one counts", s.check.Check, shown)
-			continue
-		}
-		// A bad target costs only its own probes.
-		if _, _, err := s.check.Kind.Endpoint(a.Text); err != nil {
-			s.report.Warnf(file, a.Line, "target %q: %v; its probes will fail", shown, err)
-		}
-		s.seen[shown] = struct{}{}
-		s.targets = append(s.targets, Target{Address: a.Text, Group: group})
-	}
-}
-
-// targetFile is read as leniently as Prometheus reads it.
-type targetFile []targetGroup
-
-func (targetFile) LooseJSON() {}
-
-// targetGroup is an item of a file in Prometheus's file_sd format.
-type targetGroup struct {
-	Targets setting.Addresses `yaml:"targets"`
-	Labels  map[string]string `yaml:"labels"`
-
-	labels setting.Block
-}
-
-func (g *targetGroup) Verify(b setting.Block) { g.labels = b.Child("labels") }
-
-func (s *targetSet) addFile(path string, text []byte) {
-	var groups targetFile
-	if empty := setting.Decode(s.report, path, text, &groups, "a target file"); empty {
-		s.report.Warnf(path, 0, "the file is empty, so it gives no targets")
-	}
-	own, warned := s.check.Reserved, map[string]bool{}
-	for _, g := range groups {
-		s.add(path, g.Targets, s.labelsOf(g, own, warned))
-	}
-}
-
-// labelsOf lays a group's labels over the check's. The file may be written for
-// Prometheus too, so a label that axle cannot use is no error.
-func (s *targetSet) labelsOf(g targetGroup, own []string, warned map[string]bool) []probe.Label {
-	labels := make(map[string]string, len(g.Labels))
-	maps.Copy(labels, s.check.Labels)
-	for _, name := range slices.Sorted(maps.Keys(g.Labels)) {
-		kept, fault := unreserved(name, own), probe.LabelNameFault(name)
-		if fault == "" {
-			labels[kept] = g.Labels[name]
-		}
-		switch {
-		case warned[name]:
-		case fault != "":
-			g.labels.Warnf(name, "label %q is left out: it %s", name, fault)
-		case kept != name:
-			g.labels.Warnf(name, "label %q is one that axle sets, so it becomes %q", name, kept)
-		}
-		warned[name] = true
-	}
-	return probe.SortedLabels(labels)
+	return paths, nil
 }

@@ -6,15 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
-
-	"github.com/axle/axle/cmd/axle/internal/probe"
 )
-
-// hostnameLabel is how Prometheus passes /probe its hostname parameter.
-const hostnameLabel = "__param_hostname"
 
 var (
 	errTooMany = fmt.Errorf("the answer has more than %d targets, which is the limit", MaxTargets)
@@ -25,11 +19,26 @@ var (
 func readGroups(r io.Reader) ([]Target, error) {
 	d := json.NewDecoder(r)
 	d.DisallowUnknownFields() // or [{"error": "…"}] would end all polling
-	if first, err := d.Token(); first != json.Delim('[') {
+	var targets []Target
+	first, err := d.Token()
+	switch {
+	case first == json.Delim('['):
+		if targets, err = readItems(d); err != nil {
+			return nil, err
+		}
+	case first != nil || err != nil: // null is how Go encodes an empty list
 		return nil, answerError(err)
 	}
+	if _, err := d.Token(); err != io.EOF {
+		return nil, answerError(err)
+	}
+	return targets, nil
+}
+
+// readItems reads the rest of a list, up to its closing bracket.
+func readItems(d *json.Decoder) ([]Target, error) {
 	var targets []Target
-	groups := recent[string]{}
+	groups := recent[string, *Group]{}
 	for d.More() {
 		var item *struct {
 			Targets addressList
@@ -55,9 +64,6 @@ func readGroups(r io.Reader) ([]Target, error) {
 		}
 	}
 	if _, err := d.Token(); err != nil {
-		return nil, answerError(err)
-	}
-	if _, err := d.Token(); err != io.EOF {
 		return nil, answerError(err)
 	}
 	return targets, nil
@@ -89,7 +95,6 @@ func (l *addressList) UnmarshalJSON(text []byte) error {
 	return json.Unmarshal(text, (*[]string)(l))
 }
 
-// readLabels leaves out the labels that are for Prometheus's relabelling.
 func readLabels(text json.RawMessage) (*Group, error) {
 	var labels map[string]string
 	if text != nil {
@@ -97,21 +102,5 @@ func readLabels(text json.RawMessage) (*Group, error) {
 			return nil, err
 		}
 	}
-	group := &Group{Hostname: labels[hostnameLabel]}
-	for _, name := range slices.Sorted(maps.Keys(labels)) {
-		if !strings.HasPrefix(name, "__") {
-			group.Labels = append(group.Labels, probe.Label{Name: name, Value: labels[name]})
-		}
-	}
-	return group, nil
-}
-
-// recent lets targets share equal groups. It is bounded, since each may have its own.
-type recent[K comparable] map[K]*Group
-
-func (r recent[K]) put(key K, g *Group) {
-	if len(r) == 10_000 {
-		clear(r)
-	}
-	r[key] = g
+	return groupOf(labels), nil
 }

@@ -12,12 +12,27 @@ import (
 
 	promconfig "github.com/prometheus/common/config"
 
+	"github.com/axle/axle/cmd/axle/internal/probe"
 	"github.com/axle/axle/cmd/axle/internal/probers/client"
 	"github.com/axle/axle/cmd/axle/internal/setting"
 )
 
 // maxAnswerSize bounds an HTTP source's answer.
 const maxAnswerSize = 128 << 20
+
+// httpConfigs is the Kind of http_sd_configs.
+type httpConfigs []*HTTP
+
+func (l *httpConfigs) Settings() any { return l }
+
+func (*httpConfigs) Bind(setting.Block, string, *Check) {}
+
+func (l *httpConfigs) Origins(env Env) (origins []Origin) {
+	for _, h := range *l {
+		origins = append(origins, h.origin(env))
+	}
+	return origins
+}
 
 // HTTP is an item of http_sd_configs.
 type HTTP struct {
@@ -46,13 +61,15 @@ func (h *HTTP) Verify(b setting.Block) {
 	verifyInterval(b, h.Interval)
 }
 
-// Origin returns the source that h describes.
-func (h *HTTP) Origin(env Env) Origin {
+func (h *HTTP) origin(env Env) Origin {
 	read := func(ctx context.Context) Update {
 		targets, err := h.fetch(ctx, env)
 		return Update{Targets: targets, Err: err}
 	}
-	return Origin{Source: refresher{h.Interval, read}, Name: h.URL.String(), Key: string(h.URL)}
+	return Origin{
+		Source: refresher{h.Interval, read}, Name: h.URL.String(), Key: string(h.URL), Refresh: h.Interval,
+		Meta: probe.Labels("__meta_url", h.URL.String()),
+	}
 }
 
 // newClient returns a client that treats credentials and certificates as probes do.

@@ -44,9 +44,6 @@ func describe(targets []Target) string {
 	var parts []string
 	for _, t := range targets {
 		part := t.Address
-		if t.Hostname != "" {
-			part += " as " + t.Hostname
-		}
 		for _, l := range t.Labels {
 			part += " " + l.Name + "=" + l.Value
 		}
@@ -62,7 +59,7 @@ func askHTTP(t *testing.T, settings string, handler http.HandlerFunc) string {
 		handler(w, r)
 	}))
 	defer server.Close()
-	return first(decode[HTTP](t, fmt.Sprintf("{url: '%s/sd?token=hunter2', %s}", server.URL, settings)).Origin(Env{Net: probe.System(nil), UserAgent: "axle/1"}))
+	return first(decode[HTTP](t, fmt.Sprintf("{url: '%s/sd?token=hunter2', %s}", server.URL, settings)).origin(Env{Net: probe.System(nil), UserAgent: "axle/1"}))
 }
 
 func answer(body string) http.HandlerFunc {
@@ -81,11 +78,13 @@ func TestHTTPSourceSpeaksPrometheussProtocol(t *testing.T) {
 			{"Targets": ["c:1"]}, {"targets": null, "labels": null}, {}
 		]`+"\n")
 	})
-	if want := "a:1 as shop.test dc=é rack=7; b:1 as shop.test dc=é rack=7; c:1"; got != want {
+	if want := strings.Repeat("%s __meta_x=y __param_hostname=shop.test dc=é rack=7; ", 2) + "c:1"; got != fmt.Sprintf(want, "a:1", "b:1") {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	if got := askHTTP(t, "", answer("[]")); got != "" {
-		t.Errorf("an empty list gave %q", got)
+	for _, empty := range []string{"[]", "null"} {
+		if got := askHTTP(t, "", answer(empty)); got != "" {
+			t.Errorf("%s gave %q", empty, got)
+		}
 	}
 }
 
@@ -94,7 +93,7 @@ func TestBadAnswerIsAnErrorThatSaysWhy(t *testing.T) {
 		``:                                     "ends before its list does",
 		`[{"targets": ["a:1"]}`:                "ends before its list does",
 		`[{"targets": ["a:1`:                   "ends before its list does",
-		`null`:                                 "not a JSON list of groups",
+		`null null`:                            "not a JSON list of groups",
 		`{"targets": ["a:1"]}`:                 "not a JSON list of groups",
 		`["a:1"]`:                              "not a JSON list of groups",
 		`[null]`:                               "not a JSON list of groups",
@@ -143,7 +142,7 @@ func TestFailingServerIsAnErrorThatSaysWhy(t *testing.T) {
 func TestSecretsInASourcesURLAreNotShown(t *testing.T) {
 	closed := testserver.ClosedAddr(t)
 	settings := decode[HTTP](t, fmt.Sprintf("url: http://me:hunter2@%s/sd?token=hunter2", closed))
-	origin := settings.Origin(Env{Net: probe.System(nil)})
+	origin := settings.origin(Env{Net: probe.System(nil)})
 	shown := fmt.Sprintln(origin.Name, first(origin), string(setting.Redacted(settings)))
 	if strings.Contains(shown, "hunter2") || !strings.Contains(shown, closed+"/sd") || !strings.Contains(shown, "refused") {
 		t.Errorf("shown: %s", shown)
@@ -170,11 +169,9 @@ func TestSourceThatHasNeverAnsweredIsAskedAgainSoon(t *testing.T) {
 
 func FuzzHTTPAnswer(f *testing.F) {
 	f.Add(`[{"targets": ["b:1", ""], "labels": {"room": "é", "target": "x", "a b": "", "__param_hostname": "h"}}]`)
-	rules := Rules{Reserved: probe.CheckLabels, Refusal: func(string) string { return "" }, AdmitHostname: func(string) error { return nil }}
 	f.Fuzz(func(t *testing.T, text string) {
 		found, _ := readGroups(strings.NewReader(text))
-		targets, _ := rules.Vet(found)
-		for _, target := range targets {
+		for _, target := range openCheck().Rules.Apply(found, nil).Targets {
 			for i, l := range target.Labels {
 				if probe.LabelNameFault(l.Name) != "" || l.Name == "target" || l.Value == "" || i > 0 && target.Labels[i-1].Name >= l.Name {
 					t.Errorf("target %q has labels %+v", target.Address, target.Labels)

@@ -30,7 +30,8 @@ func (r refresher) Watch(ctx context.Context, deliver func(Update)) {
 		if ctx.Err() != nil {
 			return
 		}
-		if deliver(update); update.Err == nil {
+		deliver(update)
+		if update.Err == nil {
 			pause = r.interval
 		}
 		select {

@@ -23,7 +23,7 @@ type Options struct {
 	Net   probe.Net     // for probers' work off the loops; nil: the system's
 	Owner cluster.Owner // nil: cluster.All
 
-	// Sources returns where a check finds targets beyond those of its files; nil: as the file says.
+	// Sources returns sources of a check beyond those that the file names. It may be nil.
 	Sources func(*config.Check) []discovery.Origin
 
 	// Ledger holds what is known of the targets, perhaps from before a restart; nil: an empty one.
@@ -79,9 +79,6 @@ func Start(c *config.Config, o Options) (_ *Engine, err error) {
 		if o.Loops, err = NewLoops(1, axle.Auto, o.Logger); err != nil {
 			return nil, err
 		}
-	}
-	if o.Sources == nil {
-		o.Sources = o.configuredSources
 	}
 	if o.newRunner == nil {
 		o.newRunner = func(env *probe.Env, r probe.Request) runner { return env.NewTarget(r) }

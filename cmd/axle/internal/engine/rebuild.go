@@ -2,11 +2,14 @@ package engine
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"time"
 
 	"github.com/axle/axle/cmd/axle/internal/cluster"
 	"github.com/axle/axle/cmd/axle/internal/config"
+	"github.com/axle/axle/cmd/axle/internal/discovery"
+	"github.com/axle/axle/cmd/axle/internal/health"
 	"github.com/axle/axle/cmd/axle/internal/setting"
 )
 
@@ -24,15 +27,16 @@ func (e *Engine) nextTable(old *Table, c *config.Config, d *diff) *Table {
 	next := &Table{Config: c}
 	for _, settings := range c.Checks {
 		last := before[settings.Name]
-		check := &Check{Config: settings, files: settings.Targets, Sources: e.sourcesOf(settings, last)}
+		check := &Check{Config: settings, Sources: e.sourcesOf(settings, last)}
 		check.plan, check.records = newPlan(settings), e.ledger.Check(settings, time.Now())
 		if last != nil {
-			check.Entries, check.byName = last.Entries, last.byName
+			check.Entries, check.byID = last.Entries, last.byID
 			delete(before, settings.Name)
 			if last.plan.fits(settings) {
 				check.plan = last.plan
 			}
 		}
+		check.setChosenPlans(last)
 		check.setDigest()
 		e.rebuild(check, d)
 		next.Checks = append(next.Checks, check)
@@ -49,44 +53,45 @@ func (e *Engine) nextTable(old *Table, c *config.Config, d *diff) *Table {
 
 func (c *Check) setDigest() {
 	var keys []string
+	var local []discovery.Target
 	for _, s := range c.Sources {
-		keys = append(keys, s.origin.Key)
+		if s.Local() {
+			local = append(local, s.Targets...)
+		} else {
+			keys = append(keys, s.origin.Key)
+		}
 	}
-	c.digest = cluster.Digest(c.Config.Name, c.Config.Module.Digest, c.files, keys)
+	c.digest = cluster.Digest(c.Config.Name, c.Config.Module.Digest, local, keys)
 }
 
 // rebuild gives c, which is not yet in a table, the entries that its lists and
-// the present share call for. Of two targets with one name, the first counts.
+// the present share call for. Of two targets with one ID, the first counts.
 func (e *Engine) rebuild(c *Check, d *diff) {
 	old, kept := *c, make([]bool, len(c.Entries))
 	c.share = e.options.Owner.Share(c.digest)
-	owned := 0
-	for listed := range c.listed() {
-		if c.share.Owns(setting.DisplayAddress(listed.Address)) {
-			owned++
-		}
+	names, owned := c.names(), 0
+	for range c.owned() {
+		owned++
 	}
-	c.Entries, c.byName = make([]Entry, 0, owned), newIndex(owned)
+	c.Entries, c.byID = make([]Entry, 0, owned), newIndex(owned)
 	d.added = slices.Grow(d.added, max(owned-len(old.Entries), 0))
-	for listed := range c.listed() {
-		name := setting.DisplayAddress(listed.Address)
-		if !c.share.Owns(name) {
-			continue
-		}
-		slot := c.byName.slot(c.Entries, name)
-		if *slot != 0 {
+	for listed := range c.owned() {
+		name, params, plan := names.Of(listed.Address), listed.Params.String(), c.planFor(listed)
+		id := health.ID(name, params)
+		slot := c.byID.slot(c.Entries, id)
+		if *slot != 0 || plan == nil {
 			continue
 		}
 		var t *target
 		wanted := endpoint{listed.Address, cmp.Or(listed.Hostname, c.Config.Hostname), listed.Refusal}
-		switch i := old.byName.find(old.Entries, name); {
+		switch i := old.byID.find(old.Entries, id); {
 		case i < 0:
-			t = newTarget(c.plan, c.records.Open(name, "", false), wanted, e.workerFor(name))
+			t = newTarget(plan, c.records.Open(name, params, false), wanted, e.workerFor(name))
 			d.added = append(d.added, t)
-		case old.Entries[i].Plan == c.plan && old.Entries[i].endpoint() == wanted:
+		case old.Entries[i].Plan == plan && old.Entries[i].endpoint() == wanted:
 			t, kept[i] = old.Entries[i].target, true
 		default:
-			t = newTarget(c.plan, old.Entries[i].Hold(), wanted, e.workerFor(name))
+			t = newTarget(plan, old.Entries[i].Hold(), wanted, e.workerFor(name))
 			d.added = append(d.added, t)
 		}
 		c.Entries = append(c.Entries, Entry{Group: listed.Group, target: t})
@@ -95,6 +100,28 @@ func (e *Engine) rebuild(c *Check, d *diff) {
 	for i, entry := range old.Entries {
 		if !kept[i] {
 			d.removed = append(d.removed, entry.target)
+		}
+	}
+}
+
+// names tells apart the check's addresses that differ only in a secret.
+func (c *Check) names() setting.Names {
+	return setting.NamesOf(func(yield func(string) bool) {
+		for t := range c.listed() {
+			if !yield(t.Address) {
+				return
+			}
+		}
+	})
+}
+
+// owned yields the listed targets that are in the check's share.
+func (c *Check) owned() iter.Seq[discovery.Target] {
+	return func(yield func(discovery.Target) bool) {
+		for t := range c.listed() {
+			if c.share.Owns(setting.DisplayAddress(t.Address)) && !yield(t) {
+				return
+			}
 		}
 	}
 }

@@ -94,7 +94,7 @@ func TestTargetFilesAreRereadAndABadOneKeepsItsTargets(t *testing.T) {
 				equal(r.t, "health of "+entry.Name, entry.State().Health, health.Up)
 			}
 			equal(r.t, "the targets", strings.Join(got, " "), strings.Join(names, " "))
-			equal(r.t, "a problem", r.Table().Checks[0].Problem != "", problem)
+			equal(r.t, "a problem", r.Table().Checks[0].FileProblem() != "", problem)
 		}
 		expect(false, a)
 		write("2.json", `[{"targets": ["`+b+`"]}]`)
@@ -106,14 +106,6 @@ func TestTargetFilesAreRereadAndABadOneKeepsItsTargets(t *testing.T) {
 		equal(r.t, "the file's label", strings.HasSuffix(string(r.Table().Find("tcp", c).AppendSeries(nil)), `,rack="7"`), true)
 		equal(r.t, "runs of the target that stayed", r.state("tcp", a).Passed, 12)
 		equal(r.t, "runners of the one that went", r.runners(b), 0)
-	})
-}
-
-func TestRereadRefusesTooManyTargets(t *testing.T) {
-	inBubble(t, Options{}, checkOf("module: tcp", a)+checkOf("module: patient", b), nil, func(r *rig) {
-		r.filesChanged(r.Table().Checks[0].Config, discovery.Update{Targets: make([]discovery.Target, discovery.MaxTargets)})
-		equal(r.t, "the problem", r.Table().Checks[0].Problem, "the checks would have 1000001 targets; the limit is 1000000")
-		equal(r.t, "targets", r.Table().Len(), 2)
 	})
 }
 

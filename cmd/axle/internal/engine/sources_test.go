@@ -12,6 +12,7 @@ import (
 	"github.com/axle/axle/cmd/axle/internal/config"
 	"github.com/axle/axle/cmd/axle/internal/discovery"
 	"github.com/axle/axle/cmd/axle/internal/health"
+	"github.com/axle/axle/cmd/axle/internal/probe"
 	"github.com/axle/axle/cmd/axle/internal/probers"
 )
 
@@ -41,7 +42,10 @@ func (f *feed) send(r *rig, u discovery.Update) {
 }
 
 func listOf(hostname string, addresses ...string) (u discovery.Update) {
-	group := &discovery.Group{Hostname: hostname}
+	group := new(discovery.Group)
+	if hostname != "" {
+		group.Labels = probe.Labels("__param_hostname", hostname)
+	}
 	for _, address := range addresses {
 		u.Targets = append(u.Targets, discovery.Target{Address: address, Group: group})
 	}
@@ -84,10 +88,10 @@ func TestFailingSourceKeepsItsTargetsAlsoThroughAReload(t *testing.T) {
 		equal(r.t, "the targets", r.names(), a+" "+b+" "+c)
 		equal(r.t, "the record", r.Table().Find("tcp", b).Record, record)
 		equal(r.t, "the labels", r.Table().Find("tcp", b).Labels[0].Value, "new")
-		equal(r.t, "the problem", r.Table().Checks[0].Sources[0].Problem, "status 500")
+		equal(r.t, "the problem", r.Table().Checks[0].Sources[1].Problem, "status 500")
 
 		f.send(r, listOf("", b, c))
-		equal(r.t, "the problem afterwards", r.Table().Checks[0].Sources[0].Problem, "")
+		equal(r.t, "the problem afterwards", r.Table().Checks[0].Sources[1].Problem, "")
 		f.send(r, listOf(""))
 		equal(r.t, "the targets of an empty list", r.names(), a)
 	})
@@ -143,7 +147,7 @@ func TestSourceCannotGoBeyondTheLimitOfAllChecks(t *testing.T) {
 	inBubble(t, Options{Sources: f.sources}, checkOf("module: tcp", a), nil, func(r *rig) {
 		f.send(r, listOf("", b))
 		f.send(r, listOf("", slices.Repeat([]string{c}, discovery.MaxTargets)...))
-		equal(r.t, "the problem", r.Table().Checks[0].Sources[0].Problem, "the checks would have 1000001 targets; the limit is 1000000")
+		equal(r.t, "the problem", r.Table().Checks[0].Sources[1].Problem, "the checks would have 1000001 targets; the limit is 1000000")
 		equal(r.t, "the targets", r.names(), a+" "+b)
 	})
 }

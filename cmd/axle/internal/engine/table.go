@@ -23,19 +23,15 @@ type Table struct {
 // A Check is the present targets of one configured check.
 type Check struct {
 	Config  *config.Check
-	Entries []Entry // this process's share, in the order of the files and then of the Sources
+	Entries []Entry // this process's share, in the order of the Sources
 	Sources []Source
 
-	// Problem says why the target files could not be reread. While it is not
-	// empty, their targets are those of the last good reading.
-	Problem string
-
 	plan    *Plan
+	chosen  map[string]*Plan // for the other modules that targets may choose, by their digests
 	records *health.Check
-	files   []discovery.Target // listed in the check and in its target files
 	digest  string
 	share   cluster.Share
-	byName  index
+	byID    index
 }
 
 // An Entry is a target with its labels, which may change while the record lives on.
@@ -83,34 +79,38 @@ func (t *Table) All() iter.Seq[*Entry] {
 	}
 }
 
-// Find returns the entry of a check's target, or nil.
-func (t *Table) Find(check, name string) *Entry {
+// Find returns the entry of a check's target by its record's ID, or nil.
+func (t *Table) Find(check, id string) *Entry {
 	for _, c := range t.Checks {
 		if c.Config.Name == check {
-			return c.find(name)
+			return c.find(id)
 		}
 	}
 	return nil
 }
 
-func (c *Check) find(name string) *Entry {
-	if i := c.byName.find(c.Entries, name); i >= 0 {
+func (c *Check) find(id string) *Entry {
+	if i := c.byID.find(c.Entries, id); i >= 0 {
 		return &c.Entries[i]
 	}
 	return nil
 }
 
-// Lists reports whether a check of the module may probe the address, in any process's share.
+// Lists reports whether a check may probe the address with the module, in any process's share.
 func (t *Table) Lists(module *config.Module, address string) bool {
 	return slices.ContainsFunc(t.Checks, func(c *Check) bool {
-		if c.Config.Module.Name != module.Name {
+		if c.Config.Module.Digest != module.Digest && c.chosen[module.Digest] == nil {
 			return false
 		}
-		if own := c.find(address); own != nil && own.target.endpoint().address == address {
-			return own.target.endpoint().refusal == ""
+		fits := func(g *discovery.Group) bool {
+			m := c.Config.ModuleFor(g.Params)
+			return g.Refusal == "" && m != nil && m.Digest == module.Digest
+		}
+		if own := c.find(address); own != nil && own.target.endpoint().address == address && fits(own.Group) {
+			return true
 		}
 		for listed := range c.listed() {
-			if listed.Address == address && listed.Refusal == "" {
+			if listed.Address == address && fits(listed.Group) {
 				return true
 			}
 		}
@@ -120,13 +120,9 @@ func (t *Table) Lists(module *config.Module, address string) bool {
 
 // listed yields the check's targets, in every process's share.
 func (c *Check) listed() iter.Seq[discovery.Target] {
-	lists := [][]discovery.Target{c.files}
-	for _, s := range c.Sources {
-		lists = append(lists, s.Targets)
-	}
 	return func(yield func(discovery.Target) bool) {
-		for _, list := range lists {
-			for _, t := range list {
+		for _, s := range c.Sources {
+			for _, t := range s.Targets {
 				if !yield(t) {
 					return
 				}

@@ -60,7 +60,15 @@ func (r *Record) ID() string {
 	if r.params == nil {
 		return r.Name
 	}
-	return r.Name + " " + *r.params
+	return ID(r.Name, *r.params)
+}
+
+// ID returns the ID of the record that Check.Open gives for a name and parameters.
+func ID(name, params string) string {
+	if params == "" {
+		return name
+	}
+	return name + " " + params
 }
 
 // State returns the present state.

@@ -53,8 +53,8 @@ func (s *server) render(w http.ResponseWriter, status int, page, title string, b
 		f.Problems = append(f.Problems, problem{"The last reload failed, so the old configuration is still in use.", firstLines(err.Error())})
 	}
 	for _, c := range s.Engine.Table().Checks {
-		if c.Problem != "" {
-			f.Problems = append(f.Problems, problem{"The check " + c.Config.Name + " keeps its old targets.", firstLines(c.Problem)})
+		if text := c.FileProblem(); text != "" {
+			f.Problems = append(f.Problems, problem{"The check " + c.Config.Name + " keeps its old targets.", firstLines(text)})
 		}
 	}
 	f.Problems = slices.Concat(f.Problems, s.sourceProblems(), s.fleetProblems())

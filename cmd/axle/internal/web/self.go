@@ -71,8 +71,8 @@ func (s *server) collect(out chan<- prometheus.Metric) {
 		out <- c.Durations()
 		emit("axle_check_targets", gauge, float64(len(c.Entries)), labels,
 			"Targets of the check that this process polls.")
-		if len(c.Config.TargetFiles) > 0 {
-			emit("axle_target_file_errors", gauge, truth(c.Problem != ""), labels,
+		if c.HasFiles() {
+			emit("axle_target_file_errors", gauge, truth(c.FileProblem() != ""), labels,
 				"1 while the check's target files cannot be reread, so that it keeps its old targets.")
 		}
 	}

@@ -16,7 +16,7 @@ const maxSourceNotices = 5
 func (s *server) sourceProblems() (problems []problem) {
 	for _, c := range s.Engine.Table().Checks {
 		for _, source := range c.Sources {
-			if source.Problem != "" {
+			if source.Problem != "" && !source.Local() {
 				summary := fmt.Sprintf("The check %s cannot read %s, and keeps its old targets.", c.Config.Name, source.Name)
 				problems = append(problems, problem{Summary: summary, Detail: fmt.Sprintf("%.500s", expo.Visible(source.Problem))})
 			}
@@ -35,13 +35,16 @@ func (s *server) sourceProblems() (problems []problem) {
 func (s *server) collectSources(out chan<- prometheus.Metric) {
 	for _, c := range s.Engine.Table().Checks {
 		for _, source := range c.Sources {
+			if source.Local() {
+				continue
+			}
 			labels := prometheus.Labels{"check": c.Config.Name, "source": strings.ToValidUTF8(source.Name, "\uFFFD")}
 			emitGauge(out, "axle_discovery_errors", truth(source.Problem != ""), labels,
 				"1 while the source cannot be read, so that it keeps its old targets.")
 			emitGauge(out, "axle_discovery_targets", float64(len(source.Targets)), labels,
 				"Targets that the source gives the check, whichever process polls them.")
 			emitGauge(out, "axle_discovery_dropped_targets", float64(source.Dropped.Count), labels,
-				"Targets of the source that the check's module does not allow.")
+				"Targets of the source that are left out, since they have no usable address or too many labels.")
 		}
 	}
 }
