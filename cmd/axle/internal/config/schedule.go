@@ -37,8 +37,11 @@ func (t *Timing) verify(b setting.Block) {
 	if err != nil {
 		b.Errorf("time_zone", "unknown time zone %q; write it as in Europe/Berlin", t.TimeZone)
 	}
-	if t.Calendar, err = calendar.Parse(t.Schedule, zone); err != nil {
+	t.Calendar, err = calendar.Parse(t.Schedule, zone)
+	if err != nil {
 		b.Errorf("schedule", "schedule %q: %v", t.Schedule, err)
+	} else if t.Calendar.Warning != "" {
+		b.Warnf("schedule", "schedule %q: %s", t.Schedule, t.Calendar.Warning)
 	}
 }
 
