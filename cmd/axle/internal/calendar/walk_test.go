@@ -168,7 +168,8 @@ func compareZones(t *testing.T, files fs.FS) {
 		}
 		return err
 	})
-	if t.Logf("%d distinct zones, %d moments", zones, moments); err != nil || zones < len(oddZones) {
+	t.Logf("%d distinct zones, %d moments", zones, moments)
+	if err != nil || zones < len(oddZones) {
 		t.Errorf("too few zones were read: %v", err)
 	}
 }

@@ -23,7 +23,8 @@ func readGroups(r io.Reader) ([]Target, error) {
 	first, err := d.Token()
 	switch {
 	case first == json.Delim('['):
-		if targets, err = readItems(d); err != nil {
+		targets, err = readItems(d)
+		if err != nil {
 			return nil, err
 		}
 	case first != nil || err != nil: // null is how Go encodes an empty list
@@ -53,7 +54,8 @@ func readItems(d *json.Decoder) ([]Target, error) {
 		group := groups[string(item.Labels)]
 		if group == nil {
 			var err error
-			if group, err = readLabels(item.Labels); err != nil {
+			group, err = readLabels(item.Labels)
+			if err != nil {
 				return nil, answerError(err)
 			}
 			groups.put(string(item.Labels), group)

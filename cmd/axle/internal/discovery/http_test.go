@@ -20,7 +20,8 @@ func decode[T any](t *testing.T, text string) *T {
 	t.Helper()
 	var r setting.Report
 	settings := new(T)
-	if setting.Decode(&r, "test.yml", []byte(text), settings, "a source"); r.Errors() != nil {
+	setting.Decode(&r, "test.yml", []byte(text), settings, "a source")
+	if r.Errors() != nil {
 		t.Fatal(r.Errors())
 	}
 	return settings
@@ -31,7 +32,8 @@ func first(s Source) (text string) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	s.Watch(ctx, func(u Update) {
-		if cancel(); u.Err != nil {
+		cancel()
+		if u.Err != nil {
 			text = "error: " + u.Err.Error()
 		} else {
 			text = describe(u.Targets)
@@ -156,7 +158,8 @@ func TestSourceThatHasNeverAnsweredIsAskedAgainSoon(t *testing.T) {
 		began, script := time.Now(), "fffpff"
 		var asked []time.Duration
 		refresher{time.Minute, func(context.Context) (u Update) {
-			if asked = append(asked, time.Since(began)); script[len(asked)-1] == 'f' {
+			asked = append(asked, time.Since(began))
+			if script[len(asked)-1] == 'f' {
 				u.Err = io.EOF
 			}
 			return u

@@ -31,7 +31,7 @@ func TestSourcesCredentialsFollowNoRedirectToAnotherHostOrOutOfTLS(t *testing.T)
 		{plain.URL, secure.URL, "follow_redirects: false", "error: the answer has status 302"},
 	} {
 		source := decode[HTTP](t, fmt.Sprintf("{url: '%s?to=%s', %s, %s}", tc.from, tc.to, credentials, tc.more))
-		if got := first(source.Origin(Env{Net: probe.System(nil)})); got != tc.want {
+		if got := first(source.origin(Env{Net: probe.System(nil)})); got != tc.want {
 			t.Errorf("%+v: got %s", tc, got)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/axle/axle/cmd/axle/internal/discovery"
 	"github.com/axle/axle/cmd/axle/internal/health"
 )
 
