@@ -115,14 +115,18 @@ func TestReloadAppliesNewRulesToTheTargetsThatASourceGave(t *testing.T) {
 	})
 }
 
-func TestSourcesHostnameGoesBeforeTheChecks(t *testing.T) {
+func TestHostnamesOnOneAddressAreTargetsOfTheirOwn(t *testing.T) {
 	var f feed
 	inBubble(t, Options{Sources: f.sources}, checkOf("module: web, hostname: check.test", a), nil, func(r *rig) {
-		for sent, want := range map[string]string{"": "check.test", "one.test": "one.test", "two.test": "two.test"} {
-			f.send(r, listOf(sent, b))
-			equal(r.t, "the hostname", r.Table().Find("web", b).target.endpoint().hostname, want)
-			equal(r.t, "runners", r.runners(b), 1)
+		var all discovery.Update
+		for _, sent := range []string{"", "one.test", "two.test", "check.test"} {
+			all.Targets = append(all.Targets, listOf(sent, b).Targets...)
 		}
+		f.send(r, all)
+		for id, want := range map[string]string{b: "check.test", b + " hostname=one.test": "one.test", b + " hostname=two.test": "two.test"} {
+			equal(r.t, "the hostname", r.Table().Find("web", id).target.endpoint().hostname, want)
+		}
+		equal(r.t, "runners", r.runners(b), 3)
 	})
 }
 
