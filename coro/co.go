@@ -23,20 +23,22 @@ var errExited = errors.New("coro: coroutine called runtime.Goexit")
 // waiting. A coroutine that takes no notice cannot hang the loop: after a thousand refused waits it gives up a turn,
 // or, if the loop is closing, is unwound as by runtime.Goexit.
 type Co struct {
-	routine routine
-	loop    *core.Loop
-	hook    core.Hook
-	self    goroutine.Mark // while fn runs or waits
-	phase   phase
-	served  bool   // by a waitQueue, since c last joined one
-	refused uint16 // waits that returned a cause at once, since the last turn given up for that
+	routine  routine
+	loop     *core.Loop
+	hook     core.Hook
+	self     goroutine.Mark // while fn runs or waits
+	phase    phase
+	served   bool   // by a waitQueue, since c last joined one
+	enduring bool   // in Endure
+	refused  uint16 // waits that returned a cause at once, since the last turn given up for that
 
 	// Method values allocate, so each is made once.
 	onTurn, onTimer func()
 
-	canceled error
-	deadline time.Duration // of the tightest Within, on the loop's clock
-	scope    *Group        // the innermost group whose function c is in
+	canceled    error
+	interrupted error         // see Interrupt
+	deadline    time.Duration // of the tightest Within, on the loop's clock
+	scope       *Group        // the innermost group whose function c is in
 
 	entry   uintptr // of the function, to name it in the log
 	err     error

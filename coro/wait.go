@@ -103,6 +103,8 @@ func (c *Co) cause() error {
 		return c.canceled
 	case c.loop.Closing():
 		return axle.ErrClosed
+	case c.interrupted != nil && !c.enduring:
+		return c.interrupted
 	}
 	for g := c.scope; g != nil; g = g.outer {
 		if g.err != nil {
@@ -117,7 +119,7 @@ func (c *Co) cause() error {
 
 // isUnbounded is the usual case in which there is no cause. Unlike cause, it is inlined.
 func (c *Co) isUnbounded() bool {
-	return c.canceled == nil && c.scope == nil && c.deadline == never && !c.loop.Closing()
+	return c.canceled == nil && c.interrupted == nil && c.scope == nil && c.deadline == never && !c.loop.Closing()
 }
 
 // beginWait begins every wait, and returns the reason if there is to be none.

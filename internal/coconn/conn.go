@@ -20,6 +20,8 @@ type Settings struct {
 	// asks, and so notices at once that its peer has gone. With zero it asks only while a reader waits.
 	ReadAhead int
 	Datagrams bool
+	// Endures makes waits take no notice of core.Coroutine's Interrupt.
+	Endures bool
 }
 
 // Conn is a net.Conn for coroutines. One may read while another writes. Set Settings and Port before using it.

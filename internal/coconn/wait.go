@@ -56,7 +56,7 @@ func (c *Conn) check(op string, s *Side) error {
 		return c.closedError(op)
 	case s.waiter != nil:
 		return ErrBusy
-	case c.passed(s.By):
+	case c.Passed(s.By):
 		return c.opError(op, os.ErrDeadlineExceeded)
 	}
 	return nil
@@ -71,7 +71,7 @@ func (c *Conn) Wait(op string, s *Side, limit time.Duration) error {
 	if err := c.gone(op); err != nil {
 		return err
 	}
-	if c.passed(limit) {
+	if c.Passed(limit) {
 		return c.opError(op, os.ErrDeadlineExceeded)
 	}
 	var timer core.Timer
@@ -83,13 +83,20 @@ func (c *Conn) Wait(op string, s *Side, limit time.Duration) error {
 		timer.Cancel()
 		s.waiter = nil
 	}()
-	if err := s.waiter.Suspend(); err != nil {
+	if err := c.suspend(s.waiter); err != nil {
 		return c.opError(op, err)
 	}
 	if c.closed {
 		return c.closedError(op)
 	}
 	return nil
+}
+
+func (c *Conn) suspend(waiter core.Coroutine) error {
+	if c.Endures {
+		return waiter.Endure()
+	}
+	return waiter.Suspend()
 }
 
 // Yield gives up a turn, as a writer that had to wait would.
@@ -106,7 +113,8 @@ func (c *Conn) Deadline(timeout time.Duration) time.Duration {
 	return c.Loop.Deadline(timeout)
 }
 
-func (c *Conn) passed(deadline time.Duration) bool {
+// Passed reports whether there is a deadline, and it has passed.
+func (c *Conn) Passed(deadline time.Duration) bool {
 	return deadline != 0 && c.Loop.Elapsed() >= deadline
 }
 

@@ -15,6 +15,14 @@ type Coroutine interface {
 	// from a plain loop callback it resumes the coroutine there and then;
 	// called while any coroutine runs, it resumes it on the next turn.
 	Wake()
+	// Interrupt makes the current wait and later ones return cause, until it is
+	// called with nil.
+	Interrupt(cause error)
+	// Endure is Suspend, but takes no notice of Interrupt.
+	Endure() error
+	// Park waits for Wake even if there is a cause. It may also return when a
+	// cause arises.
+	Park()
 	// Err is the cause that Suspend would return at once, or nil.
 	Err() error
 	// Function names the function that the coroutine runs.
