@@ -3,6 +3,7 @@ package port
 import (
 	"container/list"
 	"errors"
+	"net"
 	"net/netip"
 	"time"
 
@@ -19,7 +20,10 @@ const (
 	quietPeriod = time.Minute
 )
 
-var errDialOnly = errors.New("the network has no listeners; use Dial")
+var (
+	errDialOnly     = errors.New("the network has no listeners; use Dial")
+	errNotAccepting = errors.New("the port is not a listener for connections")
+)
 
 // listener is what a listening port has beyond any other.
 type listener struct {
@@ -30,6 +34,7 @@ type listener struct {
 	lastLocal *netip.AddrPort   // of the last port that it accepted
 	batch     []driver.Datagram // room for datagrams on their way to the driver
 
+	stopped bool // by SetAccepting
 	pause   time.Duration
 	quietAt time.Duration
 }
@@ -117,6 +122,26 @@ func (p *Port) startListening(socket driver.Socket, accepts bool) {
 		p.phase = accepting
 		p.loop.Driver().Receive(socket, true)
 	}
+}
+
+// SetAccepting stops a listener from accepting, or lets it go on. Meanwhile new
+// connections wait in the system's backlog. A few that were being accepted may still
+// arrive. Call it on the loop.
+func (p *Port) SetAccepting(on bool) error {
+	p.loop.CheckCaller()
+	switch {
+	case p.phase >= ended:
+		return p.opError("accept", net.ErrClosed)
+	case p.phase != accepting:
+		return p.opError("accept", errNotAccepting)
+	}
+	if n := p.setup.listener; n.stopped == on {
+		n.stopped = !on
+		if p.readBy == 0 { // Otherwise it is backing off, and its timer does this.
+			p.loop.Driver().Receive(p.socket, on)
+		}
+	}
+	return nil
 }
 
 // ListenGroup opens a listener for each loop of g, in the order of its Loops, all

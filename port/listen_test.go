@@ -186,3 +186,26 @@ func TestDialledUDPKeepsDatagramsApartAndHearsARefusal(t *testing.T) {
 	r.write(w.Port, "anyone?")
 	w.await(port.Failed)
 }
+
+func TestListenerStopsAndResumesAccepting(t *testing.T) {
+	r, accepted := newRig(t), 0
+	ln := r.listen("tcp", "127.0.0.1:0", func(e port.Event) bool {
+		if e.Kind == port.Accept {
+			accepted++
+		}
+		return false
+	}, port.Options{})
+	r.must(ln.SetAccepting(false))
+	r.runFor(20 * time.Millisecond)
+	for range 8 {
+		r.netDial(ln.LocalAddr())
+	}
+	r.runFor(20 * time.Millisecond)
+	if accepted > 1 { // One accept may have been under way.
+		t.Fatalf("a stopped listener accepted %d connections", accepted)
+	}
+	r.must(ln.SetAccepting(true))
+	r.until("all are accepted", func() bool { return accepted == 8 })
+	r.must(ln.Close())
+	r.wantErr("SetAccepting", ln.SetAccepting(true), net.ErrClosed)
+}

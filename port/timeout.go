@@ -41,7 +41,7 @@ func (p *Port) onDeadline() {
 	switch {
 	case p.phase == accepting:
 		p.readBy = 0
-		p.loop.Driver().Receive(p.socket, true)
+		p.loop.Driver().Receive(p.socket, !p.setup.listener.stopped)
 	case p.phase == dialling:
 		p.fail("dial", os.ErrDeadlineExceeded)
 	case p.phase == securing:

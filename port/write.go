@@ -28,6 +28,9 @@ const (
 	// minDatagramCost keeps tiny datagrams from queueing without a bound.
 	minDatagramCost = 64
 
+	// minShared is the size from which a copy costs more than a send of its own.
+	minShared = 16 << 10
+
 	// How many chunks or datagrams a port sends in a turn, so that it starves nobody.
 	chunksPerTurn, datagramsPerTurn = 4, 256
 )
@@ -52,6 +55,17 @@ func (p *Port) Write(b []byte) (int, error) {
 	default:
 		p.out.Write(p.pool(), b, p.sending)
 	}
+	p.wrote(len(b))
+	return len(b), nil
+}
+
+// WriteShared is Write for bytes that will never change. A long b is queued without
+// a copy, so that many ports can send it from one place. Call it on the loop.
+func (p *Port) WriteShared(b []byte) (int, error) {
+	if len(b) < minShared || p.tls != nil || p.datagram() || p.writable() != nil || len(b) > p.setup.WriteLimit-p.queued {
+		return p.Write(b)
+	}
+	p.out.WriteShared(b)
 	p.wrote(len(b))
 	return len(b), nil
 }

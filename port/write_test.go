@@ -1,6 +1,7 @@
 package port_test
 
 import (
+	"bytes"
 	"io"
 	"slices"
 	"testing"
@@ -135,5 +136,21 @@ func TestEchoAllocatesNothing(t *testing.T) {
 	r.must(<-stopped)
 	if allocs != 0 {
 		t.Errorf("an echo allocates %v times", allocs)
+	}
+}
+
+func TestSharedBytesKeepTheirPlaceAndStayUnchanged(t *testing.T) {
+	r := newRig(t)
+	shared := bytes.Repeat([]byte("shared"), 20_000)
+	want := string(shared) + "between" + string(shared) + "short"
+	for range 2 {
+		p, peer := r.pair(port.Options{WriteLimit: len(want)})
+		for _, b := range [][]byte{shared, []byte("between"), shared, []byte("short")} {
+			_, err := p.WriteShared(b)
+			r.must(err)
+		}
+		_, err := p.WriteShared(shared)
+		r.wantErr("WriteShared", err, port.ErrFull)
+		r.expect(peer, want)
 	}
 }

@@ -24,7 +24,7 @@ type Chunk struct {
 	Peer netip.AddrPort // of a datagram
 	TTL  uint8          // of one that was received
 
-	whole []byte
+	whole []byte // nil if Data is shared
 	next  *Chunk
 }
 
@@ -61,7 +61,7 @@ func (p *Pool) take(shift int) *Chunk {
 // Put takes back a chunk that nobody reads any more.
 func (p *Pool) Put(c *Chunk) {
 	size := cap(c.whole)
-	if size > MaxChunk {
+	if size == 0 || size > MaxChunk {
 		return
 	}
 	shift := shiftFor(size)

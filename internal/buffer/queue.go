@@ -67,6 +67,9 @@ func (q *Queue) fitsOneChunk(n int, pinned bool) bool {
 	return q.tail.next == q.tail && !pinned && len(q.tail.Data)+n <= MaxChunk/2
 }
 
+// WriteShared adds stream bytes without copying them. They must never change.
+func (q *Queue) WriteShared(b []byte) { q.push(&Chunk{Data: b[:len(b):len(b)]}) }
+
 // WriteDatagram adds b as a chunk of its own, even if it is empty, and returns it.
 func (q *Queue) WriteDatagram(p *Pool, b []byte, peer netip.AddrPort) *Chunk {
 	c := p.Append(nil, b)
