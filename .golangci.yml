@@ -41,7 +41,7 @@ linters:
       # The ban on the machine's clock and on unseeded chance is for code that
       # runs on a loop, and so under the simulator.
       - linters: [forbidigo]
-        path-except: ^(sched|coro|port|stream|fsm|http1|wheel)/
+        path-except: ^(sched|coro|port|stream|fsm|http1|websocket|wheel)/
       - linters: [forbidigo]
         path: _test\.go$
 
@@ -123,7 +123,7 @@ linters:
     #
     #   wheel <- timer
     #   wheel, internal/driver <- internal/core <- axle <- coro <- port <- stream, fsm
-    #                                                      coro <- sched  stream <- http1
+    #                                                      coro <- sched  port <- http1 <- websocket
     #                                              axle, disk <- sim
     #   the public packages <- cmd/axle
     #
@@ -238,6 +238,22 @@ linters:
             - github.com/axle/axle/internal/buffer$
             - github.com/axle/axle/internal/core$
             - github.com/axle/axle/internal/coconn$
+            - github.com/axle/axle/internal/driver$
+            - github.com/axle/axle/internal/list$
+            - github.com/axle/axle/internal/upgrade$
+            - github.com/axle/axle/port$
+        websocket:
+          list-mode: strict
+          files: ["${base-path}/{websocket,internal/upgrade}/**", "!$test"]
+          allow:
+            - $gostd
+            - github.com/axle/axle$
+            - github.com/axle/axle/coro$
+            - github.com/axle/axle/http1$
+            - github.com/axle/axle/internal/coconn$
+            - github.com/axle/axle/internal/core$
+            - github.com/axle/axle/internal/list$
+            - github.com/axle/axle/internal/upgrade$
             - github.com/axle/axle/port$
         leaves:
           list-mode: strict

@@ -1,7 +1,6 @@
 package http1
 
 import (
-	"bufio"
 	"compress/gzip"
 	"errors"
 	"io"
@@ -81,11 +80,3 @@ func (b *gzipBody) Read(p []byte) (int, error) {
 }
 
 func (b *gzipBody) Close() error { return b.compressed.Close() }
-
-// upgraded is the body of a response that switches protocols: the connection itself, which can be written to.
-type upgraded struct {
-	*coconn.Conn
-	buffered *bufio.Reader
-}
-
-func (u upgraded) Read(p []byte) (int, error) { return u.buffered.Read(p) }

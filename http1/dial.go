@@ -4,6 +4,7 @@ import (
 	"container/list"
 	"crypto/tls"
 	"fmt"
+	"math"
 	"net"
 	"net/http/httptrace"
 	"net/netip"
@@ -15,12 +16,10 @@ import (
 	"github.com/axle/axle/port"
 )
 
-// clientReadAhead is how much of a response is received before anybody reads it.
-const clientReadAhead = 16 << 10
-
 // clientConn is a connection of a transport.
 type clientConn struct {
 	coconn.Conn
+	settings  coconn.Settings
 	transport *Transport
 	to        destination
 	tls       *tls.ConnectionState
@@ -33,9 +32,10 @@ type clientConn struct {
 
 // dial starts a connection, which open completes.
 func (t *Transport) dial(to destination) *clientConn {
-	c := &clientConn{Conn: coconn.Conn{Settings: &coconn.Settings{Loop: t.loop, Network: to.network, Window: window, ReadAhead: clientReadAhead}}, transport: t, to: to}
+	c := &clientConn{transport: t, to: to, settings: coconn.Settings{Loop: t.loop, Network: to.network, Window: window, ReadAhead: readAhead}}
+	c.Settings = &c.settings
 	c.Port = port.Dial((*axle.Loop)(t.loop), to.network, to.address, c.handle, port.Options{
-		HalfOpen: true, ConnectTimeout: t.options.ConnectTimeout, WriteTimeout: t.options.StallTimeout,
+		HalfOpen: true, WriteLimit: math.MaxInt, ConnectTimeout: t.options.ConnectTimeout, WriteTimeout: t.options.StallTimeout,
 	})
 	return c
 }

@@ -1,9 +1,11 @@
 package http1
 
 import (
+	"bytes"
 	"net/http"
 	"net/textproto"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -50,6 +52,45 @@ func hasToken(list, token string) bool {
 		}
 	}
 	return false
+}
+
+// listsToken is hasToken for all the values of a field.
+func listsToken(values []string, token string) bool {
+	return slices.ContainsFunc(values, func(list string) bool { return hasToken(list, token) })
+}
+
+// rawField returns the last value of a field in a head, for the fields that net/http's parsers remove.
+func rawField(head []byte, name string) (value []byte, found bool) {
+	for line := range bytes.Lines(head) {
+		if len(line) > len(name) && line[len(name)] == ':' && bytes.EqualFold(line[:len(name)], []byte(name)) {
+			value, found = bytes.TrimSpace(line[len(name)+1:]), true
+		}
+	}
+	return value, found
+}
+
+// hasFaultyFraming reports whether a message has Transfer-Encoding beside Content-Length, or in HTTP/1.0. Two readers
+// may then disagree about where it ends, so no message may follow it (RFC 9112, section 6.1).
+func hasFaultyFraming(head []byte, isHTTP11 bool, codings []string) (faulty bool) {
+	switch {
+	case !isHTTP11:
+		_, faulty = rawField(head, "Transfer-Encoding")
+	case codings != nil:
+		_, faulty = rawField(head, "Content-Length")
+	}
+	return faulty
+}
+
+// declaredLength returns the value of Content-Length, or -1. It reports false if there is a value that is no length.
+func declaredLength(values []string) (length int64, ok bool) {
+	if first(values) == "" {
+		return -1, true
+	}
+	n, err := strconv.ParseUint(values[0], 10, 63)
+	if err != nil {
+		return -1, false
+	}
+	return int64(n), true
 }
 
 func switchesProtocol(status int, header http.Header) bool {

@@ -78,17 +78,18 @@ func (r *response) setStatus(status int) {
 	r.forgoContinue()
 	f := &r.worker.fields
 	f.take(r.header)
-	if declared := first(f.length); declared != "" {
-		if n, err := strconv.ParseUint(declared, 10, 63); err == nil {
-			r.length = int64(n)
-		} else {
-			r.conn.Loop.Logger().Warn("http1: a handler's Content-Length is no length, and is left out", "value", declared)
-		}
+	var ok bool
+	r.length, ok = declaredLength(f.length)
+	if !ok {
+		r.conn.Loop.Logger().Warn("http1: a handler's Content-Length is no length, and is left out", "value", first(f.length))
 	}
 }
 
-// inform sends a response of the class 1xx, which another will follow.
+// inform sends a response of the class 1xx, which another will follow. HTTP/1.0 has none.
 func (r *response) inform(status int) {
+	if r.isHTTP10 {
+		return
+	}
 	if status == http.StatusContinue {
 		r.forgoContinue()
 	}
@@ -113,6 +114,9 @@ func (r *response) appendStatusLine(b []byte, status int) []byte {
 
 // commit sends the head. It is given the start of the body, and whether that is all of it.
 func (r *response) commit(start []byte, whole bool) error {
+	if r.cutShort() {
+		return errClientGone
+	}
 	r.committed = true
 	f := &r.worker.fields
 	r.chooseFraming(f, len(start), whole)
@@ -145,16 +149,17 @@ func (r *response) commit(start []byte, whole bool) error {
 // connection.
 func (r *response) chooseFraming(f *fields, size int, whole bool) {
 	coding := first(f.coding)
+	isTunnel := r.isConnect && r.status/100 == 2
 	switch {
-	case coding != "" && coding != "identity":
+	case isTunnel, coding != "" && coding != "identity":
 		r.length = -1
 	case whole && coding == "" && !f.hasLength && !f.hasTrailers && (size > 0 || !r.isHead):
 		r.length = int64(size)
 	}
 	switch {
 	case r.length >= 0 || r.isHead || !allowsBody(r.status):
-	case r.isHTTP10 || coding == "identity":
-		r.closeAfter = true
+	case r.isHTTP10 || coding == "identity" || isTunnel:
+		r.closeAfter, r.unframed = true, true
 	default:
 		r.chunked = true
 	}
@@ -165,10 +170,9 @@ var connectionClose, connectionKeepAlive = []string{"close"}, []string{"keep-ali
 // choosePersistence settles whether the connection outlives the response, and has the header say so. Many clients read
 // nothing until they have sent everything, so the rest of the request is read first.
 func (r *response) choosePersistence(f *fields) {
-	declared := first(f.connection)
 	switch {
 	case r.closeAfter:
-	case r.conn.server.closing, declared == "close", !r.wantsKeepAlive10 && (r.isHTTP10 || r.wantsClose):
+	case r.conn.server.closing, listsToken(f.connection, "close"), !r.wantsKeepAlive10 && (r.isHTTP10 || r.wantsClose):
 		r.closeAfter = true
 	case r.body == nil:
 	case r.fullDuplex:
@@ -179,7 +183,7 @@ func (r *response) choosePersistence(f *fields) {
 	switch {
 	case !r.closeAfter && r.wantsKeepAlive10 && f.connection == nil:
 		f.connection = connectionKeepAlive
-	case !r.closeAfter, switchesProtocol(r.status, r.header), hasToken(declared, "close"):
+	case !r.closeAfter, switchesProtocol(r.status, r.header), listsToken(f.connection, "close"):
 	case r.isHTTP10:
 		f.connection = nil
 	default:
@@ -189,6 +193,9 @@ func (r *response) choosePersistence(f *fields) {
 
 // send writes to the connection, and drops it if that fails, so that half a response cannot pass for a whole one.
 func (r *response) send(b []byte) error {
+	if r.cutShort() {
+		return errClientGone
+	}
 	_, err := r.conn.Write(b)
 	if err != nil {
 		r.conn.Abort(err)
@@ -223,7 +230,8 @@ func (w *bodyWriter) Write(b []byte) (int, error) {
 // drop stands in for sending the body of a response to HEAD. It gives up a turn where sending would have, or a handler
 // with an endless body would hold the loop for ever.
 func (r *response) drop(n int) error {
-	if r.dropped += n; r.dropped < window {
+	r.dropped += n
+	if r.dropped < window {
 		return nil
 	}
 	r.dropped = 0

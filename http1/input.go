@@ -23,8 +23,7 @@ type input struct {
 	inHead   bool
 	room     int           // how much more the head may take
 	headTime time.Duration // for the whole head, counted from its first wait
-	head     []byte        // a copy of what the head has taken, if keepHead
-	keepHead bool
+	head     []byte        // a copy of what the head has taken
 }
 
 var spareInputs = sync.Pool{New: func() any {
@@ -57,16 +56,35 @@ func emptied(b []byte) []byte {
 // beginHead limits what is read until endHead to size bytes, those that are buffered included.
 func (in *input) beginHead(size int) {
 	in.inHead, in.room, in.err = true, size-in.Buffered(), nil
-	if in.keepHead {
-		buffered, _ := in.Peek(in.Buffered())
-		in.head = append(in.head[:0], buffered...)
-	}
+	buffered, _ := in.Peek(in.Buffered())
+	in.head = append(in.head[:0], buffered...)
 }
 
 // endHead reports whether the head was within its limit.
 func (in *input) endHead() bool {
 	in.inHead = false
 	return in.room+in.Buffered() >= 0 && !errors.Is(in.err, errHeadTooLong)
+}
+
+// consumedHead returns the head that was just parsed, without what was read beyond it.
+func (in *input) consumedHead() []byte { return in.head[:len(in.head)-in.Buffered()] }
+
+// unread returns input that has arrived, without waiting or copying. It is empty only if nothing is pending.
+func (in *input) unread() []byte {
+	if in.Buffered() == 0 {
+		return in.conn.Port.Data()
+	}
+	buffered, _ := in.Peek(in.Buffered())
+	return buffered
+}
+
+// skip drops the first n of the bytes that unread returned.
+func (in *input) skip(n int) {
+	if in.Buffered() == 0 {
+		in.conn.Consume(n)
+	} else {
+		_, _ = in.Discard(n) // They are buffered.
+	}
 }
 
 // pending reports whether anything has arrived and is unread.
@@ -94,8 +112,6 @@ func (s *source) readHead(b []byte) (int, error) {
 	}
 	n, err := s.conn.Read(b[:min(len(b), s.room)])
 	s.room -= n
-	if s.keepHead {
-		s.head = append(s.head, b[:n]...)
-	}
+	s.head = append(s.head, b[:n]...)
 	return n, err
 }

@@ -29,7 +29,8 @@ func flood(p *peer, text string, limit int) (sent int) {
 	for sent < limit {
 		_ = p.SetWriteDeadline(time.Now().Add(200 * time.Millisecond))
 		n, err := p.Write(block)
-		if sent += n; err != nil {
+		sent += n
+		if err != nil {
 			break
 		}
 	}
@@ -85,7 +86,8 @@ func TestRudeClientsCostBoundedMemory(t *testing.T) {
 			})
 			const pool = 8 << 20 // the most that a loop keeps of buffers that no port is using
 			added := held() - before
-			if t.Logf("%d bytes for each client", added/c.clients); added > c.clients*c.each+pool {
+			t.Logf("%d bytes for each client", added/c.clients)
+			if added > c.clients*c.each+pool {
 				t.Errorf("want at most %d, beside the loop's pool", c.each)
 			}
 		})

@@ -35,8 +35,30 @@ var unknownCoding = sync.OnceValue(func() reflect.Type {
 	return reflect.TypeOf(err)
 })
 
-// readRequest returns the next request, a refusal, or another error if the connection is to be closed without a word.
-func (w *worker) readRequest(c *conn) (*http.Request, error) {
+// readRequest returns the response to the next request, a refusal, or another error if the connection is to be closed
+// without a word.
+func (w *worker) readRequest(c *conn) (*response, error) {
+	var r *response
+	unread := w.in.unread()
+	if x, size := w.plain.parse(unread[:min(len(unread), c.server.options.MaxHeaderBytes)]); x != nil {
+		w.in.skip(size)
+		r = &x.response
+		r.begin(w, c, &x.request)
+	} else {
+		req, err := w.parseRequest(c)
+		if err != nil {
+			return nil, err
+		}
+		r = new(response)
+		r.begin(w, c, req)
+		r.noteDemands(w.in.consumedHead())
+	}
+	c.used, c.skipped, c.Reader.By = true, 0, 0
+	return r, nil
+}
+
+// parseRequest reads any request, with net/http's parser.
+func (w *worker) parseRequest(c *conn) (*http.Request, error) {
 	in := w.in
 	in.beginHead(c.server.options.MaxHeaderBytes)
 	if c.used {
@@ -46,20 +68,28 @@ func (w *worker) readRequest(c *conn) (*http.Request, error) {
 		}
 	}
 	req, err := http.ReadRequest(in.Reader)
-	c.Reader.By = 0
 	switch fits := in.endHead(); {
+	case !fits && !bytes.Contains(in.head, []byte("\n")):
+		return nil, &refusal{http.StatusRequestURITooLong, "the first line is too long"}
 	case !fits:
 		return nil, &refusal{http.StatusRequestHeaderFieldsTooLarge, "the header is too long"}
 	case err == nil:
 	case in.err != nil && !errors.Is(in.err, io.EOF), errors.Is(err, io.EOF):
 		return nil, err
-	case reflect.TypeOf(err) == unknownCoding():
+	case reflect.TypeOf(err) == unknownCoding() && endsWithChunked(in.head):
 		return nil, &refusal{http.StatusNotImplemented, "the only transfer coding is chunked"}
 	default:
 		return nil, &refusal{http.StatusBadRequest, "the request is malformed"}
 	}
-	c.used, c.posted, c.skipped = true, req.Method == http.MethodPost, 0
 	return req, checkReceived(req, in.head)
+}
+
+// endsWithChunked reports whether the last transfer coding is chunked. If it is not, the request has no end that could
+// be found, which makes it malformed (RFC 9112, section 6.3).
+func endsWithChunked(head []byte) bool {
+	head, _, _ = bytes.Cut(head, []byte("\n\r\n"))
+	codings, _ := rawField(head, "Transfer-Encoding")
+	return hasToken(string(codings[bytes.LastIndexByte(codings, ',')+1:]), "chunked")
 }
 
 // checkReceived makes the checks that net/http's server makes beyond ReadRequest. That on the bytes of a field's value
@@ -69,7 +99,7 @@ func checkReceived(req *http.Request, head []byte) error {
 		return &refusal{http.StatusHTTPVersionNotSupported, "this server speaks HTTP/1.0 and HTTP/1.1"}
 	}
 	switch host, sent := hostField(req, head); {
-	case !sent && req.ProtoMinor > 0 && req.Method != http.MethodConnect:
+	case !sent && req.ProtoMinor > 0:
 		return &refusal{http.StatusBadRequest, "the Host header is missing"}
 	case !hostBytes.covers(host):
 		return &refusal{http.StatusBadRequest, "the Host header is malformed"}

@@ -1,10 +1,9 @@
 package http1
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
-	"net"
+	"mime/multipart"
 	"net/http"
 	"time"
 
@@ -28,7 +27,7 @@ type response struct {
 	dropped int // of the body of a response to HEAD, since the loop last had a turn
 
 	// What the request asked for, before the handler could change it.
-	isHead, isHTTP10, wantsKeepAlive10, wantsClose bool
+	isHead, isConnect, isHTTP10, wantsKeepAlive10, wantsClose, expectsOther bool
 
 	committed  bool // the head has gone to the connection
 	chunked    bool
@@ -36,25 +35,38 @@ type response struct {
 	fullDuplex bool
 	writing    bool // a coroutine is inside a call that may wait
 	ended      bool
+	unframed   bool // only the end of the connection shows the end of the body
+	whole      bool // all of it is queued
+
+	blocking bool // the handler runs under Blocking
+	left     bool // the client was found to have left
+	canceled bool // and the handler's waits were ended for that
 }
 
-func newResponse(w *worker, c *conn, req *http.Request) *response {
-	connection := first(req.Header["Connection"])
-	r := &response{
-		worker: w, conn: c, request: req, length: -1,
-		isHead: req.Method == http.MethodHead, isHTTP10: req.ProtoMinor == 0, wantsClose: req.Close || hasToken(connection, "close"),
-	}
-	r.wantsKeepAlive10 = r.isHTTP10 && hasToken(connection, "keep-alive")
-	r.ctx.response = r
+// begin ties the response to its request.
+func (r *response) begin(w *worker, c *conn, req *http.Request) {
+	r.worker, r.conn, r.request, r.length, r.ctx.response = w, c, req, -1, r
+	r.isHead = req.Method == http.MethodHead
 	*req = *req.WithContext(&r.ctx) // in place, because the body stores the trailers in this very Request
 	req.RemoteAddr, req.TLS = c.remote, c.tls
+	w.out.Reset((*bodyWriter)(r))
+}
+
+// noteDemands notes what a request that is not plain asks for.
+func (r *response) noteDemands(head []byte) {
+	req := r.request
+	connection, expect := first(req.Header["Connection"]), first(req.Header["Expect"])
+	r.isHTTP10, r.isConnect = req.ProtoMinor == 0, req.Method == http.MethodConnect
+	faulty := hasFaultyFraming(head, !r.isHTTP10, req.TransferEncoding)
+	r.wantsClose = req.Close || hasToken(connection, "close") || faulty
+	r.wantsKeepAlive10 = r.isHTTP10 && hasToken(connection, "keep-alive") && !faulty
+	expects := hasToken(expect, "100-continue")
+	r.expectsOther = expect != "" && !expects
 	if req.Body != http.NoBody {
-		expects := !r.isHTTP10 && hasToken(first(req.Header["Expect"]), "100-continue")
+		expects = expects && !r.isHTTP10
 		r.body = &requestBody{response: r, inner: req.Body, left: req.ContentLength, expects: expects, mayContinue: expects}
 		req.Body = r.body
 	}
-	w.out.Reset((*bodyWriter)(r))
-	return r
 }
 
 func (r *response) Header() http.Header {
@@ -86,13 +98,19 @@ func (r *response) WriteHeader(status int) {
 		r.conn.Loop.Logger().Warn("http1: a call of WriteHeader is ignored", "status", status, "err", err)
 	case r.status != 0:
 		r.conn.Loop.Logger().Warn("http1: a second call of WriteHeader is ignored", "status", status, "first", r.status)
-	case status < 100 || status > 999:
-		panic(fmt.Sprintf("http1: WriteHeader with the invalid status %d", status))
-	case status < 200 && status != http.StatusSwitchingProtocols:
+	case isInterim(status):
 		r.inform(status)
 	default:
 		r.setStatus(status)
 	}
+}
+
+// isInterim reports whether another response follows one of this status. It panics if the status is invalid.
+func isInterim(status int) bool {
+	if status < 100 || status > 999 {
+		panic(fmt.Sprintf("http1: WriteHeader with the invalid status %d", status))
+	}
+	return status < 200 && status != http.StatusSwitchingProtocols
 }
 
 func (r *response) Write(b []byte) (int, error) {
@@ -169,26 +187,6 @@ func (r *response) EnableFullDuplex() error {
 	return nil
 }
 
-// Hijack implements http.Hijacker. The reader, which may hold input, goes with the connection.
-func (r *response) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	err := r.admit()
-	if err == nil && r.status != 0 {
-		err = r.FlushError()
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	c := r.conn
-	if !c.Ended() {
-		c.server.forget(c)
-	}
-	r.forgoContinue()
-	c.hijacked, c.current, r.worker.retired = true, nil, true
-	c.ClearLimits()
-	raw := &c.Conn
-	return raw, bufio.NewReadWriter(r.worker.in.Reader, bufio.NewWriter(raw)), nil
-}
-
 func (r *response) forgoContinue() {
 	if r.body != nil {
 		r.body.mayContinue = false
@@ -208,8 +206,9 @@ func (r *response) finish() bool {
 	if err == nil && r.chunked {
 		err = r.send(r.lastChunk())
 	}
-	cutShort := r.length >= 0 && r.written != r.length && !r.isHead && allowsBody(r.status)
-	return err == nil && !r.closeAfter && !cutShort && (r.body == nil || r.body.discard())
+	r.whole = err == nil && !r.cutShort()
+	tooShort := r.length >= 0 && r.written != r.length && !r.isHead && allowsBody(r.status)
+	return r.whole && !r.closeAfter && !tooShort && (r.body == nil || r.body.discard())
 }
 
 // end takes the worker's buffers away from whatever the handler has left behind.
@@ -223,10 +222,18 @@ func (r *response) end() {
 	}
 	if c := r.conn; !c.hijacked {
 		c.ClearLimits()
+		if r.unframed && r.committed && !r.whole {
+			c.Abort(nil) // An orderly end would make half a body pass for all of it.
+		}
 	}
-	if form := r.request.MultipartForm; form != nil {
+	removeForm(r.conn.server, r.request, nil)
+}
+
+// removeForm removes the temporary files of a request's form, unless that form is somebody else's to remove.
+func removeForm(s *Server, req *http.Request, others *multipart.Form) {
+	if form := req.MultipartForm; form != nil && form != others {
 		if err := form.RemoveAll(); err != nil {
-			r.conn.Loop.Logger().Warn("http1: the files of a form were not removed", "err", err)
+			s.loop.Logger().Warn("http1: the files of a form were not removed", "err", err)
 		}
 	}
 }

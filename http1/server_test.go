@@ -30,7 +30,8 @@ func TestHandlersShareStateAndWaitTogether(t *testing.T) {
 	arrived := 0
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /wait/{name}", func(w http.ResponseWriter, r *http.Request) {
-		if arrived++; arrived == clients {
+		arrived++
+		if arrived == clients {
 			gate.Close()
 		}
 		_, _ = gate.Receive(http1.Co(r))
@@ -115,7 +116,8 @@ func TestClientThatLeavesEndsContextAndWaits(t *testing.T) {
 			if how == "reset" {
 				_ = p.Conn.(*net.TCPConn).SetLinger(0)
 			}
-			if p.Close(); how == "early" {
+			p.Close()
+			if how == "early" {
 				receive(t, waiting)
 			}
 			for range cap(causes) {
@@ -262,7 +264,8 @@ func TestHijackedConnectionOutlivesHandlerAndServer(t *testing.T) {
 	})
 	p.send("late\n")
 	_ = p.Conn.(*net.TCPConn).CloseWrite()
-	if lines += string(must(io.ReadAll(p.r))); lines != "early\nlate\n" {
+	lines += string(must(io.ReadAll(p.r)))
+	if lines != "early\nlate\n" {
 		t.Errorf("got %q", lines)
 	}
 }

@@ -91,11 +91,10 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	body := req.Body
 	for err == nil {
 		x := &trip{transport: t, request: req, upload: upload{body: body}}
-		var response *http.Response
-		if response, err = x.run(to); err == nil || !x.mayRetry() {
+		if response, err := x.run(to); err == nil || !x.mayRetry() {
 			return response, err
 		}
-		body, err = nil, nil
+		body = nil
 		if hasBody(req) {
 			body, err = req.GetBody()
 		}
@@ -133,20 +132,17 @@ func (t *Transport) destinationOf(req *http.Request) (destination, error) {
 	var route Route
 	if t.options.Route != nil {
 		var err error
-		if route, err = t.options.Route(req); err != nil {
+		route, err = t.options.Route(req)
+		if err != nil {
 			return destination{}, err
 		}
 	}
-	to, service := destination{host: req.URL.Hostname(), network: cmp.Or(route.Network, "tcp"), address: route.Address}, "80"
+	to, service := destination{host: asciiHost(req.URL.Hostname()), network: cmp.Or(route.Network, "tcp"), address: route.Address}, "80"
 	if req.URL.Scheme == "https" {
 		to.tls, service = cmp.Or(route.TLS, t.options.TLS), "443"
 	}
-	switch {
-	case to.address != "":
-	case req.URL.Port() != "":
-		to.address = req.URL.Host
-	default:
-		to.address = net.JoinHostPort(to.host, service)
+	if to.address == "" {
+		to.address = net.JoinHostPort(to.host, cmp.Or(req.URL.Port(), service))
 	}
 	return to, checkNetwork(to.network)
 }

@@ -150,7 +150,8 @@ func TestOnlyWhatNetHTTPRetriesIsRetried(t *testing.T) {
 	} {
 		try := func(who string, client *http.Client) {
 			defer client.CloseIdleConnections()
-			if seen.Store(0); c.warm {
+			seen.Store(0)
+			if c.warm {
 				wantBody(t, client, newGet(o.URL+"/warm"), "")
 			}
 			_, err := fetch(client, c.request())

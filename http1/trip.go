@@ -1,6 +1,7 @@
 package http1
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,7 @@ type trip struct {
 	in        *input
 	upload    upload
 	body      responseBody
-	stopWatch func() bool // of the request's context, if that can end
+	stopWatch func() // of the request's context, if that can end
 
 	asksForGzip bool
 	lost        bool // a connection that had been used before ended without a byte of an answer
@@ -33,13 +34,12 @@ type trip struct {
 }
 
 func (x *trip) run(to destination) (response *http.Response, err error) {
-	if x.trace = httptrace.ContextClientTrace(x.request.Context()); x.trace == nil {
-		x.trace = &noTrace
-	}
+	x.trace = cmp.Or(httptrace.ContextClientTrace(x.request.Context()), &noTrace)
 	if x.trace.GetConn != nil {
 		x.trace.GetConn(to.address)
 	}
-	if x.conn = x.transport.idle.take(to); x.conn == nil {
+	x.conn = x.transport.idle.take(to)
+	if x.conn == nil {
 		x.conn = x.transport.dial(to)
 	}
 	defer func() {
@@ -63,14 +63,7 @@ func (x *trip) watchContext() {
 	if ctx.Done() == nil {
 		return
 	}
-	loop := x.transport.loop
-	x.stopWatch = context.AfterFunc(ctx, func() {
-		_ = loop.Inject(func() { // It fails only on a closed loop, which has no connections.
-			if !x.over {
-				x.conn.Abort(context.Cause(ctx))
-			}
-		})
-	})
+	x.stopWatch = x.transport.loop.OnDone(ctx, func() { x.conn.Abort(context.Cause(ctx)) })
 }
 
 func (x *trip) connect() error {
@@ -143,11 +136,12 @@ func (x *trip) readFinalHead() (*http.Response, error) {
 
 func (x *trip) attachBody(response *http.Response) {
 	response.TLS = x.conn.tls
-	x.lastOnConn = response.Close || x.request.Close || response.StatusCode < 200 || x.transport.options.DisableKeepAlives
+	x.lastOnConn = response.Close || response.StatusCode < 200 || x.asksToClose() ||
+		hasFaultyFraming(x.in.consumedHead(), response.ProtoAtLeast(1, 1), response.TransferEncoding)
 	switch {
 	case switchesProtocol(response.StatusCode, response.Header):
 		x.leaveContext()
-		response.Body = upgraded{&x.conn.Conn, x.in.Reader}
+		response.Body = switchedBody{&hijacked{Conn: &x.conn.Conn, buffered: x.in.Reader}}
 	case response.Body == http.NoBody:
 		// Chunks are announced on some answers that cannot have a body, and are then sent by some servers.
 		x.lastOnConn = x.lastOnConn || response.TransferEncoding != nil && x.request.Method != http.MethodHead
@@ -161,6 +155,10 @@ func (x *trip) attachBody(response *http.Response) {
 			response.Body, response.ContentLength, response.Uncompressed = &gzipBody{compressed: &x.body}, -1, true
 		}
 	}
+}
+
+func (x *trip) asksToClose() bool {
+	return x.request.Close || x.transport.options.DisableKeepAlives || listsToken(x.request.Header["Connection"], "close")
 }
 
 func (x *trip) leaveContext() {

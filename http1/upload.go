@@ -131,7 +131,8 @@ func (u *upload) decide(wanted bool) bool {
 
 func (u *upload) Close() error {
 	body := u.body
-	if u.body = nil; body == nil {
+	u.body = nil
+	if body == nil {
 		return nil
 	}
 	return body.Close()

@@ -26,9 +26,13 @@ type worker struct {
 
 	in      *input
 	out     *bufio.Writer // holds a body back until its length is known, or it is too long for that
+	plain   plainParser
 	fields  fields
 	scratch []byte
 	retired bool // something else still uses its buffers
+
+	followed      <-chan struct{} // of the context that its waits end with, if that is not the request's own
+	stopFollowing func()
 }
 
 // assign has a worker serve a connection that has input. A spare one runs at once, and so reads the input in the
@@ -47,7 +51,7 @@ func (s *Server) assign(c *conn) {
 
 func (w *worker) run(*coro.Co) error {
 	w.self, w.in, w.out = w.server.loop.Coroutine(), newInput(nil), bufio.NewWriterSize(nil, maxUnchunked)
-	w.in.keepHead, w.in.headTime = true, w.server.options.ReadHeaderTimeout
+	w.in.headTime = w.server.options.ReadHeaderTimeout
 	for {
 		w.serve(w.conn)
 		if !w.awaitWork() {
@@ -103,37 +107,35 @@ func (w *worker) serve(c *conn) {
 	keep = c.Usable()
 }
 
-// maxLineEnds is how many stray CRs and LFs may follow a POST.
+// maxLineEnds is how many CRs and LFs may come before a request (RFC 9112, section 2.2).
 const maxLineEnds = 4
 
 func (w *worker) skipLineEnds(c *conn) {
-	for c.posted && c.skipped < maxLineEnds && w.in.pending() {
-		if next, err := w.in.Peek(1); err != nil || next[0] != '\r' && next[0] != '\n' {
+	for ; c.skipped < maxLineEnds; c.skipped++ {
+		if next := w.in.unread(); len(next) == 0 || next[0] != '\r' && next[0] != '\n' {
 			return
 		}
-		_, _ = w.in.Discard(1) // It is buffered.
-		c.skipped++
+		w.in.skip(1)
 	}
 }
 
 // serveRequest reports whether the connection can take another.
 func (w *worker) serveRequest(c *conn) bool {
-	req, err := w.readRequest(c)
+	r, err := w.readRequest(c)
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		_, _ = c.Write(refused.response()) // The connection is closed either way.
 	}
 	if err != nil {
 		return false
 	}
-	r := newResponse(w, c, req)
 	defer r.end()
 	c.MaxSilence = c.server.options.StallTimeout
-	return r.run(c.server.handlerFor(req)) && r.finish()
+	return r.run(c.server.handlerFor(r)) && r.finish()
 }
 
-func (s *Server) handlerFor(req *http.Request) http.Handler {
-	switch expect := first(req.Header["Expect"]); {
-	case expect != "" && !hasToken(expect, "100-continue"):
+func (s *Server) handlerFor(r *response) http.Handler {
+	switch req := r.request; {
+	case r.expectsOther:
 		return http.HandlerFunc(refuseExpectation)
 	case req.Method == http.MethodOptions && req.RequestURI == "*":
 		return http.HandlerFunc(answerOptions)
@@ -160,6 +162,7 @@ func (r *response) run(h http.Handler) (ok bool) {
 	c.watchLater()
 	defer func() {
 		c.current = nil
+		r.worker.unfollow()
 		r.ctx.end(nil)
 		value := recover()
 		if err, _ := value.(error); value != nil && !errors.Is(err, http.ErrAbortHandler) {
