@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -175,16 +176,22 @@ func TestSamplesAreThoseOfBlackboxExporter(t *testing.T) {
 func compareWithPeer(t *testing.T, modules string, cases []parityCase) {
 	t.Helper()
 	peer, c, r := startPeer(t, modules), loadFile(t, modules), newRig(t)
+	var waiting sync.WaitGroup // The cases that time out wait side by side, however few cores there are.
+	defer waiting.Wait()
 	for i, tc := range cases {
-		t.Run(fmt.Sprint(i, " ", tc.module), func(t *testing.T) {
-			t.Parallel()
+		name, compare := fmt.Sprint(i, " ", tc.module), func(t *testing.T) {
 			m := c.Modules[tc.module]
 			ours, _ := r.Begin(probe.Request{Module: &m.Module, Target: tc.target, Hostname: tc.hostname, Timeout: cmp.Or(m.Timeout, 119500*time.Millisecond)})
 			want := askPeer(t, peer, tc)
 			result := <-ours
 			probetest.WantReason(t, result, tc.reason, result.Step)
 			compareSeries(t, probetest.Series(t, result), want, tc.reason)
-		})
+		}
+		if tc.reason == probe.Timeout {
+			waiting.Go(func() { t.Run(name, compare) })
+		} else {
+			t.Run(name, compare)
+		}
 	}
 }
 
@@ -196,7 +203,9 @@ func compareSeries(t *testing.T, got, want map[string]float64, reason probe.Reas
 		if !there || value != want[name] && !timing {
 			t.Errorf("%s = %v (there: %t), and blackbox_exporter has %v", name, value, there, want[name])
 		}
-		if strings.Contains(name, "phase=tls") && reason != probe.Timeout && (value == 0) != (want[name] == 0) {
+		// A phase that took place takes some time. A look-up of an IP address does not take place.
+		passed := reason == probe.None && strings.Contains(name, "phase=") && !strings.Contains(name, "phase=resolve")
+		if (passed || strings.Contains(name, "phase=tls") && reason != probe.Timeout) && (value == 0) != (want[name] == 0) {
 			t.Errorf("%s = %v, and blackbox_exporter has %v", name, value, want[name])
 		}
 	}

@@ -64,7 +64,7 @@ func (u tlsUser) secureWeb(t *testing.T, config *tls.Config) string {
 // selfSigned has OpenSSL make a certificate that Go would not, and returns it with the tls_config that trusts it.
 func selfSigned(t *testing.T, options ...string) (config *tls.Config, trust string) {
 	cert, key := filepath.Join(t.TempDir(), "cert.pem"), filepath.Join(t.TempDir(), "key.pem")
-	arguments := append([]string{"req", "-x509", "-nodes", "-subj", "/CN=old", "-addext", "subjectAltName=IP:127.0.0.1", "-out", cert, "-keyout", key}, options...)
+	arguments := append([]string{"req", "-x509", "-nodes", "-newkey", "rsa:1024", "-subj", "/CN=old", "-addext", "subjectAltName=IP:127.0.0.1", "-out", cert, "-keyout", key}, options...)
 	if out, err := exec.Command(testserver.Program(t, "openssl"), arguments...).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}

@@ -35,21 +35,31 @@ type clock struct {
 	handshakeFailed                                  bool
 }
 
-func (c *clock) trace() *httptrace.ClientTrace {
-	return &httptrace.ClientTrace{
-		DNSStart:             func(httptrace.DNSStartInfo) { c.mark(&c.lookupStart) },
-		DNSDone:              func(httptrace.DNSDoneInfo) { c.mark(&c.lookupEnd) },
-		ConnectStart:         func(string, string) { c.mark(&c.connectStart) },
-		ConnectDone:          func(string, string, error) { c.mark(&c.connectEnd) },
-		TLSHandshakeStart:    func() { c.mark(&c.tlsStart) },
+// trace starts the clock. A direct trip dials an IP address at once, so the transport need not describe its
+// connection, which is costly. The connection is then complete when the next phase begins.
+func (c *clock) trace(direct, secure bool) *httptrace.ClientTrace {
+	trace := &httptrace.ClientTrace{
 		GotConn:              func(httptrace.GotConnInfo) { c.mark(&c.gotConn) },
 		GotFirstResponseByte: func() { c.mark(&c.firstByte) },
-		TLSHandshakeDone: func(_ tls.ConnectionState, err error) {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			c.tlsEnd, c.handshakeFailed = time.Now(), err != nil
-		},
 	}
+	if secure {
+		trace.TLSHandshakeStart, trace.TLSHandshakeDone = func() { c.mark(&c.tlsStart) }, c.shookHands
+	}
+	if direct {
+		c.mark(&c.connectStart)
+		return trace
+	}
+	trace.DNSStart = func(httptrace.DNSStartInfo) { c.mark(&c.lookupStart) }
+	trace.DNSDone = func(httptrace.DNSDoneInfo) { c.mark(&c.lookupEnd) }
+	trace.ConnectStart = func(string, string) { c.mark(&c.connectStart) }
+	trace.ConnectDone = func(string, string, error) { c.mark(&c.connectEnd) }
+	return trace
+}
+
+func (c *clock) shookHands(_ tls.ConnectionState, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.tlsEnd, c.handshakeFailed = time.Now(), err != nil
 }
 
 func (c *clock) mark(moment *time.Time) {
@@ -75,7 +85,7 @@ func (c *clock) addTo(sum *phases) {
 	}
 	add(resolvePhase, c.lookupStart, c.lookupEnd)
 	if !c.gotConn.IsZero() {
-		add(connectPhase, cmp.Or(c.lookupEnd, c.connectStart), c.connectEnd)
+		add(connectPhase, cmp.Or(c.lookupEnd, c.connectStart), cmp.Or(c.connectEnd, c.tlsStart, c.gotConn))
 		add(tlsPhase, c.tlsStart, c.tlsEnd)
 		add(processingPhase, c.gotConn, c.firstByte)
 		add(transferPhase, c.firstByte, c.end)

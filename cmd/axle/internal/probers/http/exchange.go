@@ -116,7 +116,7 @@ func (x *exchange) travel(to hop, onLoop bool) (a answer, err error) {
 	if err != nil {
 		return answer{}, err
 	}
-	x.sent = t.request.Header
+	x.sent, t.onLoop = t.request.Header, onLoop
 	if onLoop {
 		a, err = x.onLoop(t)
 	} else {

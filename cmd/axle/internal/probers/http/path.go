@@ -37,12 +37,12 @@ func (x *exchange) suitsLoop(to hop) bool {
 
 // watchHandshake notes whether the server chooses HTTP/2, or could yet renegotiate and be allowed to. On the loop
 // that ends the handshake.
-func (t *trip) watchHandshake(onLoop bool) {
+func (t *trip) watchHandshake() {
 	keepCertificates := t.tls.VerifyConnection
 	t.tls.VerifyConnection = func(state tls.ConnectionState) error {
 		if state.NegotiatedProtocol == "h2" || t.settings.Client.TLSConfig.InsecureSkipVerify && state.Version < tls.VersionTLS13 {
 			t.neededNetHTTP.Store(true)
-			if onLoop {
+			if t.onLoop {
 				return errNeedsNetHTTP
 			}
 		}
@@ -80,17 +80,18 @@ func (x *exchange) onLoop(t *trip) (answer, error) {
 		if t.settings.Client.EnableHTTP2 {
 			t.tls.NextProtos = bothVersions
 		}
-		t.watchHandshake(true)
+		t.watchHandshake()
 	}
-	return t.make(ctx, x.transport, x.Co.Yield)
+	return t.make(t.timed(ctx), x.transport, x.Co.Yield)
 }
 
 func (x *exchange) offLoop(t *trip) (answer, error) {
 	if t.tls != nil {
-		t.watchHandshake(false)
+		t.watchHandshake()
 	}
 	dial := client.Dial(x.Net.DialContext)
 	return probe.Offload(x.Run, requests, func(ctx context.Context) (answer, error) {
+		ctx = t.timed(ctx)
 		if t.settings.HTTP3 {
 			transport := http3.New(t.tls, dial)
 			defer transport.Close()

@@ -22,6 +22,7 @@ type trip struct {
 	share     *share
 	mayFollow bool
 	hasReader bool
+	onLoop    bool
 
 	clock         clock
 	certificates  probe.PeerCertificates
@@ -74,9 +75,15 @@ func (x *exchange) newTrip(to hop) (*trip, error) {
 	return t, nil
 }
 
+// timed returns the context for make, and for any dialer that the trip uses.
+func (t *trip) timed(ctx context.Context) context.Context {
+	return httptrace.WithClientTrace(ctx, t.clock.trace(t.onLoop, t.tls != nil))
+}
+
 // make sends the request and reads the response. It calls pause between pieces of costly work, and ends if that fails.
 func (t *trip) make(ctx context.Context, transport http.RoundTripper, pause func() error) (answer, error) {
-	response, err := transport.RoundTrip(t.request.WithContext(httptrace.WithClientTrace(ctx, t.clock.trace())))
+	t.request = *t.request.WithContext(ctx) // in place, to spare an allocation
+	response, err := transport.RoundTrip(&t.request)
 	if err != nil {
 		return answer{}, t.explain(ctx, err)
 	}
