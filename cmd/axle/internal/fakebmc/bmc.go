@@ -166,7 +166,8 @@ func (b *BMC) logIn(header http.Header, username, password string) (status int, 
 	}
 	b.stats.LogIns++
 	token, path := rand.Text(), sessionsPath+"/"+strconv.Itoa(b.stats.LogIns)
-	if body = "{}"; b.options.PasswordExpired {
+	body = "{}"
+	if b.options.PasswordExpired {
 		token, body = restricted+token, passwordChangeRequired
 	}
 	b.sessions[token] = path

@@ -56,7 +56,8 @@ func (t Tree) Append(at, property string, element Object) {
 }
 
 func (t Tree) put(at string, fields Object) string {
-	if fields["@odata.id"], t[at] = at, fields; fields["Id"] == nil {
+	fields["@odata.id"], t[at] = at, fields
+	if fields["Id"] == nil {
 		fields["Id"] = path.Base(at)
 	}
 	return at

@@ -74,12 +74,20 @@ func (r *Record) encode(e encoder, s stamp) encoder {
 func (s *Standing) encode(e encoder) encoder {
 	e = e.number(int64(s.ResourcesFailed)).number(s.CertificateExpiry).number(int64(len(s.series)))
 	for _, f := range s.series {
-		e = e.string(f.sample.Desc.Name).string(f.collection).time(f.since).time(f.goneSince).number(int64(len(f.sample.Labels)))
+		e = e.string(storedMetric(f.sample.Desc)).string(f.collection).time(f.since).time(f.goneSince).number(int64(len(f.sample.Labels)))
 		for _, label := range f.sample.Labels {
 			e = e.string(label.Name).string(label.Value)
 		}
 	}
 	return e
+}
+
+// storedMetric names the metric of a fault. A summary shares its metric's name with other parts.
+func storedMetric(d *probe.Desc) string {
+	if d == probe.SummaryHealthy {
+		return "summary"
+	}
+	return d.Name
 }
 
 // decode fills a new record. A stored form that makes no sense leaves it unknown.
@@ -107,8 +115,11 @@ func (r *Record) decodeTrouble(d *decoder) {
 	s := Standing{ResourcesFailed: int(d.number()), CertificateExpiry: d.number()}
 	for range min(d.count(), maxFaults) {
 		f := faultySeries{sample: probe.Sample{Desc: probe.SensorHealthy}}
-		if d.string() == probe.ComponentHealthy.Name {
+		switch d.string() {
+		case storedMetric(probe.ComponentHealthy):
 			f.sample.Desc = probe.ComponentHealthy
+		case storedMetric(probe.SummaryHealthy):
+			f.sample.Desc = probe.SummaryHealthy
 		}
 		f.collection, f.since, f.goneSince = d.string(), d.time(), d.time()
 		for range d.count() {

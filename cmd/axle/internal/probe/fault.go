@@ -2,7 +2,6 @@ package probe
 
 import (
 	"cmp"
-	"slices"
 )
 
 // A Fault is a sensor or a part that its device reports as not healthy.
@@ -23,11 +22,8 @@ var (
 	CertificateExpiry = descCertExpiry
 )
 
-// summaryKinds are the parts whose health sums up that of others.
-var summaryKinds = []string{"Chassis", "ComputerSystem", "Storage", "ThermalSubsystem", "PowerSubsystem", "Redundancy"}
-
-// IsSummary reports whether a part of this kind is unhealthy when one inside it is.
-func IsSummary(kind string) bool { return slices.Contains(summaryKinds, kind) }
+// SummaryHealthy is ComponentHealthy for a part that is unhealthy whenever a part inside it is, such as a chassis.
+var SummaryHealthy = new(*ComponentHealthy)
 
 // IsHealth reports whether s says of a sensor or a part that it is healthy (1) or not (0).
 func (s Sample) IsHealth() bool {
@@ -66,7 +62,7 @@ func FaultsOf(samples []Sample) []Fault {
 			seen = map[Fault]bool{}
 		}
 		switch place := (Fault{Device: f.Device, Name: f.Name}); {
-		case IsSummary(f.Kind):
+		case s.Desc == SummaryHealthy:
 			summaries = append(summaries, f)
 		case !seen[place] || f.Name == "": // a fan can be both a sensor and a part
 			seen[place], parts = true, append(parts, f)

@@ -15,6 +15,7 @@ type reading struct {
 	Kind           string // of a part
 	Values, Limits []string
 	Healthy, Fault bool
+	summary        bool // its health sums up that of the parts inside it
 }
 
 // A unit is how people read the metrics of sensors whose name ends in suffix.
@@ -24,7 +25,8 @@ type unit struct {
 }
 
 var units = []unit{
-	{"_headroom_celsius", " °C of headroom", 1}, {"_celsius", " °C", 1}, {"_rpm", " rpm", 1}, {"_ratio", " %", 100},
+	{"_headroom_celsius", " °C of headroom", 1}, {"_delta_celsius", " °C of difference", 1}, {"_life_left_ratio", " % of life left", 100},
+	{"_celsius", " °C", 1}, {"_rpm", " rpm", 1}, {"_ratio", " %", 100},
 	{"_volts", " V", 1}, {"_amperes", " A", 1}, {"_watts", " W", 1}, {"_joules", " kWh", 1 / 3.6e6}, {"_pascals", " kPa", 1e-3},
 	{"liquid_flow_cubic_meters_per_second", " L/min", 60_000}, {"_cubic_meters_per_second", " m³/min", 60},
 }
@@ -82,7 +84,7 @@ func readingsOf(samples []probe.Sample) (list []*reading) {
 func (r *reading) add(s probe.Sample) {
 	if s.IsHealth() {
 		if r.Kind == "" || s.Value == 0 && !r.Fault { // parts of two kinds can share a name
-			r.Kind = s.Label("kind")
+			r.Kind, r.summary = s.Label("kind"), s.Desc == probe.SummaryHealthy
 		}
 		r.Fault = r.Fault || s.Value == 0
 		r.Healthy = !r.Fault
@@ -99,7 +101,7 @@ func (r *reading) add(s probe.Sample) {
 
 func (r *reading) rank() int {
 	switch {
-	case r.Fault && !probe.IsSummary(r.Kind):
+	case r.Fault && !r.summary:
 		return 0
 	case r.Fault:
 		return 1

@@ -151,7 +151,7 @@ func Series(t testing.TB, r probe.Result) map[string]float64 {
 			t.Errorf("%s is repeated, apart from its kind or has unsorted labels", key)
 		}
 		values[key] = s.Value
-		closed[s.Desc.Name] = i+1 < len(samples) && samples[i+1].Desc != s.Desc
+		closed[s.Desc.Name] = i+1 < len(samples) && samples[i+1].Desc.Name != s.Desc.Name
 	}
 	return values
 }

@@ -55,7 +55,8 @@ func (c *chip) survey(v *sensor.Survey) error {
 			in, attribute = channels[parts[1]], parts[2]
 		}
 		text, err := c.files[file].result()
-		if in[attribute] = &text; err != nil {
+		in[attribute] = &text
+		if err != nil {
 			in[attribute] = nil
 			if err := lose(v, filepath.Join(c.dir, file), err); err != nil {
 				return err
@@ -85,16 +86,26 @@ func (c channel) survey(v *sensor.Survey, device *sensor.Source, name, driver st
 	if c.text("enable") == "0" && !automatic {
 		return
 	}
-	if s.Health = c.health(); c.text("fault") != "1" {
+	s.Health = c.health()
+	if c.text("fault") != "1" {
 		s.AddReading(kind.metric, reading/kind.divisor, sensor.Limits{Lower: c.number("lcrit") / kind.divisor, Upper: c.number("crit") / kind.divisor})
 	}
+	if !c.hasAlarms() {
+		s.JudgeByThresholds()
+	}
 }
+
+func isAlarm(attribute string) bool {
+	return attribute == "fault" || strings.HasSuffix(attribute, "alarm")
+}
+
+func (c channel) hasAlarms() bool { return slices.ContainsFunc(slices.Collect(maps.Keys(c)), isAlarm) }
 
 // health is OK only if the channel has alarms, and all of them could be read.
 func (c channel) health() sensor.Health {
 	h, complete := sensor.Unstated, true
 	for attribute := range c {
-		if attribute != "fault" && !strings.HasSuffix(attribute, "alarm") {
+		if !isAlarm(attribute) {
 			continue
 		}
 		switch raised := c.number(attribute); {

@@ -86,7 +86,8 @@ func (rs *reads) startChip(ctx context.Context, c *chip, deadline time.Time) {
 		hasChannels := false
 		for _, e := range entries {
 			isChannel := attributeName.MatchString(e.Name())
-			if hasChannels = hasChannels || isChannel; isChannel || e.Name() == "name" {
+			hasChannels = hasChannels || isChannel
+			if isChannel || e.Name() == "name" {
 				c.files[e.Name()] = rs.start(filepath.Join(dir, e.Name()))
 				c.files[e.Name()].wait(ctx, min(turn, time.Until(deadline)/20))
 			}

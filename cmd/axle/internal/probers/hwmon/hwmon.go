@@ -56,7 +56,10 @@ func (m *machine) poll(ctx context.Context, dir string, report *probe.Report) er
 		}
 	}
 	survey.Explain(report)
-	return survey.Report(report, m.memoryOf(filepath.Clean(dir)))
+	if err := survey.Settle(m.memoryOf(filepath.Clean(dir))); err != nil {
+		return err
+	}
+	return survey.Report(report)
 }
 
 func (m *machine) memoryOf(dir string) *sensor.Memory {

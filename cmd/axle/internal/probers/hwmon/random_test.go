@@ -93,7 +93,8 @@ func TestFileThatHangsCostsOnlyItselfAndIsReadOnce(t *testing.T) {
 		for i := range 3 {
 			began, result := time.Now(), s.probe()
 			probetest.WantReadings(t, result, map[string]float64{"sensor_temperature_celsius{device=a,sensor=temp2}": 2})
-			if probetest.WantSeries(t, result, map[string]float64{"probe_resources_failed": 1}); i > 0 && time.Since(began) > 0 {
+			probetest.WantSeries(t, result, map[string]float64{"probe_resources_failed": 1})
+			if i > 0 && time.Since(began) > 0 {
 				t.Errorf("poll %d waited %v for a file that was known to hang", i, time.Since(began))
 			}
 		}
@@ -200,7 +201,8 @@ func check(t *rapid.T, got map[string]float64, channels []truth, failing map[str
 	}
 	for name, value := range got {
 		isHealth := strings.HasPrefix(name, sensor.Healthy)
-		if alarms -= int(probe.OneIf(isHealth && value == 0)); alarms < 0 || !isHealth && !slices.Contains(slices.Collect(maps.Values(seriesOf)), name) {
+		alarms -= int(probe.OneIf(isHealth && value == 0))
+		if alarms < 0 || !isHealth && !slices.Contains(slices.Collect(maps.Values(seriesOf)), name) {
 			t.Fatalf("%s = %v is invented", name, value)
 		}
 	}

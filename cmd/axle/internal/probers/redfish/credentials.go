@@ -65,7 +65,8 @@ func (s *Session) admitBasicAuth() (password string, inUse bool, err error) {
 	if basic == nil || s.settings.Username != "" {
 		return "", false, nil
 	}
-	if password, err = readPassword(basic.Password, basic.PasswordFile); err != nil {
+	password, err = readPassword(basic.Password, basic.PasswordFile)
+	if err != nil {
 		return "", true, err
 	}
 	s.mu.Lock()

@@ -88,7 +88,8 @@ func (v *surveyor) addExcerpts(n *node) {
 func (s *knownSensor) readExcerpt(u unit, fields gjson.Result) {
 	reading := u.read(fields, "Reading")
 	if u == fanPercent {
-		if s.readSpeed(fields); reading > highestFanRatio {
+		s.readSpeed(fields)
+		if reading > highestFanRatio {
 			return
 		}
 	}
@@ -120,7 +121,8 @@ func (v *surveyor) describe(n *node, e excerpt, fields gjson.Result, address str
 		s.ID = path.Base(address)
 	}
 	if n.kind == "ThermalMetrics" || n.kind == "EnvironmentMetrics" {
-		if s.Name = text(fields, "DeviceName"); s.Name == "" && address == "" {
+		s.Name = text(fields, "DeviceName")
+		if s.Name == "" && address == "" {
 			s.Name = e.name
 		}
 	}
@@ -137,11 +139,14 @@ func (v *surveyor) addDetectorGroup(n *node, group gjson.Result) {
 			Address: cited(n, text(fields, "DataSourceUri")), Name: text(fields, "DeviceName"),
 			Device: n.device, Place: "LeakDetection.LeakDetectors", Unsure: true,
 		}
-		if s.ID = path.Base(s.Address); s.Address == "" {
+		s.ID = path.Base(s.Address)
+		if s.Address == "" {
 			s.ID = strconv.Itoa(i)
 			s.Address, s.Place, s.Unsure = v.addressIn(n, "Detectors", s.Name), "LeakDetectorGroups", false
 		}
-		v.Survey.Add(s).AddPart("LeakDetector", healthOf(fields))
+		detector := v.Survey.Add(s)
+		detector.AddPart("LeakDetector", healthOf(fields))
+		v.note(detector, n, "LeakDetectorGroups", "")
 	}
 	if fields := group.Get("HumidityPercent"); fields.IsObject() {
 		e := excerpt{"HumidityPercent", humidityPercent, cmp.Or(text(group, "GroupName"), n.source.Name)}

@@ -81,7 +81,8 @@ func (w *Walk) loadCollection(ctx context.Context, n *node) page {
 		}
 		return p
 	}
-	if p = w.get(ctx, n, n.address); p.err == nil {
+	p = w.get(ctx, n, n.address)
+	if p.err == nil {
 		record.rest(expandRest)
 	}
 	return p
@@ -91,7 +92,8 @@ func (w *Walk) loadCollection(ctx context.Context, n *node) page {
 func isComplete(doc gjson.Result) bool {
 	var members int64
 	for _, m := range elements(doc.Get("Members")) {
-		if members++; linkOf(m) == "" {
+		members++
+		if linkOf(m) == "" {
 			return false
 		}
 	}

@@ -19,6 +19,8 @@ const (
 
 var (
 	errTooManyLinks = fmt.Errorf("the BMC's links are %w of %d", ErrLimit, maxResources)
+	errNoResource   = probe.Failf(probe.Parse, "the answer is empty, or holds an error in place of the resource")
+	errNoChassis    = probe.Failf(probe.Parse, "the list of chassis is empty")
 	errTooManyBytes = fmt.Errorf("the BMC's answers are %w of 64 MiB", ErrLimit)
 )
 
@@ -35,8 +37,13 @@ func (w *Walk) fetchThrough(ctx context.Context, last stage) error {
 			if n == nil {
 				break
 			}
+			w.recall(n)
 			go func() {
-				if !n.doc.Exists() {
+				switch {
+				case n.doc.Exists() || n.err != nil:
+				case n.stage == partStage:
+					n.page = w.loadPart(ctx, n)
+				default:
 					n.page = w.load(ctx, n)
 				}
 				answers <- n
@@ -46,7 +53,8 @@ func (w *Walk) fetchThrough(ctx context.Context, last stage) error {
 			return failure
 		}
 		if n := <-answers; failure == nil {
-			if failure = w.accept(n); failure != nil {
+			failure = w.accept(n)
+			if failure != nil {
 				cancel()
 			}
 		}
@@ -70,20 +78,22 @@ func (w *Walk) dequeue(last stage) *node {
 
 // accept keeps an answer and queues its links. It returns an error that ends the poll.
 func (w *Walk) accept(n *node) error {
-	if w.pages[n.key()] = n.page; n.err != nil {
+	w.pages[n.key()] = n.page
+	if n.err != nil {
 		if costsOnlyItself(n) {
 			return nil
 		}
 		return n.err
 	}
-	if n.kind == "Chassis" && healthOf(n.doc) == sensor.Faulty {
-		w.faultyChassis = append(w.faultyChassis, n)
-	}
-	for child := range w.children(n) {
+	for child := range n.children() {
 		if child.address == nil {
 			continue
 		}
-		if w.links++; w.links > maxResources {
+		if n.again && child.doc.Exists() { // The collection's new answer holds the member's too.
+			delete(w.pages, child.key())
+		}
+		w.links++
+		if w.links > maxResources {
 			if child.isOptional() {
 				return nil
 			}
@@ -102,7 +112,7 @@ func costsOnlyItself(n *node) bool {
 	if errors.Is(n.err, errLogIn) || errors.Is(n.err, errExpired) || isBusy(n.err) || hasStatus(n.err, http.StatusUnauthorized) {
 		return false
 	}
-	return statusOf(n.err) != nil || errors.Is(n.err, sensor.ErrNotJSON)
+	return statusOf(n.err) != nil || isGarbled(n.err)
 }
 
 // load reads one node. Two may run at a time.
@@ -130,7 +140,15 @@ func (w *Walk) get(ctx context.Context, n *node, u *url.URL) page {
 	if err != nil || !doc.IsObject() {
 		return page{err: fmt.Errorf("%s: %w", u.Path, sensor.ErrNotJSON)}
 	}
+	if doc.Get("error").IsObject() || !doc.Get("*").Exists() {
+		return page{err: fmt.Errorf("%s: %w", u.Path, errNoResource)}
+	}
 	return page{doc: doc}
+}
+
+// isGarbled reports whether a BMC gave a good status and something other than the resource.
+func isGarbled(err error) bool {
+	return errors.Is(err, sensor.ErrNotJSON) || errors.Is(err, errNoResource)
 }
 
 func (w *Walk) ask(ctx context.Context, n *node, u *url.URL) (response, error) {

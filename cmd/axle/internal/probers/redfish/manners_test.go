@@ -72,7 +72,8 @@ func TestBusySensorsFailThePollAndAreLeftAloneUntilTheirTime(t *testing.T) {
 	for header, tries := range map[string]int{"": 2, "soon": 2, "0": maxTries} {
 		inBubble(t, fakebmc.Options{}, func(r *rig) {
 			r.on(sensorsPath, answer(503, "Retry-After", header))
-			if r.wantFailure(probe.Status, 4, "status 503"); len(r.asked("/Sensors")) != tries {
+			r.wantFailure(probe.Status, 4, "status 503")
+			if len(r.asked("/Sensors")) != tries {
 				r.Errorf("Retry-After %q: asked %d times, want %d", header, len(r.asked("/Sensors")), tries)
 			}
 		})
@@ -91,7 +92,8 @@ func TestOtherResourceCostsOnlyItself(t *testing.T) {
 			for range 2 {
 				wantEqual(r, r.readings(1), want)
 			}
-			if r.wantLogIns(1, 0); r.Failed() {
+			r.wantLogIns(1, 0)
+			if r.Failed() {
 				r.Log(name)
 			}
 		})
@@ -177,6 +179,7 @@ func TestExpandSavesRequestsAndChangesNothing(t *testing.T) {
 			if first := r.readings(0); want == nil {
 				want = first
 			}
+			time.Sleep(rereadEvery) // so that every part is due
 			before := r.bmc.Stats().Reads
 			wantEqual(r, r.readings(0), want)
 			reads[i] = r.bmc.Stats().Reads - before
@@ -240,7 +243,8 @@ func TestRedirectChangesNoRequestsMeaning(t *testing.T) {
 				r.on(path, answer(status, "Location", path+"/"))
 			}
 			r.readings(0)
-			if r.session.end(); r.bmc.Stats().LogIns != 1 || r.bmc.Stats().LogOuts != 1 {
+			r.session.end()
+			if r.bmc.Stats().LogIns != 1 || r.bmc.Stats().LogOuts != 1 {
 				r.Errorf("status %d: %+v", status, r.bmc.Stats())
 			}
 		})
@@ -263,7 +267,8 @@ func TestLogInIsNotRedirectedOffTheBMCOrInCircles(t *testing.T) {
 	for _, to := range []string{"https://other" + sessionsPath, "http://bmc" + sessionsPath, "https://bmc:8443" + sessionsPath, sessionsPath} {
 		inBubble(t, fakebmc.Options{}, func(r *rig) {
 			r.on(sessionsPath, answer(307, "Location", to))
-			if r.wantFailure(probe.Status, 2, "status 307"); to != sessionsPath && len(r.asked("/Sessions")) != 1 {
+			r.wantFailure(probe.Status, 2, "status 307")
+			if to != sessionsPath && len(r.asked("/Sessions")) != 1 {
 				r.Errorf("%s was followed", to)
 			}
 		})
@@ -289,7 +294,8 @@ func TestBMCWithoutSessionsGetsBasicAuthentication(t *testing.T) {
 			setPassword("c")
 			r.readings(0)
 			r.readings(0)
-			if r.wantLogIns(0, 2); len(r.asked("/Sessions")) != 3 {
+			r.wantLogIns(0, 2)
+			if len(r.asked("/Sessions")) != 3 {
 				r.Errorf("log-in was tried %d times for three passwords", len(r.asked("/Sessions")))
 			}
 		})
@@ -301,7 +307,8 @@ func TestExpiredPasswordIsNamedAndANewOneIsTriedAtOnce(t *testing.T) {
 		setPassword := r.usePasswordFile("b")
 		r.wantFailure(probe.Auth, 3, "PasswordChangeRequired")
 		r.wantFailure(probe.Auth, 2, "PasswordChangeRequired")
-		if r.wantLogIns(1, 0); r.bmc.Stats().Sessions != 0 {
+		r.wantLogIns(1, 0)
+		if r.bmc.Stats().Sessions != 0 {
 			r.Error("the useless session was kept")
 		}
 		r.bmc.SetPassword("c")

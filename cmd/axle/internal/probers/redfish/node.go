@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"net/url"
+	"path"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -14,10 +15,12 @@ import (
 // node is a resource, or a page of a collection, as reached by one link.
 type node struct {
 	link
-	parent  *node    // the resource that has the link, or the link to its collection
-	address *url.URL // nil if the link leads off the BMC
-	index   int      // in its collection; for a page, that of its first member
-	page             // once it is read, or if its collection holds it
+	parent   *node    // the resource that has the link, or the link to its collection
+	address  *url.URL // nil if the link leads off the BMC
+	index    int      // in its collection; for a page, that of its first member
+	page              // once it is read, or if its collection holds it
+	unlinked bool     // no link leads to it; its address is the standard's
+	again    bool     // it is a part that is due, so its cached answer does not count
 
 	source, device *sensor.Source // once it is surveyed
 }
@@ -27,6 +30,7 @@ type page struct {
 	doc      gjson.Result
 	expanded bool // it holds its members whole
 	err      error
+	overdue  error // why an earlier answer stands in for one that was due
 }
 
 // pathOf is equal for all spellings of a resource's address.
@@ -37,13 +41,14 @@ func (n *node) key() string { return pathOf(n.address) + "?" + n.address.RawQuer
 func (n *node) isOptional() bool { return n.stage > sensorStage }
 
 // children yields where a walk goes from n, which has been read.
-func (w *Walk) children(n *node) iter.Seq[*node] {
+func (n *node) children() iter.Seq[*node] {
 	if n.collection {
 		return members(n)
 	}
 	return func(yield func(*node) bool) {
 		for _, l := range linksOf[n.kind] {
-			if l.stage = max(l.stage, n.stage); !w.follows(n, l) {
+			l.stage = max(l.stage, n.stage)
+			if !n.follows(l) {
 				continue
 			}
 			references := n.doc.Get(l.property)
@@ -54,7 +59,22 @@ func (w *Walk) children(n *node) iter.Seq[*node] {
 				}
 			}
 		}
+		for _, kind := range []string{"ThermalSubsystem", "PowerSubsystem"} {
+			if n.linksAstray(kind) && !yield(&node{link: one(kind, overviewStage), parent: n, address: n.address.JoinPath(kind), unlinked: true}) {
+				return
+			}
+		}
 	}
+}
+
+// linksAstray reports whether a chassis's link to a subsystem leads elsewhere than to the address that the standard
+// gives it. DMTF's own mock-up of a power shelf has such a link, and the subsystem is at the standard address.
+func (n *node) linksAstray(kind string) bool {
+	if n.kind != "Chassis" || !inUse(n.doc) {
+		return false
+	}
+	to := linkOf(n.doc.Get(kind))
+	return to != "" && !strings.EqualFold(path.Base(to), kind)
 }
 
 // members yields those of one page, and then the next page.
@@ -70,7 +90,8 @@ func members(n *node) iter.Seq[*node] {
 			if m.Get("Reading").Exists() || n.expanded && isWhole(m) {
 				member.doc = m
 			}
-			if index++; !yield(member) {
+			index++
+			if !yield(member) {
 				return
 			}
 		}
@@ -90,42 +111,14 @@ func isWhole(member gjson.Result) bool {
 }
 
 // follows decides whether a link of n is worth its requests.
-func (w *Walk) follows(n *node, l link) bool {
-	switch {
-	case l.stage < partStage:
+func (n *node) follows(l link) bool {
+	if l.stage < partStage {
 		return inUse(n.doc)
-	case isAbsent(n.doc): // but a system that is switched off may call itself Disabled
+	}
+	if newer, ok := supersededBy[l.property]; ok && linkOf(n.doc.Get(newer)) != "" {
 		return false
-	case l.kind == "SimpleStorage" && linkOf(n.doc.Get("Storage")) != "": // it would list the same drives
-		return false
-	case n.stage == partStage || w.session.settings.Components == allComponents || healthOf(n.doc) == sensor.Faulty:
-		return true
 	}
-	return n.kind == "ComputerSystem" && w.isSuspect(n)
-}
-
-// isSuspect reports whether a system's summaries or its chassis are not OK.
-// A chassis that names no system may be any system's, as a drive enclosure is.
-func (w *Walk) isSuspect(system *node) bool {
-	if healthOf(system.doc.Get("MemorySummary")) == sensor.Faulty || healthOf(system.doc.Get("ProcessorSummary")) == sensor.Faulty {
-		return true
-	}
-	for _, chassis := range w.faultyChassis {
-		if !chassis.doc.Get("Links.ComputerSystems.0").Exists() ||
-			linksTo(chassis, "Links.ComputerSystems", system) || linksTo(system, "Links.Chassis", chassis) {
-			return true
-		}
-	}
-	return false
-}
-
-func linksTo(from *node, property string, to *node) bool {
-	for _, reference := range elements(from.doc.Get(property)) {
-		if u := resolve(from.address, linkOf(reference)); u != nil && strings.EqualFold(pathOf(u), pathOf(to.address)) {
-			return true
-		}
-	}
-	return false
+	return !isAbsent(n.doc) // A system that is switched off may call itself Disabled.
 }
 
 // elements yields the objects in an array, with their indexes. Some firmware gives a lone object for an array.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/url"
+	"sync/atomic"
 
 	"github.com/axle/axle/cmd/axle/internal/probe"
 	"github.com/axle/axle/cmd/axle/internal/probers/client"
@@ -39,7 +40,14 @@ func (p *prober) Hold(target string) probe.Held {
 	if err != nil {
 		return nil
 	}
-	return p.pool.Hold(p.digest, p.settings, u)
+	return &reader{Session: p.pool.Hold(p.digest, p.settings, u)}
+}
+
+// reader is one holder of a session: a scheduled target for as long as it is listed, or a scrape for one probe.
+// It is told once of each part that is gone. A target remembers that fault itself, until it is forgotten.
+type reader struct {
+	*Session
+	lossesTold atomic.Uint64
 }
 
 // Release implements probe.Held.
@@ -47,29 +55,50 @@ func (s *Session) Release(backSoon bool) { s.pool.sessions.Release(s.key, s, bac
 
 func (p *prober) Probe(r *probe.Run) error {
 	target, err := probe.URL(r.Target, "https")
-	session, held := r.Held().(*Session)
+	reader, held := r.Held().(*reader)
 	if !held {
 		return cmp.Or(err, ErrClosed)
 	}
-	return r.OffLoop(polls, func(ctx context.Context, report *probe.Report) error { return session.poll(ctx, target, report) })
+	return r.OffLoop(polls, func(ctx context.Context, report *probe.Report) error { return reader.poll(ctx, target, report) })
 }
 
-func (s *Session) poll(ctx context.Context, target *url.URL, report *probe.Report) error {
-	defer s.HangUp()
-	ctx, release := s.pool.withAccount(ctx)
+func (r *reader) poll(ctx context.Context, target *url.URL, report *probe.Report) error {
+	defer r.HangUp()
+	ctx, release := r.pool.withAccount(ctx)
 	defer release()
-	walk := s.NewWalk(target)
+	walk := r.NewWalk(target)
 	err := runSteps(ctx, walk, report)
 	if walk.TLS != nil {
 		report.AddTLS(walk.TLS)
 	}
-	if peer, ok := s.httpClient().Transport.(*client.Peer); ok {
+	if peer, ok := r.httpClient().Transport.(*client.Peer); ok {
 		peer.Certificates.AddTo(report)
 	}
-	if walk.Survey.Explain(report); err != nil {
+	walk.Survey.Explain(report)
+	if err != nil {
 		return err
 	}
-	return walk.Survey.Report(report, &s.labels)
+	return r.report(ctx, walk, report)
+}
+
+// report hands over what a walk found, and the parts that it misses.
+func (r *reader) report(ctx context.Context, walk *Walk, report *probe.Report) error {
+	if err := walk.Survey.Settle(&r.labels); err != nil {
+		return err
+	}
+	gone, losses := r.presence.update(walk, r.lossesTold.Load())
+	for _, p := range gone {
+		walk.Survey.AddGone(p.part)
+		report.Note("gone: " + p.part.Kind + " " + p.part.Name)
+	}
+	if err := walk.Survey.Report(report); err != nil {
+		return err
+	}
+	report.SetCoverage(walk.coverage(gone))
+	if ctx.Err() == nil { // Otherwise the report comes too late to be read.
+		r.lossesTold.Store(losses)
+	}
+	return nil
 }
 
 func runSteps(ctx context.Context, walk *Walk, report *probe.Report) error {

@@ -86,7 +86,8 @@ func TestRedfishReadingsOverTLS(t *testing.T) {
 		"voltage_volts 12V rail": 12.1, "current_amperes PSU1 input": 1.35,
 	} {
 		metric, name, _ := strings.Cut(reading, " ")
-		if want["sensor_"+metric+"{device=1U,sensor="+name+"}"] = value; name != "System" {
+		want["sensor_"+metric+"{device=1U,sensor="+name+"}"] = value
+		if name != "System" {
 			want["sensor_healthy{device=1U,sensor="+name+"}"] = 1
 		}
 	}
@@ -120,7 +121,8 @@ func TestRedfishReadingsOfTheDMTFMockUp(t *testing.T) {
 		"voltage_volts VRM1 Voltage": 12, "voltage_volts VRM2 Voltage": 5, "voltage_volts Power Supply Bay": 120,
 	} {
 		metric, name, _ := strings.Cut(reading, " ")
-		if want["sensor_"+metric+"{device=1U,sensor="+name+"}"] = value; name != "Power Supply Bay" {
+		want["sensor_"+metric+"{device=1U,sensor="+name+"}"] = value
+		if name != "Power Supply Bay" {
 			want["sensor_healthy{device=1U,sensor="+name+"}"] = 1
 		}
 	}
@@ -148,7 +150,8 @@ func TestOneSessionServesEveryProbeOfABMCAndEndsWithTheProber(t *testing.T) {
 			probetest.WantReason(t, <-result, probe.None, 0)
 		}
 		probetest.WantReason(t, r.Do(b.request(t, bmcModule)), probe.None, 0)
-		if b.wantCounts(t, 1, 1, 0); b.Stats().MostAtOnce > 2 {
+		b.wantCounts(t, 1, 1, 0)
+		if b.Stats().MostAtOnce > 2 {
 			t.Errorf("%d requests at once", b.Stats().MostAtOnce)
 		}
 		if err := r.Process.Close(t.Context()); err != nil {
@@ -249,7 +252,8 @@ func TestLinksAndRedirectsStayOnTheBMC(t *testing.T) {
 		return strings.HasSuffix(r.URL.Path, "/Thermal")
 	})
 	result := newRig(t).Probe(bmcModule, b.url)
-	if probetest.WantReason(t, result, probe.None, 0); strays.Load() > 0 || len(result.Readings()) != 2 {
+	probetest.WantReason(t, result, probe.None, 0)
+	if strays.Load() > 0 || len(result.Readings()) != 2 {
 		t.Errorf("%d requests went elsewhere; readings: %v", strays.Load(), probetest.Readings(t, result))
 	}
 }
@@ -280,7 +284,8 @@ func TestFailedWalkNamesItsStageAndHasNoReadings(t *testing.T) {
 		return false
 	})
 	result := r.Probe(bmcModule, hangsUp.url)
-	if probetest.WantReason(t, result, probe.Closed, 4); len(result.Readings()) > 0 {
+	probetest.WantReason(t, result, probe.Closed, 4)
+	if len(result.Readings()) > 0 {
 		t.Errorf("a failed poll has readings: %v", probetest.Readings(t, result))
 	}
 	if err := r.Process.Close(t.Context()); err != nil { // while the BMCs are still there

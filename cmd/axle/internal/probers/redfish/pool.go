@@ -32,7 +32,8 @@ type Pool struct {
 	reading     context.Context // of every other request
 	stopReading context.CancelFunc
 
-	held atomic.Int64 // bytes, by the accounts of all polls
+	held   atomic.Int64 // bytes, by the accounts of all polls
+	cached atomic.Int64 // bytes, in the part caches of all sessions
 
 	sessions pool.Pool[sessionKey, *Session]
 

@@ -71,8 +71,11 @@ func TestSensorsAreReadInTheirUnits(t *testing.T) {
 
 		`"Reading": 12, "ReadingUnits": "V", "Thresholds": {"LowerCritical": {"Reading": 0}, "UpperCritical": {"Reading": 0}}`: {"voltage_volts": 12},
 		`"Reading": 12, "ReadingUnits": "V", "Thresholds": {"LowerCritical": {"Reading": 11}, "UpperCritical": {"Reading": 13}}`: {
-			"voltage_volts": 12, "voltage_lower_critical_volts": 11, "voltage_upper_critical_volts": 13,
+			"voltage_volts": 12, "voltage_lower_critical_volts": 11, "voltage_upper_critical_volts": 13, "healthy": 1,
 		},
+		`"Reading": 12, "ReadingUnits": "V", "Thresholds": {"LowerCritical": {"Reading": -1}, "UpperCritical": {"Reading": 65535}}`: {"voltage_volts": 12},
+		`"Reading": 12, "ReadingUnits": "V", "Thresholds": {"UpperCritical": {"Reading": 5, "Activation": "Disabled"}}`:             {"voltage_volts": 12},
+		`"Reading": 8, "ReadingUnits": "Cel", "ReadingBasis": "Delta"`:                                                              {"temperature_delta_celsius": 8},
 	} {
 		t.Run("", func(t *testing.T) {
 			r := newRig(t, withText(map[string]string{
@@ -82,7 +85,8 @@ func TestSensorsAreReadInTheirUnits(t *testing.T) {
 			for metric, value := range want {
 				series[reading(metric, "1U", "S")] = value
 			}
-			if wantEqual(t, r.readings(0), series); t.Failed() {
+			wantEqual(t, r.readings(0), series)
+			if t.Failed() {
 				t.Log(fields)
 			}
 		})
@@ -92,19 +96,23 @@ func TestSensorsAreReadInTheirUnits(t *testing.T) {
 func TestPartIsFaultyForAnyHealthButOK(t *testing.T) {
 	const none = -1
 	for fields, want := range map[string]float64{
-		`"Status": {"Health": "OK", "HealthRollup": "OK"}`:           1,
-		`"Status": {"Health": "ok", "HealthRollup": null}`:           1,
-		`"Status": {"HealthRollup": "OK"}`:                           1,
-		`"Status": {"Health": "OK", "HealthRollup": "Warning"}`:      0,
-		`"Status": {"Health": "Failed"}`:                             0,
-		`"Status": {"Health": "OK"}, "FailurePredicted": true`:       0,
-		`"Status": {"Health": "OK"}, "DetectorState": "Warning"`:     0,
-		`"Status": {"State": "Disabled", "Health": "Critical"}`:      0,
-		`"Status": {"State": "Disabled", "Health": "OK"}`:            none,
-		`"Status": {"State": "Absent", "Health": "Critical"}`:        none,
-		`"Status": {"State": "Enabled", "Health": "N/A"}`:            none,
-		`"Status": {"Health": "Unknown", "HealthRollup": "Unknown"}`: none,
-		`"Status": "OK", "DetectorState": "Unavailable"`:             none,
+		`"Status": {"Health": "OK", "HealthRollup": "OK"}`:               1,
+		`"Status": {"Health": "ok", "HealthRollup": null}`:               1,
+		`"Status": {"HealthRollup": "OK"}`:                               1,
+		`"Status": {"Health": "OK", "HealthRollup": "Warning"}`:          0,
+		`"Status": {"Health": "Failed"}`:                                 0,
+		`"Status": {"Health": "OK"}, "FailurePredicted": true`:           0,
+		`"Status": {"Health": "OK"}, "DetectorState": "Warning"`:         0,
+		`"Status": {"State": "Disabled", "Health": "Critical"}`:          0,
+		`"Status": {"State": "Disabled", "Health": "OK"}`:                none,
+		`"Status": {"State": "Absent", "Health": "Critical"}`:            0,
+		`"Status": {"State": "Absent", "Health": "Warning"}`:             none,
+		`"Status": {"State": "Degraded", "Health": "OK"}`:                0,
+		`"Status": {"Conditions": [{"Severity": "Warning"}]}`:            0,
+		`"Status": {"Health": "OK", "Conditions": [{"Severity": "OK"}]}`: 1,
+		`"Status": {"State": "Enabled", "Health": "N/A"}`:                none,
+		`"Status": {"Health": "Unknown", "HealthRollup": "Unknown"}`:     none,
+		`"Status": "OK", "DetectorState": "Unavailable"`:                 none,
 	} {
 		r := newRig(t, withText(map[string]string{
 			"LeakDetectors": `{"Members": [{"@odata.id": "~/LeakDetectors/1"}]}`, "LeakDetectors/1": `{"Name": "Tray", ` + fields + `}`,
@@ -121,40 +129,6 @@ func TestFailingServerShowsItsFanAndItsDrive(t *testing.T) {
 		part("Chassis", "1U", "Chassis"): 0, part("ComputerSystem", "1", "System"): 0, part("Fan", "1U", "Fan 3"): 0, part("Drive", "1", "Drive 2"): 0,
 	})
 	wantEqual(t, only(got, "sensor=Fan 3"), map[string]float64{reading("fan_rpm", "1U", "Fan 3"): 0, reading("fan_ratio", "1U", "Fan 3"): 0})
-}
-
-func TestPartsAreReadOnlyOnAFaultUnlessAllAreAskedFor(t *testing.T) {
-	const system, other = root + "/Systems/1", root + "/Chassis/other"
-	bad := fakebmc.Status("Warning")
-	for name, c := range map[string]struct {
-		change   func(fakebmc.Tree)
-		all      bool
-		descends bool
-	}{
-		"healthy":         {change: func(fakebmc.Tree) {}},
-		"all":             {change: func(fakebmc.Tree) {}, all: true, descends: true},
-		"system":          {change: func(t fakebmc.Tree) { t[system]["Status"] = bad }, descends: true},
-		"switched off":    {change: func(t fakebmc.Tree) { t[system]["Status"] = object{"State": "Disabled", "Health": "Critical"} }, descends: true},
-		"summary":         {change: func(t fakebmc.Tree) { t[system]["MemorySummary"] = object{"Status": bad} }, descends: true},
-		"its chassis":     {change: func(t fakebmc.Tree) { t[chassisPath]["Status"] = bad }, descends: true},
-		"another chassis": {change: func(t fakebmc.Tree) { t[other]["Status"] = bad }},
-		"an enclosure":    {change: func(t fakebmc.Tree) { t[other] = object{"Status": bad} }, descends: true},
-	} {
-		tree := withChassis()
-		tree[chassisPath]["Links"] = object{"ComputerSystems": []object{fakebmc.Link(system)}}
-		tree.AddMember(root, "Chassis", "other", object{"Links": object{"ComputerSystems": []object{fakebmc.Link(root + "/Systems/2")}}})
-		tree.AddMember(root, "Systems", "1", object{"Status": fakebmc.Status("OK")})
-		tree.AddDrive(tree.AddMember(system, "Storage", "A", object{}), "Bay5", object{"Name": "Storage Device", "FailurePredicted": true})
-		c.change(tree)
-		r := serve(t, tree)
-		if c.all {
-			r.session.settings.Components = allComponents
-		}
-		_, found := faultsIn(r.readings(0))[part("Drive", "1", "Storage Device (Bay5)")]
-		if asked := len(r.asked("/Storage")) > 0; found != c.descends || asked != c.descends {
-			t.Errorf("%s: the drive was found: %t; its storage was asked for: %t", name, found, asked)
-		}
-	}
 }
 
 func TestReadingThatSeveralPlacesGiveIsThereOnce(t *testing.T) {
@@ -294,18 +268,21 @@ func TestHealthyServerCostsFourRequestsForItsSystemAndManager(t *testing.T) {
 	maps.Copy(whole, rack)
 	whole[root] = strings.Replace(rack[root], "{", `{"Systems": {"@odata.id": "Systems"}, "Managers": {"@odata.id": "Managers"}, `, 1)
 	after := newRig(t, fakebmc.Options{Resources: whole})
-	if after.readings(1); after.bmc.Stats().Reads != before.bmc.Stats().Reads+4 {
-		t.Errorf("%d reads, and %d for the chassis alone", after.bmc.Stats().Reads, before.bmc.Stats().Reads)
+	after.readings(1)
+	if n, alone := after.reads(1), before.reads(1); n != alone+4 {
+		t.Errorf("%d reads, and %d for the chassis alone", n, alone)
 	}
 }
 
-func TestHealthyServerWithSubsystemsCostsOneRequestForEachResourceAboveItsParts(t *testing.T) {
+func TestSteadyPollCostsOneRequestForEachResourceAboveItsParts(t *testing.T) {
 	const parts = 9 // its storage, memory and processors, with their collections
 	resources := fakebmc.Healthy(time.Unix(0, 0))
-	for refuse, want := range map[bool]int{true: len(resources) - parts + 1, false: 12} { // one request learns of the refusal
-		r := newRig(t, fakebmc.Options{Resources: resources, RefuseExpand: refuse})
-		if r.readings(0); r.bmc.Stats().Reads != want {
-			t.Errorf("%d reads, want %d", r.bmc.Stats().Reads, want)
-		}
+	for refuse, want := range map[bool]int{true: len(resources) - parts, false: 12} {
+		inBubble(t, fakebmc.Options{Resources: resources, RefuseExpand: refuse}, func(r *rig) {
+			r.readings(0)
+			if n := r.reads(0); n != want {
+				t.Errorf("%d reads, want %d", n, want)
+			}
+		})
 	}
 }

@@ -141,7 +141,8 @@ func (s *randomServer) addNamesakes(chassis string, q quantity, name string, old
 			source = s.member(chassis, "Sensors", object{"Name": name, "Id": pick(s, "0", "1"), "Reading": f.value * u.per, "ReadingUnits": u.units, "Status": status})
 			f.healthBy = append(f.healthBy, source)
 		}
-		if f.toldBy = slices.Clone(f.healthBy); !cited {
+		f.toldBy = slices.Clone(f.healthBy)
+		if !cited {
 			source = ""
 		}
 		if quoted {
@@ -216,6 +217,7 @@ func (s *randomServer) checkRest(left map[string]float64, parts map[string]int) 
 		switch {
 		case isPart && kind != "Fan" && kind != "PowerSupply":
 			parts[fmt.Sprint(kind, value == 0)]--
+		case strings.HasPrefix(name, "sensor_system_info{"):
 		case !strings.Contains(name, "_healthy{") || value == 0 && !anyFault:
 			s.Fatalf("%s = %v is invented", name, value)
 		}

@@ -100,7 +100,8 @@ func (s *Session) request(ctx context.Context, c call) (response, error) {
 		if r.status == 0 {
 			return r, err
 		}
-		if c.address = s.redirection(r); c.address != nil && redirects < maxRedirects && !isLogIn(c, r) {
+		c.address = s.redirection(r)
+		if c.address != nil && redirects < maxRedirects && !isLogIn(c, r) {
 			continue
 		}
 		switch {

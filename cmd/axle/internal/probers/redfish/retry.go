@@ -61,7 +61,8 @@ func (p *postponements) add(path string, next postponement, pausesAll bool) {
 		p.byPath = map[string]postponement{}
 	}
 	now := time.Now()
-	if maps.DeleteFunc(p.byPath, func(_ string, old postponement) bool { return old.until.Before(now) }); len(p.byPath) < maxPostponed {
+	maps.DeleteFunc(p.byPath, func(_ string, old postponement) bool { return old.until.Before(now) })
+	if len(p.byPath) < maxPostponed {
 		p.byPath[path] = next
 	}
 }
@@ -109,7 +110,8 @@ func (s *Session) insist(ctx context.Context, c call, deadline time.Time) (r res
 	path := pathOf(c.address)
 	for try := 1; ; try++ {
 		last := err
-		if err = s.postponed.await(ctx, path, deadline); err == nil {
+		err = s.postponed.await(ctx, path, deadline)
+		if err == nil {
 			r, err = s.request(ctx, c)
 		} else if isBusy(err) {
 			return r, err

@@ -28,6 +28,7 @@ type rig struct {
 	*testing.T
 	bmc     *fakebmc.BMC
 	session *Session
+	reader  *reader
 
 	mu       sync.Mutex
 	handlers map[string]http.HandlerFunc
@@ -43,6 +44,7 @@ func newRig(t *testing.T, o fakebmc.Options) *rig {
 	o.Username, o.Password = "a", "b"
 	r := &rig{T: t, bmc: fakebmc.New(o), handlers: map[string]http.HandlerFunc{}}
 	r.session = hold(t, newPool(t), r)
+	r.reader = &reader{Session: r.session}
 	return r
 }
 
@@ -108,7 +110,7 @@ func (r *rig) poll() probe.Result {
 	ctx, cancel := context.WithTimeout(r.Context(), pollTime)
 	defer cancel()
 	var report probe.Report
-	return report.Seal(r.session.poll(ctx, r.session.root, &report), "")
+	return report.Seal(r.reader.poll(ctx, r.session.root, &report), "")
 }
 
 // readings returns those of a poll that must pass, and lose so many resources.
@@ -125,7 +127,8 @@ func (r *rig) readings(lost int) map[string]float64 {
 func (r *rig) wantFailure(reason probe.Reason, step uint16, words string) {
 	r.Helper()
 	result := r.poll()
-	if probetest.WantReason(r, result, reason, step); !strings.Contains(result.Message(), words) || len(result.Readings()) > 0 {
+	probetest.WantReason(r, result, reason, step)
+	if !strings.Contains(result.Message(), words) || len(result.Readings()) > 0 {
 		r.Errorf("got %q and %d readings, want %q and none", result.Message(), len(result.Readings()), words)
 	}
 }

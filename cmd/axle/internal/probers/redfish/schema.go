@@ -7,7 +7,7 @@ const (
 	chassisStage  stage = iota
 	sensorStage         // Thermal, Power and Sensors. Up to here, a BMC that stops answering fails the poll
 	overviewStage       // systems, managers and the subsystems
-	partStage           // storage, memory and processors, which are many
+	partStage           // storage, memory, processors and cards, which are many. A poll reads a few, and recalls the rest
 	stageCount
 )
 
@@ -20,6 +20,7 @@ type link struct {
 
 func one(kind string, s stage) link            { return link{kind, kind, s, false} }
 func many(property, kind string, s stage) link { return link{property, kind, s, true} }
+func parts(property, kind string) link         { return many(property, kind, partStage) }
 
 var (
 	environment   = one("EnvironmentMetrics", overviewStage)
@@ -38,8 +39,12 @@ var linksOf = map[string][]link{
 	"Chassis": {
 		one("Thermal", sensorStage), one("Power", sensorStage), many("Sensors", "Sensor", sensorStage),
 		one("ThermalSubsystem", overviewStage), one("PowerSubsystem", overviewStage), environment, leakDetectors,
-		many("Drives", "Drive", partStage),
+		parts("Drives", "Drive"), parts("NetworkAdapters", "NetworkAdapter"), parts("PCIeDevices", "PCIeDevice"),
+		parts("Links.PCIeDevices", "PCIeDevice"), one("PCIeSlots", partStage), parts("Memory", "Memory"), parts("Processors", "Processor"),
+		parts("Oem.Hpe.Links.Devices", "Device"),
 	},
+	"NetworkAdapter": {parts("Ports", "Port"), parts("NetworkPorts", "Port"), parts("NetworkDeviceFunctions", "NetworkDeviceFunction")},
+	"PCIeDevice":     {parts("PCIeFunctions", "PCIeFunction"), parts("Links.PCIeFunctions", "PCIeFunction")},
 	"ThermalSubsystem": {
 		many("Fans", "Fan", overviewStage), one("ThermalMetrics", overviewStage), pumps, leakDetection, filters,
 		many("CoolantConnectors", "CoolantConnector", overviewStage), many("Heaters", "Heater", overviewStage),
@@ -49,12 +54,20 @@ var linksOf = map[string][]link{
 	"PowerSupply":    {{property: "Metrics", kind: "PowerSupplyMetrics"}},
 	"Battery":        {{property: "Metrics", kind: "BatteryMetrics"}},
 	"ComputerSystem": {
-		many("Storage", "Storage", partStage), many("SimpleStorage", "SimpleStorage", partStage),
-		many("Memory", "Memory", partStage), many("Processors", "Processor", partStage),
+		parts("Storage", "Storage"), parts("SimpleStorage", "SimpleStorage"), parts("Memory", "Memory"), parts("Processors", "Processor"),
+		parts("PCIeDevices", "PCIeDevice"), parts("GraphicsControllers", "GraphicsController"), parts("FabricAdapters", "FabricAdapter"),
+		parts("NetworkInterfaces", "NetworkInterface"), parts("EthernetInterfaces", "EthernetInterface"),
+		parts("Oem.Hpe.Links.NetworkAdapters", "NetworkAdapter"), {"Oem.Hpe.Links.SmartStorage", "SmartStorage", partStage, false},
 	},
 	"Storage": {
 		{property: "Drives", kind: "Drive"}, // an array of links
-		many("Volumes", "Volume", partStage), many("Controllers", "StorageController", partStage),
+		parts("Volumes", "Volume"), parts("Controllers", "StorageController"),
+	},
+	"SmartStorage": {parts("Links.ArrayControllers", "StorageController"), parts("Links.HostBusAdapters", "StorageController")},
+	"StorageController": {
+		parts("Ports", "Port"),
+		parts("Links.PhysicalDrives", "Drive"), parts("Links.Drives", "Drive"), // from here on, those of SmartStorage
+		parts("Links.LogicalDrives", "Volume"), parts("Links.StorageEnclosures", "StorageEnclosure"),
 	},
 	"ThermalEquipment": {
 		many("CDUs", "CoolingUnit", overviewStage), many("HeatExchangers", "CoolingUnit", overviewStage),
@@ -67,6 +80,20 @@ var linksOf = map[string][]link{
 	},
 }
 
+// supersededBy names the newer property that lists the same parts as an older one.
+var supersededBy = map[string]string{"SimpleStorage": "Storage", "NetworkPorts": "Ports", "Links.PCIeDevices": "PCIeDevices", "Links.PCIeFunctions": "PCIeFunctions"}
+
+// isNamedAfterParent holds the kinds whose own names, such as "Port 1", do not say which card they are on.
+var isNamedAfterParent = map[string]bool{
+	"Port": true, "NetworkDeviceFunction": true, "PCIeFunction": true, "Transceiver": true, "Cache": true, "ControllerBoard": true,
+}
+
+// isSummary holds the kinds that are unhealthy whenever a part inside them is.
+var isSummary = map[string]bool{
+	"Chassis": true, "ComputerSystem": true, "Storage": true, "SmartStorage": true, "ThermalSubsystem": true, "PowerSubsystem": true,
+	"Redundancy": true, "HealthSummary": true,
+}
+
 // isDevice holds the kinds whose Id is the device label of all that is below them.
 var isDevice = map[string]bool{"Chassis": true, "ComputerSystem": true, "Manager": true, "ThermalEquipment": true, "CoolingUnit": true}
 
@@ -75,15 +102,23 @@ type embedded struct{ property, kind string }
 
 var redundancy = embedded{"Redundancy", "Redundancy"}
 
+// hpeSummaries is an object with a member for each kind of part, such as Fans.
+const hpeSummaries = "Oem.Hpe.AggregateHealthStatus"
+
 var partsIn = map[string][]embedded{
-	"Thermal":          {redundancy},
-	"Power":            {redundancy},
-	"Manager":          {redundancy},
-	"ThermalSubsystem": {{"FanRedundancy", "Redundancy"}, {"CoolantConnectorRedundancy", "Redundancy"}},
-	"PowerSubsystem":   {{"PowerSupplyRedundancy", "Redundancy"}},
-	"CoolingUnit":      {{"PumpRedundancy", "Redundancy"}},
-	"LeakDetection":    {{"LeakDetectorGroups", "LeakDetectorGroup"}},
-	"ComputerSystem":   {{"MemorySummary", "MemorySummary"}, {"ProcessorSummary", "ProcessorSummary"}, {"TrustedModules", "TrustedModule"}},
-	"Storage":          {{"StorageControllers", "StorageController"}, redundancy},
-	"SimpleStorage":    {{"Devices", "Drive"}},
+	"Thermal":           {redundancy},
+	"Power":             {redundancy},
+	"Manager":           {redundancy},
+	"ThermalSubsystem":  {{"FanRedundancy", "Redundancy"}, {"CoolantConnectorRedundancy", "Redundancy"}},
+	"PowerSubsystem":    {{"PowerSupplyRedundancy", "Redundancy"}},
+	"CoolingUnit":       {{"PumpRedundancy", "Redundancy"}},
+	"LeakDetection":     {{"LeakDetectorGroups", "LeakDetectorGroup"}},
+	"ComputerSystem":    {{"MemorySummary", "MemorySummary"}, {"ProcessorSummary", "ProcessorSummary"}, {"TrustedModules", "TrustedModule"}, {hpeSummaries, "HealthSummary"}},
+	"Chassis":           {{"Oem.Hpe.SmartStorageBattery", "Battery"}},
+	"PCIeSlots":         {{"Slots", "PCIeSlot"}},
+	"NetworkAdapter":    {{"PhysicalPorts", "Port"}},
+	"Port":              {{"SFP", "Transceiver"}},
+	"StorageController": {{"CacheSummary", "Cache"}, {"ControllerBoard", "ControllerBoard"}},
+	"Storage":           {{"StorageControllers", "StorageController"}, redundancy},
+	"SimpleStorage":     {{"Devices", "Drive"}},
 }

@@ -36,11 +36,13 @@ func (v *surveyor) addLists(n *node) {
 		for i, fields := range elements(n.doc.Get(list.property)) {
 			id := cmp.Or(text(fields, "MemberId", "Id"), strconv.Itoa(i))
 			s := v.open(n, fields, sensor.Source{Address: v.addressIn(n, list.property, id), ID: id, Place: inLists, List: list.property})
-			if list.kind != "" && !isAbsent(fields) {
-				s.AddPart(list.kind, healthOf(fields))
+			v.note(s.Source, n, list.property, locationOf(fields))
+			if list.kind != "" {
+				addHealth(s.Source, list.kind, fields)
 			}
 			if !s.closed {
 				s.readMember(list.property, fields)
+				v.judge(s, n, fields)
 			}
 			if list.property == "PowerControl" && v.consumption[n.device] == nil && !s.closed {
 				v.consumption[n.device] = s
@@ -51,7 +53,7 @@ func (v *surveyor) addLists(n *node) {
 
 func (s *knownSensor) readMember(list string, fields gjson.Result) {
 	add := func(u unit, properties ...string) {
-		critical := sensor.Limits{Lower: u.read(fields, "LowerThresholdCritical"), Upper: u.read(fields, "UpperThresholdCritical")}
+		critical := sensor.Limits{Lower: u.threshold(fields.Get("LowerThresholdCritical")), Upper: u.threshold(fields.Get("UpperThresholdCritical"))}
 		s.AddReading(u.metric, u.read(fields, properties...), critical)
 	}
 	switch list {
@@ -80,16 +82,28 @@ func (v *surveyor) addSensor(n *node) {
 		Address: cited(n, n.address.String()), ID: cmp.Or(text(fields, "MemberId", "Id"), strconv.Itoa(n.index)),
 		Place: inSensors, List: "Sensors in " + sensor.LabelValue(text(fields, "ReadingUnits", "ReadingType")),
 	})
-	if v.sensors[s.Address] = s; s.closed {
+	v.sensors[s.Address] = s
+	v.note(s.Source, n, "", "")
+	if s.closed {
 		return
 	}
 	if u := unitOf(fields); u.metric != "" {
-		critical := sensor.Limits{Lower: u.read(fields, "Thresholds.LowerCritical.Reading"), Upper: u.read(fields, "Thresholds.UpperCritical.Reading")}
+		critical := sensor.Limits{Lower: u.threshold(fields.Get("Thresholds.LowerCritical")), Upper: u.threshold(fields.Get("Thresholds.UpperCritical"))}
 		s.metric = u.metric
 		s.AddReading(u.metric, u.read(fields, "Reading"), critical)
 	}
 	s.readSpeed(fields)
-	s.closed = text(fields, "ReadingBasis") == "Headroom"
+	v.judge(s, n, fields)
+	s.closed = isRelative(fields)
+}
+
+// judge gives a sensor that states no health the verdict of its thresholds. Healthy servers
+// are beyond theirs while they are off, and so is a sensor that is not running.
+func (v *surveyor) judge(s *knownSensor, n *node, fields gjson.Result) {
+	state := text(fields, "Status.State")
+	if s.Health == sensor.Unstated && (state == "" || strings.EqualFold(state, "Enabled")) && !v.power.isOff(n) {
+		s.JudgeByThresholds()
+	}
 }
 
 func (s *knownSensor) readSpeed(fields gjson.Result) {
@@ -101,6 +115,9 @@ func (s *knownSensor) readSpeed(fields gjson.Result) {
 // open adds a sensor with its name and health, and makes it known under the address that it gives itself.
 func (v *surveyor) open(n *node, fields gjson.Result, source sensor.Source) *knownSensor {
 	source.Name, source.Device, source.Health = text(fields, "Name", "FanName"), n.device, healthOf(fields)
+	if source.List == "Fans" || source.List == "PowerSupplies" {
+		source.Name = locatedName(source.Name, fields)
+	}
 	s := &knownSensor{Source: v.Survey.Add(source), closed: !inUse(fields)}
 	if address := cited(n, linkOf(fields)); address != "" && v.sensors[address] == nil {
 		v.sensors[address] = s

@@ -30,6 +30,8 @@ type Session struct {
 	client   atomic.Pointer[http.Client]
 
 	labels    sensor.Memory
+	parts     partCache
+	presence  presence
 	expansion expandRecord
 	postponed postponements
 
@@ -61,7 +63,8 @@ func (s *Session) current(ctx context.Context, sessions *url.URL) (*login, error
 	s.mu.Unlock()
 	if l == nil {
 		var err error
-		if l, err = s.begin(sessions, deadlineOf(ctx)); err != nil {
+		l, err = s.begin(sessions, deadlineOf(ctx))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -93,7 +96,8 @@ func (s *Session) begin(sessions *url.URL, deadline time.Time) (*login, error) {
 	s.login = l
 	go func() {
 		defer close(l.done)
-		if l.err = s.post(l, sessions, deadline); l.err != nil {
+		l.err = s.post(l, sessions, deadline)
+		if l.err != nil {
 			s.drop(l, refusalIn(l.err))
 		}
 	}()
@@ -131,7 +135,8 @@ func (s *Session) post(l *login, sessions *url.URL, deadline time.Time) error {
 	case err != nil:
 		return err
 	}
-	if l.token = r.header.Get("X-Auth-Token"); l.token == "" {
+	l.token = r.header.Get("X-Auth-Token")
+	if l.token == "" {
 		return fmt.Errorf("%w: the log-in gave no X-Auth-Token", ErrAuth)
 	}
 	l.address = sessionAddress(r)
@@ -184,6 +189,7 @@ func (s *Session) KeepFor() time.Duration {
 // end logs out, after waiting for a log-in that is under way.
 func (s *Session) end() {
 	defer s.HangUp()
+	s.parts.close(&s.pool.cached)
 	s.mu.Lock()
 	l := s.login
 	s.login, s.ended = nil, true
@@ -191,7 +197,8 @@ func (s *Session) end() {
 	if l == nil {
 		return
 	}
-	if <-l.done; l.err != nil {
+	<-l.done
+	if l.err != nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(s.pool.ctx, sessionTimeout)

@@ -15,9 +15,9 @@ import (
 	promconfig "github.com/prometheus/common/config"
 )
 
-// When a poll descends into a system's storage, memory and processors.
+// When a poll reads the parts: storage, memory, processors and cards.
 const (
-	onFault       = "on_fault" // the default
+	onFault       = "on_fault" // the default: a few in each poll, and all when the health above them changes
 	allComponents = "all"
 )
 

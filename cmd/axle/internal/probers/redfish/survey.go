@@ -2,9 +2,9 @@ package redfish
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"iter"
+	"net/http"
 	"path"
 	"strconv"
 	"strings"
@@ -22,8 +22,9 @@ func (w *Walk) inOrder(last stage) iter.Seq[*node] {
 		seen, links := map[string]bool{}, 0
 		var visit func(n *node, now stage) bool
 		descend := func(n *node, now stage) bool {
-			for child := range w.children(n) {
-				if links++; links > 2*maxResources { // enough to show that the limit was met
+			for child := range n.children() {
+				links++
+				if links > 2*maxResources { // enough to show that the limit was met
 					break
 				} else if child.stage > now {
 					later[child.stage] = append(later[child.stage], child)
@@ -56,7 +57,8 @@ func (w *Walk) fill(n *node, seen map[string]bool) bool {
 	}
 	seen[n.key()] = true
 	var asked bool
-	if n.page, asked = w.pages[n.key()]; !asked {
+	n.page, asked = w.pages[n.key()]
+	if !asked {
 		n.err = errTooManyLinks
 	}
 	return true
@@ -73,39 +75,55 @@ type surveyor struct {
 // survey returns the first error among Thermal, Power and Sensors if nothing else holds readings.
 func (w *Walk) survey() error {
 	v := &surveyor{w, map[string]*knownSensor{}, map[*sensor.Source]*knownSensor{}, map[string]int{}}
+	w.power = w.readPower()
+	w.Survey.SetSummaryKinds(isSummary)
 	var quoting []*node
 	var lost error
 	found := false
 	for n := range w.inOrder(partStage) {
+		if n.unlinked && hasStatus(n.err, http.StatusNotFound) {
+			continue
+		}
 		if n.err != nil {
-			if v.lose(n); !n.isOptional() {
+			w.lose(n, n.err)
+			if !n.isOptional() {
 				lost = cmp.Or(lost, n.err)
 			}
-		} else if v.add(n); !n.collection {
-			quotes := excerptsIn[n.kind] != nil || n.kind == "LeakDetection"
-			if found = found || quotes || n.stage == sensorStage; quotes {
-				quoting = append(quoting, n)
-			}
+			continue
 		}
+		if n.overdue != nil {
+			w.lose(n, n.overdue)
+		}
+		v.add(n)
+		w.read = append(w.read, n)
+		quotes := !n.collection && (excerptsIn[n.kind] != nil || n.kind == "LeakDetection")
+		if quotes {
+			quoting = append(quoting, n)
+		}
+		found = found || quotes || !n.collection && n.stage == sensorStage
 	}
 	for _, n := range quoting { // last, when what they cite is known
 		v.addExcerpts(n)
 	}
-	if found {
+	switch {
+	case found:
 		return nil
+	case len(w.origins) == 0 && lost == nil:
+		return errNoChassis // and no system or manager either
 	}
 	return lost
 }
 
 // lose counts a resource that could not be read. An error of the network is given the path, in place of a URL that may hold a user name.
-func (w *Walk) lose(n *node) {
+func (w *Walk) lose(n *node, why error) {
+	w.unread = append(w.unread, n.trail())
 	switch {
 	case n.address == nil:
-		w.Survey.Lose("", n.err)
-	case statusOf(n.err) != nil || errors.Is(n.err, sensor.ErrNotJSON):
-		w.Survey.Lose(pathOf(n.address), n.err)
+		w.Survey.Lose("", why)
+	case statusOf(why) != nil || isGarbled(why):
+		w.Survey.Lose(pathOf(n.address), why)
 	default:
-		w.Survey.Lose(pathOf(n.address), probe.During(n.address.Path, n.err))
+		w.Survey.Lose(pathOf(n.address), probe.During(n.address.Path, why))
 	}
 }
 
@@ -114,7 +132,8 @@ func (v *surveyor) add(n *node) {
 		return
 	}
 	id := cmp.Or(n.doc.Get("Id").String(), path.Base(n.address.Path))
-	if n.device = n.parent.device; isDevice[n.kind] {
+	n.device = n.parent.device
+	if isDevice[n.kind] {
 		n.device = v.Survey.Add(sensor.Source{Address: pathOf(n.address) + "#", Name: id})
 	}
 	switch n.kind {
@@ -127,37 +146,64 @@ func (v *surveyor) add(n *node) {
 		return
 	case "Thermal", "Power":
 		v.addLists(n)
+	case "ComputerSystem":
+		v.Survey.AddSystem(n.device, systemInfo(n.doc))
 	}
-	n.source = v.addPart(n, pathOf(n.address), n.kind, n.parent.kind+"."+n.property, n.doc, id)
+	n.source = v.addPart(n, n.parent.source, embedded{"", n.kind}, n.doc, id)
 	for _, e := range partsIn[n.kind] {
-		for i, fields := range elements(n.doc.Get(e.property)) {
-			if id := e.idOf(fields, i); fields.Get("Status").Exists() {
-				v.addPart(n, v.addressIn(n, e.property, id), e.kind, n.kind+"#"+e.property, fields, id)
+		for id, fields := range e.in(n.doc) {
+			if fields.Get("Status").Exists() {
+				v.addPart(n, n.source, e, fields, id)
 			}
 		}
 	}
 }
 
-// idOf returns the id of an embedded part, which is also its name if it has none.
-func (e embedded) idOf(fields gjson.Result, index int) string {
-	id := cmp.Or(text(fields, "MemberId", "Id"), strconv.Itoa(index))
-	switch {
-	case text(fields, "Name", "GroupName") != "":
-		return id
-	case strings.HasSuffix(e.property, "Summary"):
-		return e.property
+// in yields the parts that a resource holds in e, each with its id, which is also its name if it has none.
+func (e embedded) in(doc gjson.Result) iter.Seq2[string, gjson.Result] {
+	return func(yield func(string, gjson.Result) bool) {
+		held, title := doc.Get(e.property), strings.TrimPrefix(e.property, "Oem.Hpe.")
+		if e.property == hpeSummaries {
+			held.ForEach(func(key, fields gjson.Result) bool { return yield(key.String(), fields) })
+			return
+		}
+		for i, fields := range elements(held) {
+			id := cmp.Or(text(fields, "MemberId", "Id"), strconv.Itoa(i))
+			switch {
+			case text(fields, "Name", "GroupName") != "":
+			case strings.HasSuffix(title, "Summary") || held.IsObject() && isNamedAfterParent[e.kind]:
+				id = title
+			default:
+				id = title + " " + id
+			}
+			if !yield(id, fields) {
+				return
+			}
+		}
 	}
-	return e.property + " " + id
 }
 
-func (v *surveyor) addPart(in *node, address, kind, place string, fields gjson.Result, id string) *sensor.Source {
-	name := text(fields, "Name", "GroupName")
-	if in.stage == partStage && name != "" && !strings.Contains(name, id) {
-		name += " (" + id + ")" // vendors give all their drives, or all their modules, one name
+// addPart adds the resource n, or if e has a property, a part that n holds there. The part belongs to owner.
+func (v *surveyor) addPart(n *node, owner *sensor.Source, e embedded, fields gjson.Result, id string) *sensor.Source {
+	source := sensor.Source{Address: pathOf(n.address), ID: id, Device: n.device, Place: n.parent.kind + "." + n.property}
+	if e.property != "" {
+		source.Address, source.Place = v.addressIn(n, e.property, id), n.kind+"#"+e.property
 	}
-	s := v.Survey.Add(sensor.Source{Address: address, Name: name, ID: id, Device: in.device, Place: place})
-	if !isAbsent(fields) {
-		s.AddPart(kind, healthOf(fields))
+	source.Name = text(fields, "Name", "GroupName")
+	if n.stage == partStage { // Vendors give all their drives, or all their modules, one name.
+		source.Name = withDetail(source.Name, cmp.Or(locationOf(fields), id))
+	} else if !isDevice[e.kind] {
+		source.Name = locatedName(source.Name, fields)
+	}
+	if isNamedAfterParent[e.kind] && owner != nil {
+		source.Name = owner.Name + ": " + source.Name
+	}
+
+	s := v.Survey.Add(source)
+	v.note(s, n, e.property, locationOf(fields))
+	addHealth(s, e.kind, fields)
+	if e.kind == "Drive" {
+		s.AddReading(sensor.LifeLeft, lifeLeft(fields), sensor.NoLimits)
 	}
 	return s
 }

@@ -30,6 +30,22 @@ func (u unit) read(fields gjson.Result, properties ...string) float64 {
 	return math.NaN()
 }
 
+// threshold converts a number, or an object of Thresholds. It returns NaN for one that is
+// not active, and for -1 and 65535, by which firmware says that none is set.
+func (u unit) threshold(value gjson.Result) float64 {
+	if strings.EqualFold(text(value, "Activation"), "Disabled") {
+		return math.NaN()
+	}
+	if value.IsObject() {
+		value = value.Get("Reading")
+	}
+	number := sensor.Number(value)
+	if number == -1 || number == math.MaxUint16 {
+		return math.NaN()
+	}
+	return u.convert(number)
+}
+
 var (
 	celsius          = scaled(sensor.Temperature, 1, 1)
 	fahrenheit       = unit{sensor.Temperature, 5, 9, 32}
@@ -84,13 +100,20 @@ func unitOf(fields gjson.Result) unit {
 	case name == "" && !isDiscrete(fields):
 		u = unitsByType[kind]
 	}
-	if text(fields, "ReadingBasis") != "Headroom" {
+	if !isRelative(fields) {
 		return u
 	}
 	if u.metric == sensor.Temperature {
-		return scaled(sensor.Headroom, u.times, u.per)
+		return scaled(relativeTemperatures[text(fields, "ReadingBasis")], u.times, u.per)
 	}
 	return unit{}
+}
+
+// relativeTemperatures holds the metric for each ReadingBasis whose readings are not absolute.
+var relativeTemperatures = map[string]string{"Headroom": sensor.Headroom, "Delta": sensor.TemperatureDelta}
+
+func isRelative(fields gjson.Result) bool {
+	return relativeTemperatures[text(fields, "ReadingBasis")] != ""
 }
 
 func isPercent(name string) bool { return name == "%" || name == "percent" || name == "percentage" }

@@ -28,11 +28,17 @@ type Walk struct {
 	sessions, chassis *url.URL
 	expand            string // the query, if the root offers it
 
-	queues        [stageCount][]*node
-	pages         map[string]page // by node.key
-	faultyChassis []*node
-	links         int
-	bytes         atomic.Int64
+	queues   [stageCount][]*node
+	pages    map[string]page // by node.key
+	standing []*node         // the parts whose answers came from the cache
+	links    int
+	bytes    atomic.Int64
+
+	// The survey fills these.
+	power   power
+	read    []*node
+	unread  []string // trails
+	origins []provenance
 }
 
 // NewWalk returns a walk that has not begun. The target is the one that s was held for.
@@ -112,6 +118,9 @@ func (w *Walk) ListChassis(ctx context.Context) error {
 			lost = n.err
 		}
 	}
+	if lost == nil {
+		w.lose(&node{link: parts("Chassis", "Chassis"), parent: &w.root, address: w.chassis}, errNoChassis)
+	}
 	return lost
 }
 
@@ -124,7 +133,7 @@ func (w *Walk) findGuardedRoot(ctx context.Context) error {
 	if err == nil || !probe.ReasonOf(err).OfTarget() {
 		return err
 	}
-	w.lose(&node{address: w.root.address, page: page{err: err}})
+	w.lose(&w.root, err)
 	w.root.doc = gjson.Parse(fmt.Sprintf(`{"Chassis": {"@odata.id": %q}}`, w.chassis.EscapedPath()))
 	return nil
 }
@@ -138,8 +147,15 @@ func (w *Walk) ReadSensors(ctx context.Context) error {
 		}
 		return err
 	}
-	if err := sensor.ReadOptional(ctx, func(ctx context.Context) error { return w.fetchThrough(ctx, partStage) }); err != nil {
+	if err := sensor.ReadOptional(ctx, w.readOptional); err != nil {
 		return err
 	}
 	return w.survey()
+}
+
+func (w *Walk) readOptional(ctx context.Context) error {
+	if err := w.fetchThrough(ctx, overviewStage); err != nil {
+		return err
+	}
+	return w.readParts(ctx)
 }

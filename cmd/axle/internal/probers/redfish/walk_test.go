@@ -88,7 +88,8 @@ func TestBackOffDoublesUpToHalfAnHour(t *testing.T) {
 			if _, err := poll(t.Context(), s); !errors.Is(err, ErrAuth) {
 				t.Fatal(err)
 			}
-			if s.Release(true); bmc.Stats().Refused > len(tries) {
+			s.Release(true)
+			if bmc.Stats().Refused > len(tries) {
 				tries = append(tries, minute)
 			}
 			time.Sleep(time.Minute)
@@ -108,10 +109,12 @@ func TestSlowBMCIsPolledAndItsIdleSessionEnds(t *testing.T) {
 			t.Fatal(err)
 		}
 		s.Release(true)
-		if time.Sleep(pool.Linger - time.Second); bmc.Stats().Sessions != 1 {
+		time.Sleep(pool.Linger - time.Second)
+		if bmc.Stats().Sessions != 1 {
 			t.Error("the session ended early")
 		}
-		if time.Sleep(2 * time.Minute); bmc.Stats().Sessions != 0 || p.sessions.Len() != 0 {
+		time.Sleep(2 * time.Minute)
+		if bmc.Stats().Sessions != 0 || p.sessions.Len() != 0 {
 			t.Error("the session is still there")
 		}
 	})
@@ -168,7 +171,7 @@ func FuzzRedfish(f *testing.F) {
 		bmc, p := fakebmc.New(fakebmc.Options{Username: "a", Password: "b", Resources: resources}), newPool(t)
 		w, _ := poll(t.Context(), hold(t, p, bmc))
 		var report probe.Report
-		if w.Survey.Report(&report, new(sensor.Memory)) == nil {
+		if w.Survey.Settle(new(sensor.Memory)) == nil && w.Survey.Report(&report) == nil {
 			for series, value := range probetest.Readings(t, report.Seal(nil, "")) { // which checks that none is repeated
 				if math.IsNaN(value) || math.IsInf(value, 0) || !utf8.ValidString(series) {
 					t.Errorf("%s = %v is not valid", series, value)
@@ -194,7 +197,8 @@ func TestIdleSessionsAreBounded(t *testing.T) {
 	for i := range pool.MaxIdle + 10 {
 		visit(i)
 	}
-	if visit(0); p.sessions.Len() != pool.MaxIdle {
+	visit(0)
+	if p.sessions.Len() != pool.MaxIdle {
 		t.Errorf("%d sessions are kept", p.sessions.Len())
 	}
 }

@@ -20,7 +20,8 @@ func ParseJSON(body []byte) (gjson.Result, error) {
 	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
 	// Unlike gjson's check, this one limits the nesting, and so the stack.
 	if !json.Valid(body) {
-		if body = bytes.TrimSpace(mend(body)); !json.Valid(body) || body[0] != '{' && body[0] != '[' {
+		body = bytes.TrimSpace(mend(body))
+		if !json.Valid(body) || body[0] != '{' && body[0] != '[' {
 			return gjson.Result{}, ErrNotJSON
 		}
 	}

@@ -11,18 +11,22 @@ import (
 
 // The metrics of the redfish and hwmon probers.
 const (
-	Temperature = "sensor_temperature_celsius"
-	Headroom    = "sensor_temperature_headroom_celsius"
-	FanSpeed    = "sensor_fan_rpm"
-	FanRatio    = "sensor_fan_ratio"
-	Voltage     = "sensor_voltage_volts"
-	Current     = "sensor_current_amperes"
-	Power       = "sensor_power_watts"
-	Energy      = "sensor_energy_joules"
-	Humidity    = "sensor_humidity_ratio"
-	AirFlow     = "sensor_air_flow_cubic_meters_per_second"
-	LiquidFlow  = "sensor_liquid_flow_cubic_meters_per_second"
-	Pressure    = "sensor_pressure_pascals"
+	Temperature      = "sensor_temperature_celsius"
+	Headroom         = "sensor_temperature_headroom_celsius"
+	TemperatureDelta = "sensor_temperature_delta_celsius"
+	FanSpeed         = "sensor_fan_rpm"
+	FanRatio         = "sensor_fan_ratio"
+	Voltage          = "sensor_voltage_volts"
+	Current          = "sensor_current_amperes"
+	Power            = "sensor_power_watts"
+	Energy           = "sensor_energy_joules"
+	Humidity         = "sensor_humidity_ratio"
+	AirFlow          = "sensor_air_flow_cubic_meters_per_second"
+	LiquidFlow       = "sensor_liquid_flow_cubic_meters_per_second"
+	Pressure         = "sensor_pressure_pascals"
+
+	LifeLeft   = "sensor_drive_life_left_ratio"
+	SystemInfo = "sensor_system_info"
 
 	Healthy          = "sensor_healthy"
 	ComponentHealthy = "sensor_component_healthy"
@@ -31,6 +35,7 @@ const (
 var quantities = []struct{ metric, unit, help string }{
 	{Temperature, "celsius", "Temperature at a sensor."},
 	{Headroom, "celsius", "How much hotter a part may get before it reaches its limit."},
+	{TemperatureDelta, "celsius", "Difference between two temperatures."},
 	{FanSpeed, "rpm", "Speed of a fan, in revolutions a minute."},
 	{FanRatio, "ratio", "Speed of a fan, as a share of its highest."},
 	{Voltage, "volts", "Voltage at a sensor."},
@@ -52,6 +57,8 @@ func describe() (Descs, map[string]thresholdMetrics) {
 	descs, critical := Descs{
 		Healthy:          probe.SensorHealthy,
 		ComponentHealthy: probe.ComponentHealthy,
+		LifeLeft:         gauge(LifeLeft, "The share of a drive's rated wear that it has not used up."),
+		SystemInfo:       gauge(SystemInfo, "Always 1. The labels give a system's maker, model, serial number, firmware and power state."),
 	}, map[string]thresholdMetrics{}
 	for _, q := range quantities {
 		stem := strings.TrimSuffix(q.metric, q.unit)
@@ -91,7 +98,10 @@ func (s *Set) Report(to *probe.Report, descs Descs) error {
 	samples, measured := make([]probe.Sample, len(readings)), 0
 	for i, r := range readings {
 		samples[i] = probe.Sample{Desc: descs[r.Metric], Labels: r.Labels, Value: r.Value}
-		if !samples[i].IsHealth() && !isThreshold(r.Metric) {
+		if r.Metric == ComponentHealthy && s.summaryKinds[samples[i].Label("kind")] {
+			samples[i].Desc = probe.SummaryHealthy
+		}
+		if !samples[i].IsHealth() && !isThreshold(r.Metric) && r.Metric != SystemInfo {
 			measured++
 		}
 	}

@@ -72,7 +72,8 @@ func newNamer(v *Survey, before []storedClaim) *namer {
 // differ only where a name is contested for some of its metrics.
 func (n *namer) label(s *Source) []string {
 	device := s.deviceLabel() // still empty if s is a device
-	if s.label = s.Name; s.List != "" {
+	s.label = s.Name
+	if s.List != "" {
 		s.label = n.take(s, scope{device: device, list: s.List})
 	}
 	labels := make([]string, len(s.values))
@@ -153,7 +154,8 @@ func (n *namer) nextSuffix(s *Source, in scope) string {
 	const idBytes = 64
 	id := shorten(s.ID, idBytes)
 	stem := series{in, shorten(s.Name, maxLabelBytes-len(id)-len(" (, 100000)")) + " (" + id}
-	if n.repeats[stem]++; n.repeats[stem] > 1 {
+	n.repeats[stem]++
+	if n.repeats[stem] > 1 {
 		return stem.label + ", " + strconv.Itoa(n.repeats[stem]) + ")"
 	}
 	return stem.label + ")"

@@ -42,7 +42,8 @@ func (f rawFile) Close() error { return syscall.Close(f.fd) }
 // uninterrupted gives up in the end, since a driver may answer EINTR for good.
 func uninterrupted(call func() (int, error)) (n int, err error) {
 	for range 100 {
-		if n, err = call(); !errors.Is(err, syscall.EINTR) {
+		n, err = call()
+		if !errors.Is(err, syscall.EINTR) {
 			break
 		}
 	}

@@ -34,7 +34,8 @@ func TestProbeWaitsForItsTargetsEarlierRead(t *testing.T) {
 	target := r.NewTarget(probe.Request{Module: module, Target: "/slow", Timeout: time.Second})
 	probetest.WantReason(t, r.Again(target), probe.Timeout, 0)
 	<-began
-	if probetest.WantReason(t, r.Again(target), probe.Timeout, 0); begun.Load() != 1 {
+	probetest.WantReason(t, r.Again(target), probe.Timeout, 0)
+	if begun.Load() != 1 {
 		t.Errorf("%d reads have begun, beside one that hangs", begun.Load()-1)
 	}
 

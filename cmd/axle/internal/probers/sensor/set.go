@@ -29,6 +29,8 @@ type Reading struct {
 
 // Set gathers the readings of one probe, for one goroutine. Its zero value is empty.
 type Set struct {
+	summaryKinds map[string]bool
+
 	readings []Reading
 	index    map[string]int // by series
 	counted  int            // against MaxReadings

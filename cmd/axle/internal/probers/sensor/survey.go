@@ -2,6 +2,7 @@ package sensor
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"strings"
 
@@ -50,6 +51,7 @@ type value struct {
 	metric, kind string
 	number       float64
 	critical     Limits
+	label        string // once the survey is settled
 }
 
 // Limits are the critical thresholds of a reading. NaN stands for none.
@@ -58,13 +60,24 @@ type Limits struct{ Lower, Upper float64 }
 // NoLimits is for a reading without thresholds.
 var NoLimits = Limits{math.NaN(), math.NaN()}
 
+// whichAreSet leaves out an upper threshold of 0, and then also a lower one of 0. That is how firmware and drivers say that none is set.
+func (l Limits) whichAreSet() Limits {
+	if l.Upper != 0 {
+		return l
+	}
+	if l.Lower == 0 {
+		return NoLimits
+	}
+	return Limits{l.Lower, math.NaN()}
+}
+
 // AddReading keeps the first value of each metric. NaN gives no sample, but holds the series for when there is one.
 func (s *Source) AddReading(metric string, number float64, critical Limits) {
 	if number < 0 && (metric == FanSpeed || metric == FanRatio) { // some firmware's way to say that it has none
 		number = math.NaN()
 	}
 	if v := s.value(metric, ""); math.IsNaN(v.number) {
-		v.number, v.critical = number, critical
+		v.number, v.critical = number, critical.whichAreSet()
 	}
 }
 
@@ -72,6 +85,42 @@ func (s *Source) AddReading(metric string, number float64, critical Limits) {
 func (s *Source) AddPart(kind string, h Health) {
 	if v := s.value(ComponentHealthy, kind); h != Unstated && v.number != 0 {
 		v.number = probe.OneIf(h == OK)
+	}
+}
+
+// JudgeByThresholds sets the health of a sensor that states none, if it has a reading with a critical
+// threshold. Energy is not judged, since a healthy device counts past its threshold.
+func (s *Source) JudgeByThresholds() {
+	for _, v := range s.values {
+		lower, upper := v.critical.Lower, v.critical.Upper
+		switch {
+		case v.metric == Energy || math.IsNaN(v.number) || math.IsNaN(lower) && math.IsNaN(upper) || lower >= upper:
+		case v.number < lower || v.number > upper:
+			s.Health = Faulty
+		default:
+			s.Health = max(s.Health, OK)
+		}
+	}
+}
+
+// Healths yields the health of s as a sensor, if it has one, and as each kind of part that it is. The survey must be settled.
+func (s *Source) Healths() iter.Seq2[probe.Fault, Health] {
+	return func(yield func(probe.Fault, Health) bool) {
+		if s.Health != Unstated && !yield(probe.Fault{Device: s.deviceLabel(), Name: s.label}, s.Health) {
+			return
+		}
+		for _, v := range s.values {
+			health := Unstated
+			switch v.number {
+			case 0:
+				health = Faulty
+			case 1:
+				health = OK
+			}
+			if v.metric == ComponentHealthy && !yield(probe.Fault{Device: s.deviceLabel(), Name: v.label, Kind: v.kind}, health) {
+				return
+			}
+		}
 	}
 }
 
@@ -83,7 +132,7 @@ func (s *Source) value(metric, kind string) *value {
 			return v
 		}
 	}
-	s.values = append(s.values, value{metric, kind, math.NaN(), NoLimits})
+	s.values = append(s.values, value{metric: metric, kind: kind, number: math.NaN(), critical: NoLimits})
 	return &s.values[len(s.values)-1]
 }
 
@@ -93,6 +142,8 @@ type Survey struct {
 	sources   []*Source
 	byAddress map[string]*Source
 	full      bool
+	systems   []system
+	series    Set // once it is settled
 
 	lost   map[string]bool
 	failed int
@@ -105,7 +156,8 @@ func (v *Survey) Add(s Source) *Source {
 	if known := v.byAddress[s.Address]; known != nil {
 		return known
 	}
-	if v.full = v.full || len(v.sources) == maxSources; v.full {
+	v.full = v.full || len(v.sources) == maxSources
+	if v.full {
 		return &s
 	}
 	if v.byAddress == nil {
@@ -116,13 +168,17 @@ func (v *Survey) Add(s Source) *Source {
 	return &s
 }
 
+// SetSummaryKinds names the kinds of part that are unhealthy whenever a part inside them is.
+func (v *Survey) SetSummaryKinds(kinds map[string]bool) { v.series.summaryKinds = kinds }
+
 // Lose counts a resource that could not be read. The sources at and below its address keep their names.
 func (v *Survey) Lose(address string, why error) {
 	if v.lost == nil {
 		v.lost = map[string]bool{}
 	}
 	v.lost[address] = true
-	if v.failed++; len(v.notes) < maxNotes {
+	v.failed++
+	if len(v.notes) < maxNotes {
 		v.notes = append(v.notes, "passed over: "+why.Error())
 	}
 }
@@ -145,53 +201,53 @@ func (v *Survey) Explain(to *probe.Report) {
 	}
 }
 
-// Report hands over the readings, under the labels that memory has for them, and updates memory.
-func (v *Survey) Report(to *probe.Report, memory *Memory) error {
-	set, err := v.settle(memory)
-	if err == nil {
-		err = set.Report(to, builtIn)
-	}
-	if err == nil {
-		to.Add(probe.ResourcesFailed, float64(v.failed))
-	}
-	return err
-}
-
-// settle labels the sources, once, and returns their series.
-func (v *Survey) settle(memory *Memory) (*Set, error) {
+// Settle gives the sources the labels that memory has for them, and updates memory. No source may be added afterwards.
+func (v *Survey) Settle(memory *Memory) error {
 	if v.full {
-		return nil, ErrTooMany
+		return ErrTooMany
 	}
-	n, set := newNamer(v, memory.load()), new(Set)
+	n := newNamer(v, memory.load())
 	for _, s := range v.sources {
 		labels := n.label(s)
 		if s.Health != Unstated {
-			set.add(Healthy, sensorLabels(s.deviceLabel(), s.label), probe.OneIf(s.Health == OK))
+			v.series.add(Healthy, sensorLabels(s.deviceLabel(), s.label), probe.OneIf(s.Health == OK))
 		}
-		for i, value := range s.values {
-			set.addValue(s.deviceLabel(), labels[i], value)
+		for i := range s.values {
+			s.values[i].label = labels[i]
+			v.series.addValue(s.deviceLabel(), s.values[i])
 		}
 	}
+	for _, s := range v.systems {
+		v.series.insert(SystemInfo, s.labels(), 1)
+	}
 	memory.store(n.claims())
-	return set, nil
+	return nil
 }
 
-func (s *Set) addValue(device, label string, v value) {
+// AddGone gives a fault to a part that no source describes any more. The survey must be settled.
+func (v *Survey) AddGone(part probe.Fault) {
+	v.series.addValue(part.Device, value{metric: ComponentHealthy, kind: part.Kind, label: part.Name})
+}
+
+// Report hands over the readings of a settled survey.
+func (v *Survey) Report(to *probe.Report) error {
+	if err := v.series.Report(to, builtIn); err != nil {
+		return err
+	}
+	to.Add(probe.ResourcesFailed, float64(v.failed))
+	return nil
+}
+
+func (s *Set) addValue(device string, v value) {
 	if v.metric == ComponentHealthy {
-		s.insert(v.metric, probe.Labels("component", label, "device", device, "kind", v.kind), v.number)
+		s.insert(v.metric, probe.Labels("component", v.label, "device", device, "kind", v.kind), v.number)
 		return
 	}
 	if math.IsNaN(v.number) {
 		return
 	}
-	labels := sensorLabels(device, label)
+	labels := sensorLabels(device, v.label)
 	s.add(v.metric, labels, v.number)
-	if v.critical.Upper == 0 { // how firmware and drivers say that none is set
-		v.critical.Upper = math.NaN()
-		if v.critical.Lower == 0 {
-			return
-		}
-	}
 	s.insert(criticalMetrics[v.metric].lower, labels, v.critical.Lower)
 	s.insert(criticalMetrics[v.metric].upper, labels, v.critical.Upper)
 }

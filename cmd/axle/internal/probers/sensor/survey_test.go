@@ -19,11 +19,11 @@ func surveyOf(n int, name string) *Survey {
 }
 
 func TestLongNamesAreStillToldApartAndThresholdsAreBeyondTheLimit(t *testing.T) {
-	set, err := surveyOf(MaxReadings, strings.Repeat("é\xff", 200)).settle(new(Memory))
-	if err != nil {
+	v := surveyOf(MaxReadings, strings.Repeat("é\xff", 200))
+	if err := v.Settle(new(Memory)); err != nil {
 		t.Fatal(err)
 	}
-	readings, err := set.Readings()
+	readings, err := v.series.Readings()
 	if err != nil || len(readings) != 3*MaxReadings {
 		t.Fatalf("%d readings, %v", len(readings), err)
 	}
@@ -36,7 +36,7 @@ func TestLongNamesAreStillToldApartAndThresholdsAreBeyondTheLimit(t *testing.T) 
 
 func TestSourcesAreBounded(t *testing.T) {
 	v := surveyOf(maxSources+10, "a")
-	if _, err := v.settle(new(Memory)); !errors.Is(err, ErrTooMany) || len(v.sources) != maxSources {
+	if err := v.Settle(new(Memory)); !errors.Is(err, ErrTooMany) || len(v.sources) != maxSources {
 		t.Errorf("%d sources, %v", len(v.sources), err)
 	}
 }
