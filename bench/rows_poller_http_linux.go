@@ -21,7 +21,7 @@ func init() {
 	register(
 		row{
 			id: "poller/http/scheduled", work: "A scheduled HTTP probe", pinned: true,
-			ours: scheduledFetches(plainSites), peers: []peer{{blackboxName, 5, askedFetches(startBlackbox, plainSites)}},
+			ours: scheduledFetches(plainSites), peers: []peer{{blackboxName, 6, askedFetches(startBlackbox, plainSites)}},
 		},
 		row{
 			id: "poller/http/probe", work: "An HTTP probe through `/probe`", pinned: true,

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"testing"
 )
@@ -55,4 +56,38 @@ checks: [{module: private, every: 100ms, targets: [%q], http_sd_configs: [{url: 
 	p.shows(probeOf("private", "localhost:1"), "is refused")
 	p.shows(probeOf("open", "localhost:1"), "probe_success 0")
 	lacks(t, p.log(), "sends a secret")
+}
+
+func TestTokenInATargetIsShownNowhereAndKeepsItApart(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Get("api_key") != "hunter2a" {
+			w.WriteHeader(http.StatusForbidden)
+		}
+	}))
+	defer server.Close()
+	query, user := server.URL+"/?api_key=", strings.Replace(server.URL, "//", "//hunter2c@", 1)
+	source, _ := newSource(t, fmt.Sprintf(`[{"targets": [%q]}]`, query+"hunter2d"))
+	file := newFile(t, "axle.yml", fmt.Sprintf(`
+modules: {web: {prober: http, timeout: 30s}}
+checks: [{module: web, every: 100ms, targets: [%q, %q, %q], http_sd_configs: [{url: %q}]}]`, query+"hunter2b", query+"hunter2a", user, source))
+
+	p := start(t, file)
+	p.shows("/metrics", sample("axle_check_up", "web", query+"xxxxx", "1"), sample("axle_check_up", "web", query+"xxxxx#2", "0"),
+		sample("axle_check_up", "web", query+"xxxxx#3", "0"), sample("axle_check_up", "web", strings.Replace(user, "hunter2c", "xxxxx", 1), "0"))
+	p.shows("/probe?module=web&debug=true&target="+url.QueryEscape(query+"hunter2e"), "probe_success 0")
+	for _, path := range []string{
+		"/", "/metrics", "/config", "/api/v1/targets", "/target?check=web&target=" + url.QueryEscape(query+"xxxxx#2"),
+		"/probe?module=web&debug=true&target=" + url.QueryEscape(query+"hunter2e"), "/",
+	} {
+		page := fetch(p.url + path)
+		has(t, page, "http")
+		lacks(t, page, "hunter2")
+	}
+	lacks(t, p.stdout.String()+p.log(), "hunter2")
+	for _, format := range [][]string{{}, {"--json"}} {
+		stdout, stderr := finish(t, exitFailed, append([]string{"check", "--verbose", file}, format...)...)
+		has(t, stdout, "xxxxx#2", "xxxxx#3")
+		lacks(t, stdout+stderr, "hunter2")
+	}
 }

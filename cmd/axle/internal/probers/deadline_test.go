@@ -51,6 +51,20 @@ func TestOnlyTheDeadlineEndsTheWaitForAHostThatIsCutOff(t *testing.T) {
 	})
 }
 
+func TestStallOfThePollerIsNoFailureOfTheTarget(t *testing.T) {
+	eachProber(t, subject.onNetwork, func(t *testing.T, s subject) {
+		q := probe.Request{Module: moduleFor(t, s.module(s.waits)), Target: s.at("target", "443"), Timeout: 2 * time.Second}
+		result := probeSimulated(t, q, func(_ *testing.T, w *sim.World) {
+			w.Host("target", axle.Options{})
+			w.Partition("poller", "target")
+			w.Host("clock", axle.Options{}).After(100*time.Millisecond, func() { w.Stall("poller", q.Timeout) })
+		})
+		if result.Reason != probe.Local {
+			t.Errorf("%s: %s", result.Reason, result.Message())
+		}
+	})
+}
+
 func TestOnlyTheDeadlineLimitsAHandshake(t *testing.T) {
 	server := testserver.ServerTLS()
 	server.NextProtos = bothVersions

@@ -156,7 +156,7 @@ func TestNamesBeyondASCIIAreConvertedForTLS(t *testing.T) {
 		address := u.secureWeb(t, cert.ServerTLS())
 		u.wantThrough(t, r.Do(u.request(t, strings.Replace(trust, "{", "{server_name: Bücher.test, ", 1), address)))
 		if u.subject.onNetwork() {
-			u.wantThrough(t, r.Do(u.request(t, trust, "ｌｏｃａｌｈｏｓｔ:"+testserver.Port(address)))) // the only such name that needs no name server
+			u.wantThrough(t, r.Do(u.request(t, trust, wideLocalhost+":"+testserver.Port(address))))
 		}
 		q := u.request(t, trust, address)
 		q.Hostname = "Bücher.test"
