@@ -67,7 +67,9 @@ func startPoller(b *bench, program, configuration string, flags ...string) *poll
 	file := filepath.Join(scratchFolder(b), "poller.yml")
 	b.check(os.WriteFile(file, []byte(configuration), 0o600))
 	p := &poller{b: b, addr: testserver.ClosedAddr(b), client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 16}}}
-	p.process = b.start(exec.Command(program, append(flags, "--config.file="+file, "--web.listen-address="+p.addr)...))
+	cmd := exec.Command(program, append(flags, "--config.file="+file, "--web.listen-address="+p.addr)...)
+	cmd.Env = append(os.Environ(), "STATE_DIRECTORY="+filepath.Dir(file)) // for axle's store
+	p.process = b.start(cmd)
 	b.awaitListening(p.process, p.addr)
 	return p
 }

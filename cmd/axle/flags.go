@@ -42,18 +42,19 @@ type flags struct {
 	backend            string
 	json, verbose      bool
 
-	shard  cluster.Shard
-	engine poller.EngineOptions
-	fleet  poller.FleetOptions
-	web    poller.WebOptions
-	log    promslog.Config
+	shard   cluster.Shard
+	engine  poller.EngineOptions
+	fleet   poller.FleetOptions
+	web     poller.WebOptions
+	storage poller.StorageOptions
+	log     promslog.Config
 }
 
 func newFlags() *flags {
 	app := kingpin.New("axle", "A poller of services and sensors for Prometheus. It reads blackbox_exporter's configuration.")
 	app.UsageWriter(os.Stdout).Version(version.Print("axle")).HelpFlag.Short('h')
 	f := &flags{app: app}
-	f.engine.Owner = &f.shard
+	f.engine.Owner, f.storage.ByDefault = &f.shard, true
 
 	run := app.Command("run", "Poll and serve until a signal comes. Without a file, run a demo.").Default()
 	run.Arg("file", "The configuration file.").StringVar(&f.fileArgument)
@@ -70,6 +71,8 @@ func newFlags() *flags {
 	app.Flag("timeout-offset", "Seconds to take off Prometheus's scrape timeout, for /probe.").Default("0.5").Float64Var(&f.offsetSeconds)
 	app.Flag("allow-targets", "Where modules that send a secret, and have no allow_targets, may send it: a host, host:port, *.domain, a CIDR range, or * for all. May be repeated.").
 		PlaceHolder("HOST").SetValue(&f.engine.AllowTargets)
+	app.Flag("storage.path", "The folder that keeps the targets' health across restarts; empty for none. Defaults to a folder for the web port, in $STATE_DIRECTORY, $XDG_STATE_HOME/axle or ~/.local/state/axle.").
+		PlaceHolder("FOLDER").StringVar(&f.storage.Path)
 	app.Flag("shard", "Poll only share I of N of the targets, with I from 1 to N.").PlaceHolder("I/N").SetValue(&f.shard)
 	app.Flag("loops", "Event loops to spread the targets over; 0 for one on each core.").Default("1").IntVar(&f.engine.LoopCount)
 	app.Flag("backend", "The loops' driver. One of: [auto, epoll, io_uring, portable]").Default("auto").
@@ -135,7 +138,9 @@ func (f *flags) noteGiven(args []string) (namesFile bool) {
 			namesFile = true
 		case *kingpin.FlagClause:
 			name := clause.Model().Name
-			if namesFile = namesFile || name == "config.file"; f.ignores(name) {
+			namesFile = namesFile || name == "config.file"
+			f.storage.ByDefault = f.storage.ByDefault && name != "storage.path"
+			if f.ignores(name) {
 				f.ignored = append(f.ignored, name)
 			}
 		}
@@ -152,7 +157,7 @@ func (f *flags) ignores(name string) bool {
 		return f.fleet.Etcd == nil || f.command == "check" && !f.validate
 	case name == "config.auto-reload-interval":
 		return !f.reloadByItself || f.command == "check"
-	case name == "config.enable-auto-reload", name == "timeout-offset", strings.HasPrefix(name, "web."):
+	case name == "config.enable-auto-reload", name == "timeout-offset", name == "storage.path", strings.HasPrefix(name, "web."):
 		return f.command == "check" && !f.validate
 	}
 	return false

@@ -31,7 +31,7 @@ func TestCommandsAndFlagsAreKeptForGood(t *testing.T) {
 		"--help", "--history.limit", "--json", "--log.format logfmt", "--log.level info", "--log.prober", "--loops 1", "--shard",
 		"--timeout-offset 0.5", "--verbose", "--version", "--web.config.file", "--web.external-url",
 		"--web.listen-address 127.0.0.1:9115", "--web.route-prefix", "check", "run",
-		"--allow-targets",
+		"--allow-targets", "--storage.path",
 		"--cluster.config.file", "--cluster.etcd", "--cluster.member", "--cluster.name axle", "--cluster.ttl 10s",
 	}
 	if runtime.GOOS == "linux" {

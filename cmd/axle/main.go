@@ -86,7 +86,7 @@ func execute(f *flags) error {
 	reloads := make(chan os.Signal, 1)
 	signal.Notify(reloads, syscall.SIGHUP)
 	o := poller.RunOptions{
-		File: f.file, Engine: f.engine, Web: f.web, Fleet: f.fleet,
+		File: f.file, Engine: f.engine, Web: f.web, Fleet: f.fleet, Storage: f.storage,
 		TimeoutOffset: f.timeoutOffset(), AutoReload: f.autoReload(), Reloads: reloads, LostLines: &lostLines,
 	}
 	if f.log.Format.String() != "json" {

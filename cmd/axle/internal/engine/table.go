@@ -10,7 +10,6 @@ import (
 	"github.com/axle/axle/cmd/axle/internal/cluster"
 	"github.com/axle/axle/cmd/axle/internal/config"
 	"github.com/axle/axle/cmd/axle/internal/discovery"
-	"github.com/axle/axle/cmd/axle/internal/expo"
 	"github.com/axle/axle/cmd/axle/internal/health"
 )
 
@@ -139,14 +138,4 @@ func (t *Table) Complete() bool {
 	return !slices.ContainsFunc(t.Checks, func(c *Check) bool {
 		return c.share.Undecided() || slices.ContainsFunc(c.Sources, func(s Source) bool { return !s.Asked() })
 	})
-}
-
-// AppendSeries appends the entry's check, target and labels in the exposition format.
-func (e *Entry) AppendSeries(b []byte) []byte {
-	b = expo.AppendLabel(b, "check", e.Plan.Check)
-	b = expo.AppendLabel(append(b, ','), "target", e.Name)
-	for _, label := range e.Labels {
-		b = expo.AppendLabel(append(b, ','), label.Name, label.Value)
-	}
-	return b
 }

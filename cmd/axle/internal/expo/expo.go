@@ -34,6 +34,27 @@ func AppendHeader(b []byte, name, help string, kind Type) []byte {
 	return append(append(append(b, ' '), kind...), '\n')
 }
 
+// TypeOf returns the type of a probe's metric.
+func TypeOf(d *probe.Desc) Type {
+	if d.Counter {
+		return Counter
+	}
+	return Gauge
+}
+
+// AppendSamples appends the samples of one probe, with their headers and without timestamps.
+// Those of one metric must be adjacent.
+func AppendSamples(b []byte, samples []probe.Sample) []byte {
+	previous := ""
+	for _, sample := range samples {
+		if desc := sample.Desc; desc.Name != previous {
+			b, previous = AppendHeader(b, desc.Name, desc.Help, TypeOf(desc)), desc.Name
+		}
+		b = AppendSample(b, sample.Desc.Name, "", sample.Labels, sample.Value)
+	}
+	return b
+}
+
 // AppendSample appends one line. Its labels are those of shared, which
 // AppendLabel has written beforehand, and then its own.
 func AppendSample(b []byte, name, shared string, own []probe.Label, value float64) []byte {

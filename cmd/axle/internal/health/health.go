@@ -49,7 +49,7 @@ type State struct {
 
 	Standing
 
-	// These count runs, and the beginnings and ends of outages, since the record was opened.
+	// These count runs, and changes between Up and Down, since the record was opened.
 	Passed, Failed, Skipped, Changes uint64
 }
 
@@ -62,12 +62,21 @@ func (s *State) Current() *Outcome {
 }
 
 // AppendSamples appends the samples of the current run, and the bad news that stands although that run lacks it.
+// It leaves out the samples of Columns.
 func (s *State) AppendSamples(dst []probe.Sample) []probe.Sample {
 	current := s.Current()
 	if current != nil {
-		dst = current.AppendSamples(dst)
+		dst = current.AppendSingleSamples(dst)
 	}
 	return s.appendUnread(dst, current)
+}
+
+// Columns returns those of the current run.
+func (s *State) Columns() []probe.Column {
+	if current := s.Current(); current != nil {
+		return current.Columns()
+	}
+	return nil
 }
 
 // unixMilli and timeOf keep the zero time as 0.

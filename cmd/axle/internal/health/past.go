@@ -15,7 +15,7 @@ const (
 
 	maxWhyBytes = 200
 
-	// A target flaps while FlapChanges outages have begun or ended within FlapWindow.
+	// A target flaps while it has changed between up and down FlapChanges times within FlapWindow.
 	// The alert CheckFlapping has the same figures.
 	FlapChanges = 5
 	FlapWindow  = 30 * time.Minute
@@ -134,25 +134,25 @@ func (r *Record) Periods(now time.Time) Periods {
 	return periods
 }
 
-// Flapping reports whether the target has gone down and come up again and again, of late.
-func (r *Record) Flapping(now time.Time) bool {
-	r.mu.Lock()
-	p, isDown, since := r.past, r.health == Down, timeOf(r.since)
-	r.mu.Unlock()
-	changes := 0
-	count := func(at time.Time) {
-		if now.Sub(at) <= FlapWindow {
+// RecentChanges counts the changes between up and down within FlapWindow. A hand-over or a time of blindness is none.
+func (periods Periods) RecentChanges(now time.Time) (changes int) {
+	var before Period
+	for _, p := range periods {
+		if p.Kind != WasUp && p.Kind != WasDown {
+			continue
+		}
+		if p.Kind != before.Kind && p.Start.Equal(before.End) && now.Sub(p.Start) <= FlapWindow {
 			changes++
 		}
+		before = p
 	}
-	if isDown {
-		count(since)
-	}
-	for _, period := range p.periods() {
-		if period.Kind == WasDown {
-			count(period.Start)
-			count(period.End)
-		}
-	}
-	return changes >= FlapChanges
+	return changes
+}
+
+// Flapping reports whether the target has gone down and come up again and again, of late. It is quick for a steady target.
+func (r *Record) Flapping(now time.Time) bool {
+	r.mu.Lock()
+	steady := r.past == "" || now.Sub(timeOf(r.since)) > FlapWindow
+	r.mu.Unlock()
+	return !steady && r.Periods(now).RecentChanges(now) >= FlapChanges
 }

@@ -162,7 +162,7 @@ func (r *Record) addResult(o *Outcome) {
 // follow changes the health because of a run.
 func (r *Record) follow(o *Outcome, to Health) {
 	r.report(to, o.At, o.Verdict().String(), o.Why())
-	if r.health == Down || to == Down {
+	if r.health != Unknown {
 		r.troubled().changes++
 	}
 	r.setHealth(to, o.At)

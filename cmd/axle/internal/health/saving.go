@@ -20,6 +20,7 @@ type Heartbeat struct {
 
 // A CheckBeat stands in for the time of each target's last result, which changes too often to be stored.
 type CheckBeat struct {
+	Targets int           `json:"targets"`
 	Timing  string        `json:"timing"`
 	Silence time.Duration `json:"silence_ns"` // the longest of any target that is not overdue; negative if none owes a result
 }
@@ -144,7 +145,7 @@ func (l *Ledger) Heartbeat(now time.Time) Heartbeat {
 		tally := c.tally.Load()
 		switch before, known := l.saved.Checks[name]; {
 		case tally != nil && tally.Targets > 0:
-			h.Checks[name] = CheckBeat{*c.timing.Load(), tally.silenceAt(now)}
+			h.Checks[name] = CheckBeat{tally.Targets, *c.timing.Load(), tally.silenceAt(now)}
 		case known && len(c.open) > 0: // no sweep has seen its targets yet
 			if before.Silence >= 0 {
 				before.Silence += l.clock(now)

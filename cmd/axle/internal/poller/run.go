@@ -17,6 +17,7 @@ import (
 
 	"github.com/axle/axle/cmd/axle/internal/demo"
 	"github.com/axle/axle/cmd/axle/internal/engine"
+	"github.com/axle/axle/cmd/axle/internal/health"
 	"github.com/axle/axle/cmd/axle/internal/web"
 )
 
@@ -29,6 +30,7 @@ type RunOptions struct {
 	Engine        EngineOptions
 	Web           WebOptions
 	Fleet         FleetOptions
+	Storage       StorageOptions
 	TimeoutOffset time.Duration
 	AutoReload    time.Duration    // how often to look for a changed file; 0: never
 	Reloads       <-chan os.Signal // each asks for a reload
@@ -50,6 +52,7 @@ func Run(ctx context.Context, o RunOptions) (err error) {
 			return fmt.Errorf("cannot start the demo: %w", err)
 		}
 		defer source.demo.Close()
+		o.Storage = StorageOptions{}
 	}
 	c, err := source.load()
 	if err != nil {
@@ -67,6 +70,11 @@ func Run(ctx context.Context, o RunOptions) (err error) {
 	if fleet != nil {
 		o.Engine.Owner = fleet
 	}
+
+	o.Engine.Ledger = health.NewLedger(time.Now())
+	source.storage = newStorage(o.Storage, o.Web, o.Engine.Ledger, logger)
+	defer source.storage.close()
+	source.storage.openFor(c)
 
 	changes := newHealthLog(o.Out, logger, c)
 	o.Engine.OnChange = changes.change
@@ -86,6 +94,7 @@ func Run(ctx context.Context, o RunOptions) (err error) {
 		Handler: web.New(web.Options{
 			Engine: e, Fleet: fleet, Reload: func() error { return source.reload(e) }, TimeoutOffset: o.TimeoutOffset,
 			Prefix: site.prefix, ExternalURL: o.Web.ExternalURL, Demo: source.demo != nil, LostLines: o.LostLines,
+			StoreStatus: source.storage.status,
 		}),
 		ConnState:      (&clients{limit: e.ClientLimit, stopped: e.Done(), open: map[net.Conn]*list.Element{}}).track,
 		ReadTimeout:    30 * time.Second,

@@ -172,7 +172,7 @@ var sampleLine = regexp.MustCompile(`(?m)^axle_check_(?:up|runs_total)\{check="[
 
 func countsIn(metrics string) map[string]counts {
 	all := map[string]counts{}
-	_, metrics, _ = strings.Cut(metrics, "# HELP axle_check_up")
+	_, metrics, _ = strings.Cut(metrics, "# HELP axle_check_runs_total")
 	for _, m := range sampleLine.FindAllStringSubmatch(metrics, -1) {
 		c := all[m[1]]
 		if count := map[string]*int{"success": &c.passed, "failure": &c.failed, "skipped": &c.skipped}[m[2]]; count != nil {

@@ -17,6 +17,7 @@ type source struct {
 	path    string
 	allowed config.AllowList
 	demo    *demo.Demo
+	storage *storage
 	logger  *slog.Logger
 
 	mu   sync.Mutex
@@ -38,7 +39,13 @@ func (s *source) changed() bool {
 }
 
 func (s *source) reload(e *engine.Engine) error {
-	err := e.Reload(s.load)
+	err := e.Reload(func() (*config.Config, error) {
+		c, err := s.load()
+		if err == nil {
+			s.storage.openFor(c)
+		}
+		return c, err
+	})
 	if err != nil {
 		s.logger.Error("Keeping the old configuration", "err", err)
 	}

@@ -88,6 +88,11 @@ func (r *Result) Readings() []Sample {
 // not allocate when dst has room. A Result whose reason is not the target's
 // has no probe_success.
 func (r *Result) AppendSamples(dst []Sample) []Sample {
+	return appendColumns(r.AppendSingleSamples(dst), r.Columns())
+}
+
+// AppendSingleSamples is AppendSamples without the samples of Columns.
+func (r *Result) AppendSingleSamples(dst []Sample) []Sample {
 	add := func(d *Desc, value float64) { dst = append(dst, Sample{Desc: d, Value: value}) }
 	if r.Success() || r.Reason.OfTarget() {
 		add(descSuccess, OneIf(r.Success()))
@@ -113,7 +118,7 @@ func (r *Result) AppendSamples(dst []Sample) []Sample {
 	if r.detail != nil {
 		dst = append(append(dst, r.detail.samples...), r.detail.readings...)
 	}
-	return appendColumns(dst, r.Columns())
+	return dst
 }
 
 func (r *Result) flag(f flags) float64 { return OneIf(r.flags&f != 0) }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"regexp"
@@ -13,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/axle/axle/cmd/axle/internal/store"
 	"github.com/axle/axle/internal/testserver"
 )
 
@@ -77,14 +79,18 @@ func TestPromtoolAcceptsTheMetrics(t *testing.T) {
 
 func TestOwnMetricNamesAreKeptForGood(t *testing.T) {
 	r, _, _ := mixed(t)
+	r.handler = New(Options{Engine: r.engine, StoreStatus: func() store.Status { return store.Status{Path: "health.db"} }})
 	var got []string
 	for _, m := range regexp.MustCompile(`(?m)^# TYPE ((?:axle|blackbox)_.*)`).FindAllStringSubmatch(r.get("/metrics", http.StatusOK), -1) {
 		got = append(got, m[1])
 	}
 	slices.Sort(got)
 	const want = `axle_build_info gauge
+axle_check_changes_total counter
+axle_check_down_since_timestamp_seconds gauge
 axle_check_duration_seconds histogram
 axle_check_last_run_timestamp_seconds gauge
+axle_check_listed_targets gauge
 axle_check_runs_total counter
 axle_check_targets gauge
 axle_check_up gauge
@@ -98,6 +104,8 @@ axle_scheduler_accuracy_ratio gauge
 axle_scheduler_evictions_total counter
 axle_scheduler_lateness_seconds gauge
 axle_scheduler_missed_runs_total counter
+axle_storage_damaged_files gauge
+axle_storage_errors gauge
 axle_target_file_errors gauge
 blackbox_exporter_config_last_reload_success_timestamp_seconds gauge
 blackbox_exporter_config_last_reload_successful gauge
@@ -150,23 +158,55 @@ func crowd(t *testing.T, n int) *rig {
 
 func TestScrapeStreamsAndDoesNotAllocateForEachTarget(t *testing.T) {
 	const targets = 1000
-	table, largest, writes := crowd(t, targets).engine.Table(), 0, 0
+	entries, largest, writes := slices.Collect(crowd(t, targets).engine.Table().All()), 0, 0
 	out := writerFunc(func(b []byte) (int, error) {
 		largest = max(largest, len(b))
 		return len(b), nil
 	})
-	if n := testing.AllocsPerRun(2, func() { newScrape(table, out).writeAll() }); n > targets/4 {
+	if n := testing.AllocsPerRun(2, func() { _ = writeTargets(out, entries) }); n > targets/4 {
 		t.Errorf("%v allocations for %d targets", n, targets)
 	}
-	if largest < chunkSize || largest > chunkSize+1024 {
+	if largest < 64<<10 || largest > 65<<10 {
 		t.Errorf("the largest write was %d bytes", largest)
 	}
 
-	newScrape(table, writerFunc(func([]byte) (int, error) {
+	err := writeTargets(writerFunc(func([]byte) (int, error) {
 		writes++
 		return 0, errors.New("gone")
-	})).writeAll()
-	if writes > 2 {
-		t.Errorf("%d writes to a scraper that had gone", writes)
+	}), entries)
+	if writes != 1 || err == nil {
+		t.Errorf("%d writes to a scraper that had gone, and then %v", writes, err)
 	}
+}
+
+func TestMetricsServeAPart(t *testing.T) {
+	r, good, bad := mixed(t)
+	const own, mail, web = "axle_build_info", `probe_success{check="mail`, `probe_success{check="http_2xx"`
+	for query, want := range map[string][3]int{
+		"": {1, 2, 1}, "check=": {1, 0, 0}, "check=http_2xx": {0, 0, 1}, "check=&check=http_2xx": {1, 0, 1}, "target=" + bad: {0, 1, 1},
+		"target=" + bad + "&target=" + good + "&target=" + good: {0, 2, 1}, "check=http_2xx&target=" + bad: {0, 0, 1},
+	} {
+		text := r.get("/metrics?"+query, http.StatusOK)
+		if got := [3]int{strings.Count(text, "\n"+own), strings.Count(text, mail), strings.Count(text, web)}; got != want {
+			t.Errorf("%s gave %v, want %v", query, got, want)
+		}
+	}
+	has(t, r.get("/metrics?check=mail", http.StatusNotFound), `there is no check "mail"`)
+	has(t, r.get("/metrics?check=http_2xx&target="+good, http.StatusNotFound), "there is no target")
+}
+
+func TestMetricsNeverShowPartOfTheTargetsForTheWhole(t *testing.T) {
+	t.Parallel()
+	address, answer := saying(t, "+OK"), make(chan struct{})
+	source := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		<-answer
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `[{"targets": [%q]}]`, address)
+	}))
+	t.Cleanup(source.Close)
+	r := newRig(t, greeting+fmt.Sprintf("checks: [{module: greeting, targets: ['%s'], http_sd_configs: [{url: '%s'}]}]", saying(t, "+OK"), source.URL))
+	has(t, r.get("/metrics", http.StatusServiceUnavailable), "does not know all its targets")
+	has(t, r.get("/metrics?check=", http.StatusOK), "axle_build_info")
+	close(answer)
+	has(t, r.polled().get("/metrics", http.StatusOK), address, `axle_check_listed_targets{check="greeting"} 2`)
 }

@@ -63,7 +63,7 @@ func (s *server) probe(w http.ResponseWriter, r *http.Request) {
 	a, _ := answers.Get().(*answer)
 	defer answers.Put(a)
 	a.samples = outcome.AppendSamples(a.samples[:0])
-	a.text = appendSamples(a.text[:0], a.samples)
+	a.text = expo.AppendSamples(a.text[:0], a.samples)
 	if query.Get("debug") == "true" {
 		plain(w, debugText(outcome, a.text, request.Module))
 		return
@@ -127,17 +127,6 @@ func probeTimeout(header string, offset, module time.Duration) (time.Duration, e
 		timeout = min(timeout, module)
 	}
 	return timeout, nil
-}
-
-func appendSamples(b []byte, samples []probe.Sample) []byte {
-	previous := ""
-	for _, sample := range samples {
-		if desc := sample.Desc; desc.Name != previous {
-			b, previous = expo.AppendHeader(b, desc.Name, desc.Help, expo.Gauge), desc.Name
-		}
-		b = expo.AppendSample(b, sample.Desc.Name, "", sample.Labels, sample.Value)
-	}
-	return b
 }
 
 // debugText has blackbox_exporter's three headings, which scripts look for.

@@ -57,7 +57,7 @@ func (s *server) render(w http.ResponseWriter, status int, page, title string, b
 			f.Problems = append(f.Problems, problem{"The check " + c.Config.Name + " keeps its old targets.", firstLines(text)})
 		}
 	}
-	f.Problems = slices.Concat(f.Problems, s.sourceProblems(), s.fleetProblems())
+	f.Problems = slices.Concat(f.Problems, s.sourceProblems(), s.fleetProblems(), s.storeProblems())
 	for _, m := range s.disabled.list(s.Engine.Table().Config) {
 		if m.Requests > 0 {
 			f.Problems = append(f.Problems, problem{

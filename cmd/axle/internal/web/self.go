@@ -23,6 +23,7 @@ func (s *server) register() {
 		prometheus.CollectorFunc(s.collectDisabled),
 		prometheus.CollectorFunc(s.collectSources),
 		prometheus.CollectorFunc(s.collectFleet),
+		prometheus.CollectorFunc(s.collectStore),
 	)
 }
 
@@ -71,6 +72,8 @@ func (s *server) collect(out chan<- prometheus.Metric) {
 		out <- c.Durations()
 		emit("axle_check_targets", gauge, float64(len(c.Entries)), labels,
 			"Targets of the check that this process polls.")
+		emit("axle_check_listed_targets", gauge, float64(c.ListedCount()), labels,
+			"Targets that the check's lists and sources give, whichever process polls them.")
 		if c.HasFiles() {
 			emit("axle_target_file_errors", gauge, truth(c.FileProblem() != ""), labels,
 				"1 while the check's target files cannot be reread, so that it keeps its old targets.")

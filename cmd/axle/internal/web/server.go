@@ -14,6 +14,7 @@ import (
 
 	"github.com/axle/axle/cmd/axle/internal/cluster"
 	"github.com/axle/axle/cmd/axle/internal/engine"
+	"github.com/axle/axle/cmd/axle/internal/store"
 )
 
 // Options configure the routes.
@@ -21,12 +22,13 @@ type Options struct {
 	Engine        *engine.Engine
 	Fleet         *cluster.Fleet // nil outside a fleet
 	Reload        func() error
-	TimeoutOffset time.Duration    // taken off a scraper's timeout
-	Prefix        string           // the path that every route starts with
-	ExternalURL   string           // where "/" leads when there is a prefix; empty: to the prefix
-	LostLines     *atomic.Uint64   // of the log and the output; may be nil
-	Now           func() time.Time // the dashboard's clock; nil: time.Now
-	Demo          bool             // label every page as a demo
+	StoreStatus   func() store.Status // may be nil
+	TimeoutOffset time.Duration       // taken off a scraper's timeout
+	Prefix        string              // the path that every route starts with
+	ExternalURL   string              // where "/" leads when there is a prefix; empty: to the prefix
+	LostLines     *atomic.Uint64      // of the log and the output; may be nil
+	Now           func() time.Time    // the dashboard's clock; nil: time.Now
+	Demo          bool                // label every page as a demo
 }
 
 type server struct {
