@@ -20,7 +20,6 @@ const (
 type bar struct {
 	work, peer string
 	ratio      *quartiles
-	target     float64
 }
 
 func bars(measured results) []bar {
@@ -37,7 +36,7 @@ func bars(measured results) []bar {
 				section = r.section()
 				all = append(all, bar{work: sections[section].title})
 			}
-			all = append(all, bar{work, plain(p.name), ratio, p.target})
+			all = append(all, bar{work, plain(p.name), ratio})
 			work = ""
 		}
 	}
@@ -51,7 +50,7 @@ func chart(measured results) string {
 	for _, b := range all {
 		if b.ratio != nil {
 			low = min(low, math.Floor(math.Log2(b.ratio.Lower)))
-			high = max(high, math.Ceil(math.Log2(max(b.ratio.Upper, b.target))))
+			high = max(high, math.Ceil(math.Log2(b.ratio.Upper)))
 		}
 	}
 	x := func(ratio float64) float64 { return plotLeft + plotWidth*(math.Log2(ratio)-low)/(high-low) }
@@ -62,7 +61,7 @@ func chart(measured results) string {
 <title>Each peer's cost over axle's</title>
 <rect width="100%%" height="100%%" rx="6" fill="#fff"/>
 <text x="12" y="22" font-size="15" font-weight="600">Each peer's cost over axle's</text>
-<text x="12" y="40" fill="#59636e">The bar is the median, the line the quartiles, the triangle the target; orange misses it.</text>
+<text x="12" y="40" fill="#59636e">The bar is the median, and the line spans the quartiles. Orange means that the peer costs less.</text>
 `, chartWidth, bottom+12)
 	for power := low; power <= high; power++ {
 		at := x(math.Exp2(power))
@@ -82,7 +81,7 @@ func (b bar) draw(svg *strings.Builder, y int, x func(ratio float64) float64) {
 		return
 	}
 	colour := "#54aeff"
-	if b.ratio.Median < b.target {
+	if b.ratio.Median < 1 {
 		colour = "#f0a35e"
 	}
 	from, to := x(1), x(b.ratio.Median)
@@ -90,11 +89,8 @@ func (b bar) draw(svg *strings.Builder, y int, x func(ratio float64) float64) {
 		y+4, shorten(b.work, 70), plotLeft-8, y+4, shorten(b.peer, 32))
 	fmt.Fprintf(svg, `<rect x="%.1f" y="%d" width="%.1f" height="12" fill="%s"/><path d="M%.1f %dH%.1f" stroke="#1f2328"/>`,
 		min(from, to), y-6, math.Abs(to-from), colour, x(b.ratio.Lower), y, x(b.ratio.Upper))
-	if b.target > 0 {
-		fmt.Fprintf(svg, `<path d="M%.1f %dl3 5h-6z"/>`, x(b.target), y+3)
-	}
 	fmt.Fprintf(svg, `<text x="%.1f" y="%d" font-weight="600">%s×</text>`+"\n",
-		x(max(1, b.ratio.Upper, b.target))+6, y+4, figure(b.ratio.Median))
+		x(max(1, b.ratio.Upper))+6, y+4, figure(b.ratio.Median))
 }
 
 // shorten cuts text to at most n characters, and escapes it.

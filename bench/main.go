@@ -81,7 +81,7 @@ func runTable() error {
 	}
 	measured, failure := measureAll(picked, s)
 	if !s.Short {
-		fmt.Print(ratioTables(measured), growthTables(measured))
+		fmt.Print(ratioTables(measured, true), growthTables(measured))
 	}
 	fmt.Printf("bench: %d passed, %d failed\n", len(measured), len(picked)-len(measured))
 	if *write {

@@ -76,7 +76,7 @@ func fillPage(page string, all results) (string, error) {
 	}
 	for _, part := range []struct{ name, text string }{
 		{"hardware", "\nMeasured on: " + strings.Join(slices.Sorted(maps.Keys(machines)), "; and on ") + ".\n"},
-		{"ratios", ratioTables(all)},
+		{"ratios", ratioTables(all, false)},
 		{"growth", growthTables(all)},
 	} {
 		open, end := "<!-- "+part.name+" -->\n", "\n<!-- /"+part.name+" -->"

@@ -9,7 +9,7 @@ const (
 )
 
 // dependentMisses follows as many pointers through as much memory as loopRearm does with so many
-// timers, and does nothing else. No design with handles, entries and slots can cost less.
+// timers, and does nothing else. It shows how much of that row's cost is the memory's.
 func dependentMisses(live int) side {
 	return func(b *bench) func() sample {
 		live, n := timerSizes(b, live, timerSlice)

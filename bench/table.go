@@ -6,14 +6,21 @@ import (
 	"strings"
 )
 
-// ratioTables writes a Markdown table for each section that has results.
-func ratioTables(measured results) string {
+const targetColumn = 5
+
+// ratioTables writes a Markdown table for each section that has results. The targets are for whoever tunes, and not for the manual.
+func ratioTables(measured results, withTargets bool) string {
 	var b strings.Builder
 	for i, section := range sections {
 		var lines [][]string
 		for _, r := range rows {
 			if got, ok := measured[r.id]; ok && r.section() == i && r.series == "" {
 				lines = append(lines, ratioLines(r, got)...)
+			}
+		}
+		if !withTargets {
+			for _, line := range lines {
+				line[targetColumn] = ""
 			}
 		}
 		writeTable(&b, section.title, []string{"Work", "axle", "Peer", "Peer's cost", "Ratio (quartiles)", "Target"}, lines)
@@ -40,12 +47,12 @@ func ratioLines(r row, got result) [][]string {
 		lines = append(lines, []string{"", "", p.name, cell(r, theirs), ratio, target})
 	}
 	if len(lines) == 0 {
-		lines = append(lines, make([]string, 6))
+		lines = append(lines, make([]string, targetColumn+1))
 	}
 	first := lines[0]
 	first[0], first[1] = r.work, cell(r, ours)
 	if r.limit > 0 && ours.Skipped == "" {
-		first[5] = strings.TrimPrefix(first[5]+"; "+verdict(r.format(r.limit)+" or less", ours.Cost <= r.limit), "; ")
+		first[targetColumn] = strings.TrimPrefix(first[targetColumn]+"; "+verdict(r.format(r.limit)+" or less", ours.Cost <= r.limit), "; ")
 	}
 	return lines
 }

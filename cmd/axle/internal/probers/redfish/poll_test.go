@@ -1,7 +1,6 @@
 package redfish_test
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -100,8 +99,7 @@ func TestRedfishReadingsOverTLS(t *testing.T) {
 
 // The files are DMTF's mock-up public-rackmount1, which is kept outside the repository.
 func TestRedfishReadingsOfTheDMTFMockUp(t *testing.T) {
-	dir := cmp.Or(os.Getenv("AXLE_SAMPLES"), filepath.Join("..", "..", "..", "..", "..", "..", "shared", "samples"))
-	paths, _ := filepath.Glob(filepath.Join(dir, "redfish", "*.json"))
+	paths, _ := filepath.Glob(filepath.Join(os.Getenv("AXLE_SAMPLES"), "redfish", "*.json"))
 	if len(paths) == 0 {
 		t.Skip("no Redfish mock-up: set AXLE_SAMPLES to a folder that holds redfish/*.json")
 	}

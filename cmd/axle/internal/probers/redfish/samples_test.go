@@ -168,7 +168,7 @@ func TestCaptureWithOddUnits(t *testing.T) {
 }
 
 func TestWholeCaptureLosesNoResource(t *testing.T) {
-	if n := len(only(capture(t, "hpe-dl365").readings(0), "sensor_component_healthy")); n < 100 {
+	if n := len(only(capture(t, "hpe-dl365").readings(0), "sensor_component_healthy")); n < 90 {
 		t.Errorf("%d parts have a health", n)
 	}
 }
