@@ -79,7 +79,7 @@ func mustMeasure(t *testing.T, pattern string) results {
 }
 
 func TestRatioIsTheMedianOfPairsAfterTheWarmUp(t *testing.T) {
-	got := ratioTables(mustMeasure(t, "fixed"))
+	got := ratioTables(mustMeasure(t, "fixed"), true)
 	for _, want := range []string{
 		"| a < b | 2.00 ns | `slow` | 8.00 ns | **3.00×** (2.50 to 3.50) | 3×: met; 1.00 ns or less: **missed** |",
 		"|  |  | absent | not run: not here |  |  |",
