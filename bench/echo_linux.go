@@ -9,7 +9,7 @@ import (
 	"github.com/axle/axle/internal/testserver"
 )
 
-// An echoServer is one way to serve echoes, or small answers over HTTP.
+// An echoServer is one way to serve echoes, over TCP or WebSockets, or small answers over HTTP.
 type echoServer string
 
 const (
@@ -63,13 +63,19 @@ func (s echoServer) serve(addr string) error {
 		if serve, ok := httpServers[s]; ok {
 			return serve(addr)
 		}
+		if serve, ok := webSocketServers[s]; ok {
+			return serve(addr)
+		}
 		return fmt.Errorf("no Go server is named %s", s)
 	}
 }
 
 func (s echoServer) dialogue() dialogue {
 	if _, ok := httpServers[s]; ok {
-		return getting
+		return getting(smallGet, 1)
+	}
+	if _, ok := webSocketServers[s]; ok {
+		return framedEchoing
 	}
 	return echoing
 }
@@ -85,6 +91,10 @@ func hash(message []byte) {
 
 // loaded starts the server in a process of its own, and connects a load to it.
 func (s echoServer) loaded(b *bench, connections int) (*process, *load) {
+	return s.loadedWith(b, connections, s.dialogue())
+}
+
+func (s echoServer) loadedWith(b *bench, connections int, d dialogue) (*process, *load) {
 	if s == uringServer {
 		l, err := axle.New(axle.Options{Backend: axle.IOUring})
 		if errors.Is(err, errors.ErrUnsupported) {
@@ -101,7 +111,7 @@ func (s echoServer) loaded(b *bench, connections int) (*process, *load) {
 		p = b.spawn("echo", string(s), addr)
 	}
 	b.awaitListening(p, addr)
-	l, err := newLoad(addr, b.size(connections, min(connections, 50)), s.dialogue())
+	l, err := newLoad(addr, b.size(connections, min(connections, 50)), d)
 	b.check(err)
 	if b.role.Pinned && b.role.Cores.Side != b.role.Cores.Server {
 		l.timeout = 0

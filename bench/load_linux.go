@@ -19,7 +19,7 @@ type load struct {
 	epoll     int
 	callers   []caller
 	events    []unix.EpollEvent
-	inbox     [2 * messageSize]byte
+	inbox     [8 * messageSize]byte
 	latencies []time.Duration
 	epoch     time.Time
 
@@ -33,7 +33,9 @@ type dialogue struct {
 	ask   func(n int) []byte
 	judge func(c *caller, piece []byte) (whole bool, err error)
 
-	datagrams bool // over UDP
+	answer    func(n int) []byte // what is due for the nth message; nil: the message
+	opening   *dialogue          // comes first on each connection, once
+	datagrams bool               // over UDP
 }
 
 var echoing = dialogue{ask: message, judge: (*caller).takeEcho}
@@ -75,11 +77,22 @@ func newLoad(addr string, connections int, d dialogue) (*load, error) {
 				return nil, fmt.Errorf("open %d connections to %s: %w", connections, addr, err)
 			}
 		}
-		if err := l.runOn(l.callers[first:], batch); err != nil {
+		if err := l.open(l.callers[first:], d); err != nil {
 			return nil, err
 		}
 	}
 	return l, nil
+}
+
+// open holds the opening of d, if it has one, and then d, once on each of the callers.
+func (l *load) open(callers []caller, d dialogue) error {
+	if d.opening != nil {
+		if err := l.open(callers, *d.opening); err != nil {
+			return err
+		}
+	}
+	l.dialogue = d
+	return l.runOn(callers, len(callers))
 }
 
 func (l *load) connect(server netip.AddrPort) error {
@@ -110,13 +123,19 @@ func (l *load) connect(server netip.AddrPort) error {
 func (l *load) run(echoes int) error { return l.runOn(l.callers, echoes) }
 
 func (l *load) runOn(callers []caller, echoes int) error {
-	l.latencies = l.latencies[:0]
-	sent, began := 0, time.Since(l.epoch)
-	for ; sent < min(echoes, len(callers)); sent++ {
-		if err := callers[sent].send(l.ask(sent), time.Since(l.epoch)); err != nil {
+	sent := min(echoes, len(callers))
+	for n := range sent {
+		if err := l.send(&callers[n], n, time.Since(l.epoch)); err != nil {
 			return err
 		}
 	}
+	return l.await(sent, echoes)
+}
+
+// await takes so many echoes, of which some were asked for already. It asks for the others as callers come free.
+func (l *load) await(sent, echoes int) error {
+	l.latencies = l.latencies[:0]
+	began := time.Since(l.epoch)
 	for len(l.latencies) < echoes {
 		ready, err := unix.EpollWait(l.epoll, l.events, l.timeout)
 		if err != nil && !errors.Is(err, unix.EINTR) {
@@ -135,7 +154,7 @@ func (l *load) runOn(callers []caller, echoes int) error {
 			now := time.Since(l.epoch)
 			l.latencies = append(l.latencies, now-c.sentAt)
 			if sent < echoes {
-				if err := c.send(l.ask(sent), now); err != nil {
+				if err := l.send(c, sent, now); err != nil {
 					return err
 				}
 				sent++
@@ -145,8 +164,13 @@ func (l *load) runOn(callers []caller, echoes int) error {
 	return nil
 }
 
-func (c *caller) send(message []byte, now time.Duration) error {
+// send sends the nth message.
+func (l *load) send(c *caller, n int, now time.Duration) error {
+	message := l.ask(n)
 	c.due, c.sentAt = message, now
+	if l.answer != nil {
+		c.due = l.answer(n)
+	}
 	if err := unix.Send(c.fd, message, unix.MSG_NOSIGNAL); err != nil {
 		return fmt.Errorf("send: %w", err)
 	}

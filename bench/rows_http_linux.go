@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -23,8 +24,9 @@ const (
 	netHTTPServer  echoServer = "net/http"
 	fastHTTPServer echoServer = "fasthttp"
 
-	netHTTPPeer = "`net/http`"
-	greeting    = "Hello, world\n"
+	netHTTPPeer  = "`net/http`"
+	fastHTTPPeer = "fasthttp, with its own API"
+	greeting     = "Hello, world\n"
 )
 
 var httpServers = map[echoServer]func(addr string) error{
@@ -40,17 +42,21 @@ var httpServers = map[echoServer]func(addr string) error{
 
 func init() {
 	programs["http1"] = serveHTTP1
-	for _, n := range []int{100, 5000} {
-		register(row{
-			id: fmt.Sprint("net/http/serve/", n), work: "Serve a small GET through an `http.Handler`, " + connectionCount(n), pinned: true,
-			ours:  echo(http1Server, n),
-			peers: []peer{{netHTTPPeer, 1.7, echo(netHTTPServer, n)}, {"fasthttp, with its own API", 0.9, echo(fastHTTPServer, n)}},
-		})
-	}
+	register(smallGetRow(100, 1), smallGetRow(5000, 1.05),
+		servingRow("browser", "Serve a GET with a browser's twelve header fields", browserGet, 1, 1.7),
+		servingRow("pipelined", "Serve small GETs, pipelined 16 deep", smallGet, 16, 4))
 	register(row{
 		id: "net/http/idle", work: "Memory for an idle keep-alive connection", unit: asBytes, slices: 1,
 		ours: idleMemory(http1Server), peers: []peer{{netHTTPPeer, 3, idleMemory(netHTTPServer)}},
 	}, getRow("new", false), getRow("kept", true))
+}
+
+func smallGetRow(connections int, fastHTTPTarget float64) row {
+	return row{
+		id: fmt.Sprint("net/http/serve/", connections), work: "Serve a small GET through an `http.Handler`, " + connectionCount(connections),
+		pinned: true, ours: echo(http1Server, connections),
+		peers: []peer{{netHTTPPeer, 1.7, echo(netHTTPServer, connections)}, {fastHTTPPeer, fastHTTPTarget, echo(fastHTTPServer, connections)}},
+	}
 }
 
 func getRow(connection string, keep bool) row {
@@ -85,15 +91,61 @@ func serveHTTP1(addrs []string) error {
 // smallGet is what curl sends.
 var smallGet = []byte("GET /hello HTTP/1.1\r\nHost: 127.0.0.1\r\nUser-Agent: curl/8.14.1\r\nAccept: */*\r\n\r\n")
 
-// getting takes an answer to come in one piece, as each of the servers sends it.
-var getting = dialogue{
-	ask: func(int) []byte { return smallGet },
-	judge: func(_ *caller, answer []byte) (bool, error) {
-		if !bytes.HasPrefix(answer, []byte("HTTP/1.1 200 OK\r\n")) || !bytes.HasSuffix(answer, []byte("\r\n\r\n"+greeting)) {
-			return false, fmt.Errorf("the answer is %q", answer)
+// browserGet has the twelve fields that a browser sends for a script.
+var browserGet = []byte(strings.ReplaceAll(`GET /static/app.js?v=3 HTTP/1.1
+Host: 127.0.0.1
+Connection: keep-alive
+sec-ch-ua-platform: "Linux"
+User-Agent: Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36
+sec-ch-ua-mobile: ?0
+Accept: */*
+Sec-Fetch-Site: same-origin
+Sec-Fetch-Mode: no-cors
+Sec-Fetch-Dest: script
+Referer: http://127.0.0.1/
+Accept-Encoding: gzip, deflate, br, zstd
+Accept-Language: en-GB,en;q=0.9
+
+`, "\n", "\r\n"))
+
+// getting sends so many requests at once. It takes no answer to be split, as none of the servers splits one.
+func getting(request []byte, depth int) dialogue {
+	requests, status, ending := bytes.Repeat(request, depth), []byte("HTTP/1.1 200 OK\r\n"), []byte("\r\n\r\n"+greeting)
+	return dialogue{
+		ask: func(int) []byte { return requests },
+		judge: func(c *caller, answers []byte) (bool, error) {
+			for rest, found := answers, false; len(rest) > 0; c.due = c.due[len(request):] {
+				var head []byte
+				head, rest, found = bytes.Cut(rest, ending)
+				if !found || !bytes.HasPrefix(head, status) || len(c.due) == 0 {
+					return false, fmt.Errorf("the answer is %q", answers)
+				}
+			}
+			return len(c.due) == 0, nil
+		},
+	}
+}
+
+// serving measures the server's CPU time for one of the requests that come so many at once, on 100 connections.
+func serving(s echoServer, request []byte, depth int) side {
+	return func(b *bench) func() sample {
+		const connections = 100
+		p, l := s.loadedWith(b, connections, getting(request, depth))
+		slice := l.measure(b, p, echoesInSlice(b, connections)/min(depth, 4))
+		return func() sample {
+			measured := slice()
+			measured.Cost /= float64(depth)
+			measured.Rate *= float64(depth)
+			return measured
 		}
-		return true, nil
-	},
+	}
+}
+
+func servingRow(id, work string, request []byte, depth int, target float64) row {
+	return row{
+		id: "net/http/serve/" + id, work: work + ", 100 connections", pinned: true, ours: serving(http1Server, request, depth),
+		peers: []peer{{netHTTPPeer, target, serving(netHTTPServer, request, depth)}, {fastHTTPPeer, 0, serving(fastHTTPServer, request, depth)}},
+	}
 }
 
 // A getter returns a function that has each of dialsAtOnce callers run work with its client, and waits for them.
