@@ -25,7 +25,9 @@ func (c *Conn) Close(code int, reason string) {
 		code = CloseInternalError
 	}
 	c.sendClose(code, reason)
-	c.takeHeld()
+	if c.holding {
+		c.takeHeld()
+	}
 	c.setTimer(closeTimeout)
 	c.decodeLater()
 }
@@ -84,7 +86,7 @@ func (c *Conn) abort(cause error) {
 // end settles the connection's error. Only the first call counts.
 func (c *Conn) end(err error) {
 	if c.state != ended {
-		c.state, c.err, c.decoder.partial = ended, err, nil
+		c.state, c.ownBacklog().err, c.decoder.partial = ended, err, nil
 		c.timer.Cancel()
 		c.releaseWaiters()
 		c.decodeLater()

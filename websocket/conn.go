@@ -35,31 +35,44 @@ type Conn struct {
 	port        *port.Port
 	member      upgrade.Member
 	subprotocol string
-	isClient    bool
-	state       state
-	err         error // set in state ended
+	decoder     decoder
+	handler     func(Message, error)
+	*backlog    // only to read; write through ownBacklog
 
-	decoder  decoder
-	handler  func(Message, error)
-	receiver core.Coroutine // while it waits in Receive
-	held     Message        // what neither has taken yet
-	early    []byte         // input that came with the handshake, and precedes the port's
-
-	holding      bool // held is a message
-	paused       bool // the port is not receiving, because of that
-	decoding     bool
-	inputEnded   bool // the port has nothing more to announce
-	errDelivered bool // to the handler
-
-	maxQueued int
-	owedPong  []byte           // the payload of the latest ping that found the queue long, or nil
-	waiters   []core.Coroutine // in WaitForRoom, the longest waiting first
-
+	maxQueued    int
 	pingInterval time.Duration
 	timer        core.Timer // for the next ping, or for the end of closing
-	onTimer      func()
-	pinged       bool // at the last interval
-	heard        bool // input has come since then
+
+	state      state
+	isClient   bool
+	holding    bool // held is a message
+	paused     bool // the port is not receiving, because of that
+	decoding   bool
+	inputEnded bool // the port has nothing more to announce
+	pinged     bool // at the last interval
+	heard      bool // input has come since then
+}
+
+// backlog is all that waits to be taken or sent, and who waits for it. An idle connection with a handler has none of
+// that, and points to noBacklog, which keeps it small.
+type backlog struct {
+	early    []byte           // input that came with the handshake, and precedes the port's
+	held     Message          // what neither a handler nor a receiver has taken yet
+	receiver core.Coroutine   // while it waits in Receive
+	waiters  []core.Coroutine // in WaitForRoom, the longest waiting first
+	owedPong []byte           // the payload of the latest ping that found the queue long, or nil
+
+	err          error // set in state ended
+	errDelivered bool  // to the handler
+}
+
+var noBacklog backlog
+
+func (c *Conn) ownBacklog() *backlog {
+	if c.backlog == &noBacklog {
+		c.backlog = new(backlog)
+	}
+	return c.backlog
 }
 
 type state uint8
@@ -74,15 +87,14 @@ const (
 func newConn(h upgrade.Handover, subprotocol string, o *Options) *Conn {
 	c := &Conn{
 		loop: h.Loop, port: h.Port, subprotocol: subprotocol, isClient: h.Roster == nil, inputEnded: h.EOF,
-		maxQueued: o.MaxQueued, pingInterval: o.PingInterval,
+		maxQueued: o.MaxQueued, pingInterval: o.PingInterval, backlog: &noBacklog,
 	}
 	c.decoder = decoder{maxMessage: o.MaxMessage, masked: !c.isClient}
-	c.onTimer = c.timeUp
 	c.port.SetHandler(c.hear)
 	c.setPaused(false)
 	c.setTimer(c.pingInterval)
 	if len(h.Input) > 0 {
-		c.early = h.Input
+		c.ownBacklog().early = h.Input
 	}
 	c.decodeLater()
 	if !c.isClient {

@@ -9,20 +9,20 @@ const longQueue = 16 << 10
 // only the latest ping is answered, later (RFC 6455, section 5.5.3).
 func (c *Conn) answerPing(payload []byte) {
 	if c.port.Queued() < min(longQueue, c.maxQueued) {
-		c.owedPong = nil
+		c.sendOwedPong()
 		_ = c.writeFrame(opPong, payload) // The port reports its own failure.
 		return
 	}
 	if c.owedPong == nil {
-		c.owedPong = make([]byte, 0, maxControlPayload)
+		c.ownBacklog().owedPong = make([]byte, 0, maxControlPayload)
 	}
-	c.owedPong = append(c.owedPong[:0], payload...)
+	c.ownBacklog().owedPong = append(c.owedPong[:0], payload...)
 }
 
 func (c *Conn) sendOwedPong() {
 	if c.owedPong != nil && c.state == open {
 		_ = c.writeFrame(opPong, c.owedPong) // The port reports its own failure.
-		c.owedPong = nil
+		c.ownBacklog().owedPong = nil
 	}
 }
 
@@ -45,7 +45,7 @@ func (c *Conn) checkPeer() {
 func (c *Conn) setTimer(d time.Duration) {
 	c.timer.Cancel()
 	if d > 0 {
-		c.timer = c.loop.After(d, c.onTimer)
+		c.timer = c.loop.After(d, c.timeUp)
 	}
 }
 

@@ -31,9 +31,9 @@ func (c *Conn) Receive(co *coro.Co) (Message, error) {
 		case c.state == ended:
 			return Message{}, c.err
 		}
-		c.receiver = self
+		c.ownBacklog().receiver = self
 		err := self.Suspend()
-		c.receiver = nil
+		c.ownBacklog().receiver = nil
 		if err != nil {
 			return Message{}, err
 		}
@@ -58,7 +58,7 @@ func (c *Conn) Handle(fn func(Message, error)) {
 
 func (c *Conn) takeHeld() Message {
 	m := c.held
-	c.held, c.holding = Message{}, false
+	c.ownBacklog().held, c.holding = Message{}, false
 	return m
 }
 
@@ -116,7 +116,7 @@ func (c *Conn) input() []byte {
 	if c.early == nil {
 		return data
 	}
-	c.early = append(c.early, data...)
+	c.ownBacklog().early = append(c.early, data...)
 	c.port.Consume(len(data))
 	return c.early
 }
@@ -126,9 +126,9 @@ func (c *Conn) consume(n int) {
 	case c.early == nil:
 		c.port.Consume(n)
 	case n == len(c.early):
-		c.early = nil
+		c.ownBacklog().early = nil
 	default:
-		c.early = c.early[n:]
+		c.ownBacklog().early = c.early[n:]
 	}
 }
 
@@ -158,7 +158,7 @@ func (c *Conn) deliver(out decoded) {
 	if !out.owned {
 		m.Data = bytes.Clone(m.Data)
 	}
-	c.held, c.holding = m, true
+	c.ownBacklog().held, c.holding = m, true
 	if c.receiver != nil {
 		c.receiver.Wake()
 	}
@@ -169,7 +169,7 @@ func (c *Conn) deliverError() {
 		c.receiver.Wake()
 	}
 	if c.handler != nil && !c.errDelivered {
-		c.errDelivered = true
+		c.ownBacklog().errDelivered = true
 		c.handler(Message{}, c.err)
 	}
 }

@@ -70,9 +70,9 @@ func (c *Conn) WaitForRoom(co *coro.Co) error {
 	}
 	isSelf := func(other core.Coroutine) bool { return other == self }
 	for c.state == open && c.port.Queued() > 0 {
-		c.waiters = append(c.waiters, self)
+		c.ownBacklog().waiters = append(c.waiters, self)
 		err := self.Suspend()
-		c.waiters = slices.DeleteFunc(c.waiters, isSelf)
+		c.ownBacklog().waiters = slices.DeleteFunc(c.waiters, isSelf)
 		if err != nil {
 			return err
 		}
@@ -87,7 +87,7 @@ func (c *Conn) WaitForRoom(co *coro.Co) error {
 func (c *Conn) queueEmptied() {
 	for len(c.waiters) > 0 && c.port.Queued() == 0 {
 		next := c.waiters[0]
-		c.waiters = slices.Delete(c.waiters, 0, 1)
+		c.ownBacklog().waiters = slices.Delete(c.waiters, 0, 1)
 		next.Wake()
 	}
 	c.sendOwedPong()
@@ -97,7 +97,6 @@ func (c *Conn) releaseWaiters() {
 	for _, waiter := range c.waiters {
 		c.loop.Defer(waiter.Wake)
 	}
-	c.waiters = nil
 }
 
 // beginSend refuses a message of that size, or makes ready for it.
