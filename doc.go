@@ -19,7 +19,7 @@
 // for the loop's goroutine or, while the loop is not running, the goroutine
 // that owns it.
 //
-// Packages sched, coro, port, stream, http1 and fsm build on the loop, and sim
-// runs it on a virtual clock and network. A program that wants many cheap timers
-// but no loop should use package timer.
+// Packages sched, coro, port, stream, http1, websocket and fsm build on the loop,
+// and sim runs it on a virtual clock and network. A program that wants many cheap
+// timers but no loop should use package timer.
 package axle
