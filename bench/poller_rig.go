@@ -44,14 +44,16 @@ func startBlackbox(b *bench, configuration string) *poller {
 	return startPoller(b, testserver.Program(b, "blackbox_exporter"), configuration)
 }
 
-// buildAxle builds into one place, so that only the first side waits for the linker.
-func buildAxle(b *bench) string {
-	path, err := filepath.Abs("../dist/bench/axle")
+func buildAxle(b *bench) string { return buildCommand(b, "axle", "./cmd/axle") }
+
+// buildCommand builds into one place, so that only the first side waits for the linker.
+func buildCommand(b *bench, name, folder string) string {
+	path, err := filepath.Abs("../dist/bench/" + name)
 	b.check(err)
-	build := exec.Command("go", "build", "-o", path, "./cmd/axle")
+	build := exec.Command("go", "build", "-o", path, folder)
 	build.Dir, build.Env = "..", append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
-		b.Fatalf("build axle: %v\n%s", err, out)
+		b.Fatalf("build %s: %v\n%s", name, err, out)
 	}
 	return path
 }

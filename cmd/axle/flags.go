@@ -42,6 +42,7 @@ type flags struct {
 	backend            string
 	json, verbose      bool
 
+	snmp    snmpFlags
 	shard   cluster.Shard
 	engine  poller.EngineOptions
 	fleet   poller.FleetOptions
@@ -51,7 +52,7 @@ type flags struct {
 }
 
 func newFlags() *flags {
-	app := kingpin.New("axle", "A poller of services and sensors for Prometheus. It reads blackbox_exporter's configuration.")
+	app := kingpin.New("axle", "A poller of services and sensors for Prometheus. It reads the files of blackbox_exporter and snmp_exporter.")
 	app.UsageWriter(os.Stdout).Version(version.Print("axle")).HelpFlag.Short('h')
 	f := &flags{app: app}
 	f.engine.Owner, f.storage.ByDefault = &f.shard, true
@@ -89,6 +90,7 @@ func newFlags() *flags {
 	app.Flag("web.external-url", "The URL at which axle is reached, as through a reverse proxy.").PlaceHolder("URL").StringVar(&f.web.ExternalURL)
 	app.Flag("web.route-prefix", "The path that every route starts with. Defaults to that of --web.external-url.").PlaceHolder("PATH").StringVar(&f.web.RoutePrefix)
 	logflag.AddFlags(app, &f.log)
+	f.addSNMP()
 
 	for _, name := range blackboxOnly {
 		app.Flag(name, "Accepted for blackbox_exporter's sake, and without effect.").PlaceHolder("ANY").String()
@@ -109,7 +111,7 @@ func (f *flags) parse(args []string) (err error) {
 	}
 	namesFile := f.noteGiven(args)
 	switch {
-	case f.file == "" && (f.validate || f.command == "check" || namesFile):
+	case f.file == "" && (f.validate && f.engine.SNMP.Files == nil || f.command == "check" || namesFile):
 		return errors.New("name a configuration file")
 	case f.engine.LoopCount < 0 || f.engine.LoopCount > maxLoops:
 		return fmt.Errorf("--loops must be from 0 to %d", maxLoops)
@@ -122,7 +124,7 @@ func (f *flags) parse(args []string) (err error) {
 	case f.reloadByItself && (f.reloadSeconds == 0 || f.reloadSeconds > maxSeconds):
 		return fmt.Errorf("--config.auto-reload-interval must be from 1 to %d", maxSeconds)
 	}
-	return nil
+	return f.parseSNMP()
 }
 
 // noteGiven finds what the command line names, whatever value it gives. It reports
@@ -151,7 +153,7 @@ func (f *flags) noteGiven(args []string) (namesFile bool) {
 // ignores reports whether a flag has no effect beside the others.
 func (f *flags) ignores(name string) bool {
 	switch {
-	case slices.Contains(blackboxOnly, name):
+	case slices.Contains(blackboxOnly, name), slices.Contains(snmpExporterOnly, name):
 		return true
 	case strings.HasPrefix(name, "cluster."):
 		return f.fleet.Etcd == nil || f.command == "check" && !f.validate

@@ -1,5 +1,5 @@
 // Axle polls services and sensors for Prometheus, and stands in for
-// blackbox_exporter. Without a configuration file it runs a demo.
+// blackbox_exporter and snmp_exporter. Without a configuration file it runs a demo.
 //
 //	axle run [FILE]
 //	axle check FILE
@@ -69,7 +69,7 @@ func execute(f *flags) error {
 		if err := cmp.Or(f.web.Validate(), f.fleet.Validate()); err != nil {
 			return err
 		}
-		return poller.Validate(f.file, f.engine.AllowTargets, f.strict, os.Stdout, logger)
+		return poller.Validate(f.file, f.engine, f.strict, os.Stdout)
 	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

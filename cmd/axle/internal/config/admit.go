@@ -31,11 +31,6 @@ func (c *Config) SetFallback(list AllowList) {
 	}
 }
 
-// NewModule returns a module that no file defines, such as one for a request of /snmp. --allow-targets applies to it.
-func (c *Config) NewModule(prober string, m probe.Module) *Module {
-	return &Module{Module: m, Prober: prober, Section: map[string]probe.Kind{prober: m.Kind}, fallback: c.Fallback}
-}
-
 // listsEveryTargetOf reports whether m has checks, and none of them takes targets from discovery.
 func (c *Config) listsEveryTargetOf(m *Module) (used bool) {
 	for _, check := range c.Checks {

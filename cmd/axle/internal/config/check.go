@@ -103,6 +103,7 @@ func (c *Check) bind(modules map[string]*Module, names []string) {
 		if _, ignores := c.Module.Kind.(probe.IgnoresHostname); ignores && c.Hostname != "" {
 			b.Warnf("hostname", "hostname has no effect on the %s prober", c.Module.Prober)
 		}
+		c.warnOfGaps(*b)
 		c.bindChoices(*b, modules, names)
 		own = c.ownLabels(*b)
 		c.bindSources(*b, own)

@@ -17,6 +17,8 @@ type Config struct {
 	Checks   []*Check           `yaml:"checks,omitempty"` // in the file's order, with distinct names
 	Warnings setting.Problems   `yaml:"-"`
 	Fallback AllowList          `yaml:"-"` // see SetFallback
+
+	probers probe.Table
 }
 
 // Load reads the configuration at path, and its target files. Its error is a setting.Problems.
@@ -43,7 +45,7 @@ func Parse(path string, text []byte, probers probe.Table) (*Config, error) {
 
 // Redacted returns the configuration as YAML, without its secrets and without
 // what dialogues send beyond the first word.
-func (c *Config) Redacted() []byte { return setting.Redacted(c) }
+func (c *Config) Redacted() []byte { return c.appendExported(setting.Redacted(c)) }
 
 // document is the top of the file.
 type document struct {
@@ -59,12 +61,16 @@ func decodeConfig(r *setting.Report, path string, text []byte, probers probe.Tab
 	if empty := setting.Decode(r, path, text, &d, "the configuration"); empty {
 		r.Errorf(path, 0, "the file is empty: it needs a modules section")
 	}
-	return &Config{Path: path, Modules: d.modules, Checks: d.Checks}
+	return &Config{Path: path, Modules: d.modules, Checks: d.Checks, probers: probers}
 }
 
-func (*document) OtherKeys() []string { return []string{"modules"} }
+func (*document) OtherKeys() []string { return []string{"modules", "auths"} }
 
 func (d *document) Verify(b setting.Block) {
+	if b.Has("auths") {
+		b.Errorf("auths", "auths belongs in a file of snmp_exporter's; give that file to --snmp.config.file")
+		return
+	}
 	modules := b.Child("modules")
 	names := modules.Keys()
 	if len(names) == 0 && !b.Faulty() {

@@ -8,7 +8,7 @@ import (
 )
 
 func TestExamplesInTheManualLoad(t *testing.T) {
-	for _, name := range []string{"configuration.md", "probers.md", "sensors.md", "targets.md"} {
+	for _, name := range []string{"configuration.md", "probers.md", "sensors.md", "snmp.md", "targets.md"} {
 		t.Run(name, func(t *testing.T) { loadExamples(t, "../../../../docs/poller/"+name) })
 	}
 }

@@ -62,6 +62,7 @@ func Start(logger *slog.Logger) (*Demo, error) {
 		d.serveLines("relay", slowRelay),
 		d.serveLines("mailbox", flappingMailbox(time.Now())),
 		d.serveNames("names"),
+		d.serveSwitch("switch"),
 		d.serveHTTP("shop", http.HandlerFunc(shop)),
 		d.serveBMC("bmc", fakebmc.Healthy),
 		d.serveBMC("failing", fakebmc.Failing),

@@ -33,6 +33,7 @@ modules:
     prober: redfish
     timeout: 5s
     redfish: {username: monitor, password: '{{.password}}'}
+  switch: {prober: snmp, snmp: {modules: [system, interfaces], auth: public_v2}}
   shop_address:
     prober: dns
     dns:
@@ -51,6 +52,7 @@ checks:
   - {name: demo-web, module: http_2xx, every: 2s, targets: ['{{.shop}}/']}
   - {name: demo-dns, module: shop_address, every: 2s, targets: ['{{.names}}']}
   - {name: demo-queues, module: queue_depths, every: 2s, targets: ['{{.shop}}/queues']}
+  - {name: demo-switch, module: switch, every: 2s, targets: ['{{.switch}}']}
   - {name: demo-bmc, module: redfish, every: 2s, targets: ['{{.bmc}}']}
   - {name: demo-bmc-failing, module: redfish, every: 2s, targets: ['{{.failing}}']}
   # {{if .ping}}

@@ -50,7 +50,7 @@ type finding struct {
 // Check runs every check once and reports. If ctx ends first, it reports the
 // targets that have not answered as canceled. The engine's Logger must be set.
 func Check(ctx context.Context, o CheckOptions) error {
-	c, err := load(o.File, o.Engine.AllowTargets, o.Engine.Logger)
+	c, err := load(o.File, o.Engine)
 	if err != nil {
 		return err
 	}

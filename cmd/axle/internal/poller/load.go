@@ -1,15 +1,15 @@
 package poller
 
 import (
+	"cmp"
 	"crypto/x509"
 	"fmt"
 	"io"
-	"log/slog"
+	"strings"
 
 	"github.com/axle/axle"
 	"github.com/axle/axle/cmd/axle/internal/config"
 	"github.com/axle/axle/cmd/axle/internal/engine"
-	"github.com/axle/axle/cmd/axle/internal/probers"
 )
 
 // An InputError is a mistake in a file or a flag, which trying again will not mend.
@@ -19,26 +19,31 @@ type InputError struct{ error }
 func (e InputError) Unwrap() error { return e.error }
 
 // load reads a configuration and logs its warnings.
-func load(path string, allowed config.AllowList, logger *slog.Logger) (*config.Config, error) {
-	c, err := config.Load(path, probers.Table)
+func load(path string, o EngineOptions) (*config.Config, error) {
+	c, err := loadWithSNMP(path, o)
 	if err != nil {
 		return nil, InputError{err}
 	}
-	c.SetFallback(allowed)
+	c.SetFallback(o.AllowTargets)
 	for _, warning := range c.Warnings {
-		logger.Warn(warning.Message, "file", warning.File, "line", warning.Line)
+		o.Logger.Warn(warning.Message, "file", warning.File, "line", warning.Line)
 	}
 	return c, nil
 }
 
 // Validate loads a configuration and its target files, and says what is in it. With strict, a warning is an error.
-func Validate(path string, allowed config.AllowList, strict bool, out io.Writer, logger *slog.Logger) error {
-	c, err := load(path, allowed, logger)
+func Validate(path string, o EngineOptions, strict bool, out io.Writer) error {
+	c, err := load(path, o)
 	if err != nil {
 		return err
 	}
+	name := cmp.Or(path, strings.Join(o.SNMP.Files, ", "))
 	if strict && len(c.Warnings) > 0 {
-		return InputError{fmt.Errorf("%s has %s, and --config.strict allows none", path, plural(len(c.Warnings), "warning"))}
+		return InputError{fmt.Errorf("%s has %s, and --config.strict allows none", name, plural(len(c.Warnings), "warning"))}
+	}
+	if path == "" {
+		fmt.Fprintln(out, name, "is valid")
+		return nil
 	}
 	fmt.Fprintf(out, "%s is valid: %s, %s, %s\n", path,
 		plural(len(c.Modules), "module"), plural(len(c.Checks), "check"), plural(countTargets(c), "target"))
@@ -66,6 +71,7 @@ type EngineOptions struct {
 	Backend   axle.Backend
 
 	AllowTargets config.AllowList // for modules that send a secret and have no list of their own
+	SNMP         SNMPOptions
 }
 
 func (o EngineOptions) start(c *config.Config) (_ *engine.Engine, err error) {

@@ -26,7 +26,7 @@ const stopLimit = 5 * time.Second
 
 // RunOptions configure Run.
 type RunOptions struct {
-	File          string // empty: the demo
+	File          string // empty: the demo, unless there are files for SNMP
 	Engine        EngineOptions
 	Web           WebOptions
 	Fleet         FleetOptions
@@ -46,8 +46,8 @@ type RunOptions struct {
 // Logger must be set.
 func Run(ctx context.Context, o RunOptions) (err error) {
 	logger := o.Engine.Logger
-	source := &source{path: o.File, allowed: o.Engine.AllowTargets, logger: logger}
-	if o.File == "" {
+	source := &source{path: o.File, options: o.Engine}
+	if o.File == "" && o.Engine.SNMP.Files == nil {
 		if source.demo, err = demo.Start(logger); err != nil {
 			return fmt.Errorf("cannot start the demo: %w", err)
 		}

@@ -1,7 +1,6 @@
 package poller
 
 import (
-	"log/slog"
 	"os"
 	"sync"
 	"time"
@@ -15,10 +14,9 @@ import (
 // A source is where a running poller gets its configuration: a file, or the demo.
 type source struct {
 	path    string
-	allowed config.AllowList
+	options EngineOptions
 	demo    *demo.Demo
 	storage *storage
-	logger  *slog.Logger
 
 	mu   sync.Mutex
 	seen watch.Files // just before the file was last read
@@ -29,13 +27,13 @@ func (s *source) load() (*config.Config, error) {
 	if s.demo != nil {
 		return s.demo.Config()
 	}
-	return load(s.path, s.allowed, s.logger)
+	return load(s.path, s.options)
 }
 
 func (s *source) changed() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.seen.Changed(s.path)
+	return s.seen.Changed(append(s.options.SNMP.Paths(), s.path)...)
 }
 
 func (s *source) reload(e *engine.Engine) error {
@@ -47,7 +45,7 @@ func (s *source) reload(e *engine.Engine) error {
 		return c, err
 	})
 	if err != nil {
-		s.logger.Error("Keeping the old configuration", "err", err)
+		s.options.Logger.Error("Keeping the old configuration", "err", err)
 	}
 	return err
 }

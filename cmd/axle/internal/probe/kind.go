@@ -2,6 +2,7 @@ package probe
 
 import (
 	"iter"
+	"net/url"
 	"time"
 
 	"github.com/axle/axle/cmd/axle/internal/setting"
@@ -55,7 +56,7 @@ type Module struct {
 	Kind Kind
 
 	// Digest is the same for two modules with the same name and settings, so it
-	// tells whether a reload changed this one.
+	// tells whether a reload changed this one. It is empty for a module that one request made.
 	Digest string
 }
 
@@ -84,6 +85,16 @@ type (
 	AuthChooser interface {
 		WithAuth(name string) (kind Kind, digest string, err error)
 	}
+
+	// Exporter is a Kind that stands in for an exporter, on a route of its own and with that exporter's files.
+	// Export returns the module that a request asks for. Redacted shows the files without secrets, or is nil.
+	Exporter interface {
+		Export(query url.Values) (Module, error)
+		Redacted() []byte
+	}
+
+	// Timestamped is a Kind whose counters carry the time at which they were read.
+	Timestamped interface{ Timestamped() }
 
 	// Demanding is a Kind that needs something of the machine. Preflight says what is missing, for the log.
 	Demanding interface{ Preflight() error }

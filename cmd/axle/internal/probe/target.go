@@ -31,14 +31,22 @@ type opened struct {
 	prober Prober
 }
 
+// open keeps no prober for a module without a digest, since callers could make any number of those.
+func (e *Env) open(m *Module) *opened {
+	create := func() *opened { return &opened{e, m.Kind.Open(e, m)} }
+	if m.Digest == "" {
+		return create()
+	}
+	return getOrCreate(&e.process.probers, moduleKey{e, m.Digest}, create)
+}
+
 // NewTarget returns a target on the loop of e. Any goroutine may call it, and it does no I/O.
 func (e *Env) NewTarget(r Request) *Target {
 	if r.Refusal != "" {
 		refusal := Failf(NotAllowed, "%s", r.Refusal)
 		return &Target{on: &opened{e, Func(func(*Run) error { return refusal })}, timeout: r.Timeout}
 	}
-	m := r.Module
-	on := getOrCreate(&e.process.probers, moduleKey{e, m.Digest}, func() *opened { return &opened{e, m.Kind.Open(e, m)} })
+	on := e.open(r.Module)
 	t := &Target{on: on, address: r.Target, hostname: ASCIIHost(r.Hostname), timeout: r.Timeout}
 	if holder, ok := on.prober.(Holder); ok {
 		t.held = holder.Hold(r.Target)

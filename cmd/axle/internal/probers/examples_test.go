@@ -42,6 +42,14 @@ var examples = map[string]example{
 		network: "tcp", scheme: "http://", secrets: []string{"username: a, password: SECRET", "username: a, password_file: FILE", "username: a, password_env: VARIABLE"},
 		tls: []tlsUse{{settings: "tls_config: TLS", scheme: "https://", beyond: "parse"}},
 	},
+	"snmp": {
+		network: "udp", givesUp: true,
+		secrets: []string{
+			"auth: {community: SECRET}", "auth: {community_file: FILE}", "auth: {version: 3, username: a}",
+			"auth: {version: 3, username: a, security_level: authPriv, password: SECRET, priv_password_file: FILE}",
+			"auth: {version: 3, username: a, security_level: authPriv, password_file: FILE, priv_password: SECRET}",
+		},
+	},
 	"tcp":  dialogueExample("tcp"),
 	"unix": dialogueExample("unix"),
 	"websocket": {

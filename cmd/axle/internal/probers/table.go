@@ -12,6 +12,7 @@ import (
 	"github.com/axle/axle/cmd/axle/internal/probers/icmp"
 	"github.com/axle/axle/cmd/axle/internal/probers/json"
 	"github.com/axle/axle/cmd/axle/internal/probers/redfish"
+	"github.com/axle/axle/cmd/axle/internal/probers/snmp"
 	"github.com/axle/axle/cmd/axle/internal/probers/tcp"
 	"github.com/axle/axle/cmd/axle/internal/probers/unix"
 	"github.com/axle/axle/cmd/axle/internal/probers/websocket"
@@ -27,6 +28,7 @@ var Table = probe.Table{
 	"icmp":      icmp.New,
 	"json":      json.New,
 	"redfish":   redfish.New,
+	"snmp":      snmp.New,
 	"tcp":       tcp.New,
 	"unix":      unix.New,
 	"websocket": websocket.New,

@@ -225,3 +225,6 @@ func (b Block) Digest(decode func()) string {
 	decode()
 	return hex.EncodeToString(b.d.digest.Sum(nil)[:16])
 }
+
+// DependOn adds to the Digest something that the block only names, such as an entry of another file.
+func (b Block) DependOn(text string) { b.d.record(text) }

@@ -64,6 +64,7 @@ func (s *server) routes() map[string]http.HandlerFunc {
 		"GET /assets/{name}":  serveAsset,
 		"GET /metrics":        s.metrics,
 		"GET /probe":          s.probe,
+		"GET /snmp":           s.snmp,
 		"GET /config":         s.config,
 		"GET /-/healthy":      s.healthy,
 		"GET /-/ready":        s.ready,

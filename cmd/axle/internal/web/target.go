@@ -28,6 +28,7 @@ type targetPage struct {
 	Total       uint64 // runs
 	Runs        []runLine
 	Transcripts []transcript
+	Interfaces  *interfaceTable
 	Readings    []*reading
 	NotShown    int // readings
 }
@@ -70,6 +71,7 @@ func (s *server) target(w http.ResponseWriter, r *http.Request) {
 	}
 	if o := row.Last; o != nil {
 		page.Transcripts = append(page.Transcripts, transcript{"Last run", transcriptText(o), o.At})
+		page.Interfaces = interfacesOf(&o.Result)
 		all := readingsOf(o.Readings())
 		page.Readings = all[:min(len(all), maxReadingsShown)]
 		page.NotShown, page.Certificate = len(all)-len(page.Readings), certificateOf(o, now)
