@@ -192,7 +192,7 @@ func (s *switches) awaitStalled(n int) {
 
 // manySwitches polls with the built-in modules. Its first slice ends when every switch has been read.
 func manySwitches(b *bench) func() sample {
-	n, period := b.size(10_000, 20), time.Duration(b.size(60_000, 1000))*time.Millisecond
+	n, period := scaledTargets(b, 10_000, 20), time.Duration(b.size(60_000, 1000))*time.Millisecond
 	s := startSwitches(b, n)
 	p := startAxle(b, "modules: {walk: {prober: snmp, timeout: 30s}}\nchecks:\n"+checksOn("walk", 1, period, s.addrs))
 	return func() sample {

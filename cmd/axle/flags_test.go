@@ -32,6 +32,8 @@ func TestCommandsAndFlagsAreKeptForGood(t *testing.T) {
 		"--timeout-offset 0.5", "--verbose", "--version", "--web.config.file", "--web.external-url",
 		"--web.listen-address 127.0.0.1:9115", "--web.route-prefix", "check", "run",
 		"--allow-targets", "--storage.path",
+		"--config.expand-environment-variables", "--snmp.config.file", "--snmp.debug-packets", "--snmp.module-concurrency",
+		"--snmp.source-address", "--snmp.wrap-large-counters true",
 		"--cluster.config.file", "--cluster.etcd", "--cluster.member", "--cluster.name axle", "--cluster.ttl 10s",
 	}
 	if runtime.GOOS == "linux" {

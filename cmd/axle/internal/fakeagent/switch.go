@@ -33,7 +33,7 @@ var (
 const OctetsPerSecond = 250_000
 
 // Switch returns the objects of a switch, with every column of both tables of interfaces. Of each
-// eight ports the sixth has receive errors, the seventh is down and the eighth is turned off.
+// eight ports the sixth has errors and discards, the seventh is down and the eighth is turned off.
 func Switch(ports int) []Object {
 	var objects []Object
 	addRow := func(parent codec.OID, row uint32, columns []Object) {
@@ -95,7 +95,7 @@ func (p switchPort) entry() []Object {
 		fixed(Integer(int64(p.number))), fixed(Text(fmt.Sprint("GigabitEthernet1/0/", p.number))), fixed(Integer(ethernet)), fixed(Integer(1500)),
 		fixed(Unsigned(codec.Gauge32, 1e9)), fixed(Text(string([]byte{2, 0, 0, 0, byte(p.number >> 8), byte(p.number)}))),
 		fixed(Integer(p.wanted)), fixed(Integer(p.state)), fixed(Unsigned(codec.TimeTicks, 0)),
-		counter(small, p.in), counter(small, p.in/800), counter(small, p.in/50_000), none, counter(small, p.errors), none,
+		counter(small, p.in), counter(small, p.in/800), counter(small, p.in/50_000), counter(small, p.errors/3), counter(small, p.errors), none,
 		counter(small, out), counter(small, out/800), counter(small, out/50_000), none, none,
 		fixed(Unsigned(codec.Gauge32, 0)), fixed(codec.Value{Type: codec.ObjectIdentifier, Data: []byte{0}}),
 	}

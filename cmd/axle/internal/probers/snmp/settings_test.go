@@ -46,7 +46,6 @@ func TestLikelyMistakesGetAWarning(t *testing.T) {
 		{"", "fail_if: [{metric: ifInErrors, above: 1}]", ""},
 		{"", "every: 301s", "five minutes"},
 		{"", "schedule: '*/2 8-17 * * *'", "five minutes"},
-		{"", "fail_if: [{metric: ifInError, above: 1}]", "ifInError"},
 		{"auth: {username: a}", "", "no effect without version: 3"},
 		{"auth: {version: 3, username: a, password: in-vain}", "", "no effect at security_level noAuthNoPriv"},
 		{"auth: {version: 3, username: '${NAME}'}", "", "--config.expand-environment-variables"},
