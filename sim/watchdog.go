@@ -88,7 +88,7 @@ func (g goroutine) doesIO() bool {
 	return (g.state == "IO wait" || g.state == "syscall") && !g.waitsForProgram()
 }
 
-func (g goroutine) waitsForProgram() bool { return strings.Contains(g.stack, "/internal/sim/program") }
+func (g goroutine) waitsForProgram() bool { return strings.Contains(g.stack, "/internal/sim/bridge.") }
 
 // isBusy reports that the goroutine may go on by itself, as when it runs or waits for the collector.
 func (g goroutine) isBusy() bool {

@@ -27,9 +27,7 @@ func (l *Loop) Zero() time.Time {
 }
 
 // ClockMayBeVirtual reports true inside a testing/synctest bubble, which Go has no
-// call to detect. A bubble's clock starts in 2000 and has no monotonic reading, and
-// either sign will do. Any goroutine may call it.
-func ClockMayBeVirtual() bool {
-	now := time.Now()
-	return now.Year() < 2020 || !strings.Contains(now.String(), " m=")
-}
+// call to detect. A bubble's clock has no monotonic reading. The year is no sign,
+// since a program under sim.World.Exec also starts in 2000, and has epoll. Any
+// goroutine may call it.
+func ClockMayBeVirtual() bool { return !strings.Contains(time.Now().String(), " m=") }

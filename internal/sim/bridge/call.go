@@ -67,13 +67,15 @@ func (c *Call) WaitFor(limit time.Duration, queues ...*Queue) error {
 	if !c.timed {
 		c.timed, c.deadline = true, saturate.Add(w.Elapsed(), limit)
 	}
-	if w.Elapsed() >= c.deadline {
+	if c.isOverdue() {
 		return nil
 	}
 	c.alarm.Ring = c.wake
 	w.Set(&c.alarm, c.deadline)
 	return c.Wait(queues...)
 }
+
+func (c *Call) isOverdue() bool { return c.timed && c.Host.World.Elapsed() >= c.deadline }
 
 // Take makes the call take time, in which other goroutines run. It returns nil
 // once that time has passed. That costs two more round trips than Busy.

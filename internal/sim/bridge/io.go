@@ -68,9 +68,10 @@ func (c *Call) OneBuffer(address, length int) []Buffer {
 // Blocks reports that a call on the file waits, and does not fail with EAGAIN.
 func (d *Description) Blocks() bool { return d.Flags&unix.O_NONBLOCK == 0 }
 
-// WaitIfBlocking turns EAGAIN into a wait for the file, if the file blocks.
+// WaitIfBlocking turns EAGAIN into a wait for the file, if the file blocks and the
+// call has not run out of time.
 func (c *Call) WaitIfBlocking(d *Description, err error) error {
-	if f, ok := d.File.(Pollable); ok && d.Blocks() && errors.Is(err, unix.EAGAIN) {
+	if f, ok := d.File.(Pollable); ok && d.Blocks() && errors.Is(err, unix.EAGAIN) && !c.isOverdue() {
 		return c.Wait(f.Queue())
 	}
 	return err

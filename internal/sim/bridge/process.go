@@ -28,13 +28,15 @@ type Process struct {
 	Handlers Handlers
 	// Missing answers the calls that have no handler.
 	Missing Handler
+	// Lacks is told of what the program asks for and Linux has, but not the simulator.
+	Lacks func(what string)
 	// Around, if set, is called before each call's first attempt, and after its
 	// last one if that succeeded. It may end the process or crash its host.
 	Around func(c *Call, after bool)
 
-	guest    *world.Guest
-	child    *child
-	settings protocol.Settings
+	guest *world.Guest
+	child *child
+	pace  pace
 
 	request protocol.Request
 	pending bool // the request has not been answered
@@ -72,7 +74,7 @@ func Start(h *world.Host, executable string, args, env []string) (*Process, erro
 	const firstPID, mostFiles = 100, 1 << 20
 	p := &Process{
 		Host: h, Args: args, Env: env, Files: Descriptors{Limit: mostFiles}, Handlers: descriptorCalls(),
-		guest: h.Start(world.Program), child: c, settings: drawSettings(h.World.Rand), waiting: map[uintptr]*Call{},
+		guest: h.Start(world.Program), child: c, pace: drawPace(h.World.Rand), waiting: map[uintptr]*Call{},
 	}
 	p.PID = firstPID + int(h.World.NewID())
 	p.Handlers[protocol.Hello], p.Handlers[protocol.Started] = hello, started
@@ -92,6 +94,9 @@ func (p *Process) describe() string {
 
 // Born is when the process started, on the world's clock.
 func (p *Process) Born() time.Duration { return p.guest.Born() }
+
+// Uptime reads the monotonic clock that the process sees.
+func (p *Process) Uptime() time.Duration { return p.Host.World.Elapsed() + Uptime }
 
 // Signal hands a signal to the runtime, which sends Unhandled unless the program
 // has asked for the signal or ignores it.
@@ -148,7 +153,7 @@ func (p *Process) vanished() {
 
 func hello(c *Call) (int, error) {
 	c.scratch, c.realCalls = c.Args[1], c.Args[2]
-	if err := Store(c.Process, c.Args[0], c.settings); err != nil {
+	if err := Store(c.Process, c.Args[0], c.pace.Settings); err != nil {
 		c.Exit(End{Status: 1, Err: fmt.Errorf("this machine forbids process_vm_writev on a child process: %w", err)})
 	}
 	return 0, nil

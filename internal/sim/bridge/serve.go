@@ -158,10 +158,11 @@ func (p *Process) send(op protocol.Op, value int, errno unix.Errno) {
 	w.History.Mix(uint64(r.Now))
 	now := saturate.Add(w.Elapsed(), Uptime+p.busy)
 	reply.Op, reply.Value, reply.Errno = op, uintptr(value), uintptr(errno)
-	reply.Now, reply.Horizon = int64(now), int64(now+p.quantum())
+	reply.Now, reply.Horizon = int64(now), int64(now+wakeLatency)
+	reply.PointTime, reply.Quantum = p.pace.nextPointTime(r), quantum
 	reply.Wall = w.Epoch().UnixNano() + int64(p.Host.ClockStep()-Uptime)
 	if len(p.events) > 0 {
-		reply.Horizon = 0
+		reply.Horizon, reply.Quantum = 0, 0
 	}
 	p.child.send(reply)
 	p.pending, p.busy, reply.Count = false, 0, 0

@@ -21,7 +21,8 @@ type Overlay struct {
 // to another line, so that stack traces still match the tree.
 type Edit struct {
 	file, old, new string
-	release        string // "" for all
+	rewrite        func(text string) string // if set, it is called instead
+	release        string                   // "" for all
 }
 
 // Replace puts text in the place of old.
@@ -32,6 +33,11 @@ func After(file, old, text string) Edit { return Replace(file, old, old+text) }
 
 // Before adds text before old.
 func Before(file, old, text string) Edit { return Replace(file, old, text+old) }
+
+// Rewrite changes a file in many places. It is an error if it changes nothing.
+func Rewrite(file string, rewrite func(text string) string) Edit {
+	return Edit{file: file, rewrite: rewrite}
+}
 
 // Only limits the edit to one release, such as "go1.27".
 func (e Edit) Only(release string) Edit {
@@ -91,6 +97,14 @@ func (e Edit) apply(t Tree, texts map[string]string) error {
 			return err
 		}
 		texts[e.file] = string(original)
+	}
+	if e.rewrite != nil {
+		before := texts[e.file]
+		texts[e.file] = e.rewrite(before)
+		if texts[e.file] == before {
+			return fmt.Errorf("src/%s has nothing to rewrite, so this is not a Go tree that axle knows", e.file)
+		}
+		return nil
 	}
 	if n := strings.Count(texts[e.file], e.old); n != 1 {
 		return fmt.Errorf("src/%s has %q %d times, not once, so this is not a Go tree that axle knows", e.file, e.old, n)

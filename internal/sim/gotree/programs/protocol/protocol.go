@@ -17,6 +17,8 @@ type Request struct {
 	Trap uintptr
 	Args [6]uintptr
 	Now  int64 // the program's monotonic clock, which work moves on
+	// Points counts those that the program has passed since it started.
+	Points uint64
 	// Caller stands for the goroutine. It is 0 if the call comes from a place where
 	// no other goroutine can run, so that the whole process must wait.
 	Caller uintptr
@@ -30,16 +32,16 @@ const (
 	Hello = 1<<20 + iota
 	// Started says that signal handlers are in place, and no package has run yet.
 	Started
-	// Idle waits for events, up to the time in its argument; 0 means for ever.
+	// Idle waits for events, up to the time in its first argument; 0 means for ever.
+	// Its second argument is 1 if some goroutine is in the middle of its work.
 	Idle
 	// Watch asks for Ready events of a descriptor, with a token.
 	Watch
 	// Result answers the operations Real and Stacks with a value and an error number.
 	Result
-	// Unhandled asks for the default action of a signal.
+	// Unhandled asks for what a signal does to a Go program that has not asked for
+	// it. If its second argument is 1, the signal must end the process.
 	Unhandled
-	// Spinning says that the program has run for Settings.SpinTicks without a call.
-	Spinning
 )
 
 // ScratchSize is how many bytes the kernel may use for the arguments of Real.
@@ -48,16 +50,15 @@ const ScratchSize = 4096
 // Settings decide how a program's goroutines are scheduled. A point is a place
 // where a goroutine may be preempted, such as an allocation or an atomic operation.
 type Settings struct {
-	Seed      [32]byte
-	Span      uint32 // the most points from one preemption to the next
-	PointTime int64  // the nanoseconds that each point takes
+	Seed [32]byte
+	Span uint32 // the most points from one preemption to the next
 	// One in ShuffleOdds choices of the next goroutine ignores the queue's order.
 	ShuffleOdds uint32
 	// After one in PauseOdds preemptions the goroutine stays off the processor, for
 	// up to Pause nanoseconds.
 	PauseOdds uint32
 	Pause     int64
-	// SpinTicks is how many SIGVTALRM may arrive with no call between them.
+	// SpinTicks is how many SIGVTALRM may arrive with no point between them.
 	SpinTicks uint32
 	// HeapMinimum is the size below which the heap is not collected.
 	HeapMinimum uint64
@@ -80,9 +81,11 @@ type Reply struct {
 	Count        uint32
 	Value, Errno uintptr
 	Args         [6]uintptr
-	Now          int64 // the monotonic clock must read this at least
-	Wall         int64 // what the wall clock adds to the monotonic one
-	Horizon      int64 // from when a busy program should ask for events
+	Now          int64  // the monotonic clock must read this at least
+	Wall         int64  // what the wall clock adds to the monotonic one
+	PointTime    int64  // the nanoseconds that each point takes from now on
+	Quantum      uint64 // after how many more points a busy program asks for events
+	Horizon      int64  // an idle program moves its clock this far without asking
 	Events       [128]Event
 }
 
