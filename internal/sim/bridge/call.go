@@ -81,6 +81,12 @@ func (c *Call) isOverdue() bool { return c.timed && c.Host.World.Elapsed() >= c.
 // once that time has passed. That costs two more round trips than Busy.
 func (c *Call) Take(d time.Duration) error { return c.WaitFor(d) }
 
+// Retry has the handler called again after d, each time that it is returned.
+func (c *Call) Retry(d time.Duration) error {
+	c.timed = false
+	return c.WaitFor(d)
+}
+
 // Busy makes the call return later by d. No other goroutine runs meanwhile.
 func (c *Call) Busy(d time.Duration) { c.busy += d }
 

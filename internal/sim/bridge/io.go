@@ -3,6 +3,7 @@
 package bridge
 
 import (
+	"cmp"
 	"errors"
 
 	"golang.org/x/sys/unix"
@@ -205,4 +206,21 @@ func watch(c *Call, d *Description) (int, error) {
 	entry.watch = f.Queue().Watch(ready)
 	ready(f.Poll())
 	return 0, nil
+}
+
+// OpenPair opens two descriptors or none, and stores their numbers as pipe(2) does.
+func (c *Call) OpenPair(address uintptr, openFirst, openSecond func() (int, error)) error {
+	first, firstErr := openFirst()
+	second, secondErr := openSecond()
+	err := cmp.Or(firstErr, secondErr)
+	if err == nil {
+		err = Store(c.Process, address, int32(first), int32(second))
+	}
+	if err != nil && firstErr == nil {
+		_ = c.Files.Close(first) // It is open.
+	}
+	if err != nil && secondErr == nil {
+		_ = c.Files.Close(second)
+	}
+	return err
 }

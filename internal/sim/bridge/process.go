@@ -95,9 +95,6 @@ func (p *Process) describe() string {
 // Born is when the process started, on the world's clock.
 func (p *Process) Born() time.Duration { return p.guest.Born() }
 
-// Uptime reads the monotonic clock that the process sees.
-func (p *Process) Uptime() time.Duration { return p.Host.World.Elapsed() + Uptime }
-
 // Signal hands a signal to the runtime, which sends Unhandled unless the program
 // has asked for the signal or ignores it.
 func (p *Process) Signal(s unix.Signal) {

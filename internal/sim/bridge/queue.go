@@ -33,3 +33,11 @@ func (q *Queue) Notify(events uint32) {
 func (w *Watch) Stop() {
 	w.queue.watches = slices.DeleteFunc(w.queue.watches, func(other *Watch) bool { return other == w })
 }
+
+// If returns the events if the condition holds, and otherwise none.
+func If(condition bool, events uint32) uint32 {
+	if condition {
+		return events
+	}
+	return 0
+}

@@ -40,6 +40,7 @@ type Binding struct {
 	groups  []netip.Addr // that it has joined
 	options driver.Options
 	id      uint64
+	hasFile bool   // a program has bound it, so it is reached only through its file
 	socket  Socket // nil until it listens or takes datagrams
 }
 
@@ -116,6 +117,22 @@ func (b *Binding) Unbind() {
 	if len(all[b.place]) == 0 {
 		delete(all, b.place)
 	}
+}
+
+// BindFile is Bind for a unix socket whose file has just been made. A socket that is
+// still bound there has lost its own file, and can no longer be reached.
+func (k *Kernel) BindFile(network driver.Network, path string) *Binding {
+	b := &Binding{id: k.World.NewID(), kernel: k, place: place{network: network, path: path}, hasFile: true}
+	delete(k.bindings, place{network: driver.Unix, path: path})
+	delete(k.bindings, place{network: driver.Unixgram, path: path})
+	k.bindings[b.place] = []*Binding{b}
+	return b
+}
+
+// HasFile reports that the socket at a path was bound with BindFile.
+func (k *Kernel) HasFile(network driver.Network, path string) bool {
+	all := k.bindings[place{network: network, path: path}]
+	return len(all) > 0 && all[0].hasFile
 }
 
 // freePort returns 0 if all are taken.

@@ -79,6 +79,14 @@ func (u *DatagramSocket) Connect(to netip.AddrPort) error {
 // Far is the peer's address, if the socket is connected.
 func (u *DatagramSocket) Far() netip.AddrPort { return u.far }
 
+// Path is what a unix socket is bound to.
+func (u *DatagramSocket) Path() string { return u.binding.place.path }
+
+// Inject has a datagram arrive at once, from a server that is part of the host.
+func (u *DatagramSocket) Inject(from netip.AddrPort, data []byte) {
+	u.take(packet{network: driver.UDP, from: from, to: u.local, ttl: defaultTTL, data: data}, u.world.Faults())
+}
+
 // SetTTL applies to what is sent from now on; 0 for the default.
 func (u *DatagramSocket) SetTTL(ttl int) { u.binding.options.TTL = ttl }
 

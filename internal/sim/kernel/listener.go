@@ -23,6 +23,9 @@ func (b *Binding) Listen(backlog int) *Listener {
 	return l
 }
 
+// SetBacklog changes what Listen was given.
+func (l *Listener) SetBacklog(backlog int) { l.backlog = min(backlog, MaxBacklog) }
+
 // HasInput implements Socket.
 func (l *Listener) HasInput() bool { return len(l.waiting) > 0 }
 

@@ -14,9 +14,10 @@ var (
 )
 
 // isGroup reports whether an address is for multicast or broadcast.
-func isGroup(a netip.Addr) bool {
-	return a.IsMulticast() || a == limitedBroadcast || a == SubnetBroadcast
-}
+func isGroup(a netip.Addr) bool { return a.IsMulticast() || IsBroadcast(a) }
+
+// IsBroadcast reports whether an address is one of the segment's for broadcast.
+func IsBroadcast(a netip.Addr) bool { return a == limitedBroadcast || a == SubnetBroadcast }
 
 func ttlFor(to netip.Addr) int {
 	if to.IsMulticast() {

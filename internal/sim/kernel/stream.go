@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/axle/axle/internal/driver"
 	"github.com/axle/axle/internal/sim/trace"
 	"github.com/axle/axle/internal/sim/world"
 )
@@ -22,7 +23,8 @@ type Stream struct {
 	peer      *Stream   // nil until the first packet of a dial arrives
 	listener  *Listener // for the answering end, during the handshake
 	keepAlive time.Duration
-	index     int // in kernel.streams
+	patience  time.Duration // with a peer that is out of reach; 0 for the default
+	index     int           // in kernel.streams
 
 	unix, dialled bool
 	established   bool
@@ -100,6 +102,13 @@ func (s *Stream) PeerClosed() bool { return s.unix && (s.peer.orphaned || s.peer
 
 // SetKeepAlive sets the idle time before, and between, probes; 0 for none.
 func (s *Stream) SetKeepAlive(d time.Duration) { s.keepAlive = d }
+
+// SetPatience is TCP_USER_TIMEOUT: how long what is sent may go unacknowledged; 0 for
+// the default.
+func (s *Stream) SetPatience(d time.Duration) { s.patience = d }
+
+// SetName tells the peer of a unix stream what this end is bound to.
+func (s *Stream) SetName(path string) { s.peer.far = driver.PathPeer(path) }
 
 // outward returns the faults of what the stream sends.
 func (s *Stream) outward() *world.Faults { return s.kernel.Toward(s.remote.Host) }
@@ -184,11 +193,11 @@ func (s *Stream) Shutdown() {
 
 // Settled reports that closing the stream now would lose nothing.
 func (s *Stream) Settled() bool {
-	return s.Unacknowledged() == 0 && s.Unread() == 0 && (!s.shut || s.outEnded())
+	return s.Unacknowledged() == 0 && s.Unread() == 0 && (!s.shut || s.OutputEnded())
 }
 
-// outEnded reports that the end of the stream has reached the peer.
-func (s *Stream) outEnded() bool { return s.peer != nil && s.peer.inEnded }
+// OutputEnded reports that the end of the stream has reached the peer.
+func (s *Stream) OutputEnded() bool { return s.peer != nil && s.peer.inEnded }
 
 // Close implements Socket. Unread input makes it a reset, and on a unix socket
 // nothing else does.
@@ -205,8 +214,11 @@ func (s *Stream) Close(reset bool) {
 		w.Note(trace.Closed, s, 0)
 		s.orphaned, s.shut = true, true
 		s.transmit()
-		if s.outEnded() {
+		if s.OutputEnded() {
 			s.die()
 		}
+	}
+	if s.unix {
+		s.peer.notify()
 	}
 }

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"cmp"
 	"syscall"
 	"time"
 
@@ -103,7 +104,7 @@ func (s *Stream) arrive() {
 		}
 		v.held = true
 		w.Note(trace.Held, s, 0)
-		w.Set(&v.alarm, w.Elapsed()+patience)
+		w.Set(&v.alarm, w.Elapsed()+cmp.Or(s.patience, patience))
 		return
 	case first.flag == syn && s.findsBacklogFull():
 		s.repeatSyn()
@@ -143,7 +144,7 @@ func (s *Stream) receive(g segment) {
 	w := s.world
 	switch {
 	case s.dead:
-		if g.flag != rst && (g.flag != fin || !s.outEnded()) {
+		if g.flag != rst && (g.flag != fin || !s.OutputEnded()) {
 			s.emit(rst, 0)
 		}
 	case g.flag == rst:

@@ -1,0 +1,216 @@
+//go:build linux && (amd64 || arm64)
+
+package program
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/axle/axle/internal/sim/gotree"
+	"github.com/axle/axle/internal/sim/gotree/programs"
+)
+
+// Build compiles a main package with the overlay. The flags are those of go build,
+// which runs in dir.
+func Build(pkg, dir string, flags []string) (*Executable, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	tree, err := gotree.Find("-C", dir)
+	if err != nil {
+		return nil, err
+	}
+	b := builder{tree: tree, pkg: pkg, dir: dir, flags: slices.Clone(flags)}
+	if err := b.chooseMode(); err != nil {
+		return nil, err
+	}
+	name, err := b.inspect()
+	if err != nil {
+		return nil, err
+	}
+	path, err := b.compile()
+	if err != nil {
+		return nil, err
+	}
+	return &Executable{Path: path, Name: name, Dir: dir, GOROOT: tree.Root, GoVersion: tree.Version, Race: b.race}, nil
+}
+
+type builder struct {
+	tree     gotree.Tree
+	pkg, dir string
+	flags    []string
+	race     bool
+}
+
+// command runs go with the user's flags. The ones before them keep paths and the
+// state of the repository out of the program, so that it is the same everywhere.
+func (b *builder) command(verb string, args ...string) *exec.Cmd {
+	cmd := b.tree.Command(slices.Concat([]string{verb, "-trimpath", "-buildvcs=false"}, b.flags, args, []string{b.pkg})...)
+	cgo := "CGO_ENABLED=0"
+	if b.race {
+		cgo = "CGO_ENABLED=1" // The race detector needs it.
+	}
+	cmd.Dir, cmd.Env = b.dir, append(cmd.Env, cgo, "GOOS=", "GOARCH=", "PWD="+b.dir)
+	return cmd
+}
+
+func run(cmd *exec.Cmd) (string, error) {
+	var complaint strings.Builder
+	cmd.Stderr = &complaint
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("go %s: %w\n%s", cmd.Args[1], err, strings.TrimSpace(complaint.String()))
+	}
+	return string(out), nil
+}
+
+// chooseMode finds out whether -race is among the flags, which $GOFLAGS adds to. If
+// so, it adds the tags that keep the standard library from calling C.
+func (b *builder) chooseMode() error {
+	cmd := b.tree.Command(slices.Concat([]string{"list", "-e", "-find"}, b.flags, []string{"-f", "{{context.InstallSuffix}} {{join context.BuildTags \",\"}}", "unsafe"})...)
+	cmd.Dir, cmd.Env = b.dir, append(cmd.Env, "CGO_ENABLED=1")
+	out, err := run(cmd)
+	if err != nil {
+		return err
+	}
+	suffix, tags, _ := strings.Cut(strings.TrimSuffix(out, "\n"), " ")
+	b.race = strings.HasSuffix(suffix, "race")
+	if b.race {
+		b.flags = append(b.flags, "-tags="+strings.TrimPrefix(tags+",netgo,osusergo", ","))
+	}
+	return nil
+}
+
+// inspect checks that the package is a program without cgo, and returns its name.
+func (b *builder) inspect() (string, error) {
+	const format = `{{if not .DepOnly}}root {{.Name}} {{.ImportPath}}{{"\n"}}{{end}}{{if and .CgoFiles (not .Standard)}}cgo {{.Name}} {{.ImportPath}}{{end}}`
+	args := []string{"-f", format, "-find"}
+	if b.race {
+		args[2] = "-deps" // Otherwise the compiler leaves cgo's files out.
+	}
+	out, err := run(b.command("list", args...))
+	if err != nil {
+		return "", b.explain(err)
+	}
+	var roots []string
+	for line := range strings.Lines(out) {
+		switch fields := strings.Fields(line); {
+		case len(fields) != 3:
+		case fields[0] == "cgo":
+			return "", fmt.Errorf("%s: %w", fields[2], errCgo)
+		case fields[1] != "main":
+			return "", fmt.Errorf("%s is package %s, not a main package", fields[2], fields[1])
+		default:
+			roots = append(roots, fields[2])
+		}
+	}
+	if len(roots) != 1 {
+		return "", fmt.Errorf("it names %d packages, and must name one", len(roots))
+	}
+	return commandName(roots[0]), nil
+}
+
+var errCgo = errors.New("it uses cgo, which a simulated program cannot")
+
+// explain adds to a failure the packages that lost files for lack of cgo, if any did.
+func (b *builder) explain(failure error) error {
+	cmd := b.command("list", "-e", "-deps", "-f", "{{if and .CgoFiles (not .Standard)}}{{.ImportPath}}{{end}}")
+	cmd.Env = append(cmd.Env, "CGO_ENABLED=1")
+	out, _ := run(cmd) // The first failure says enough.
+	if users := strings.Fields(out); len(users) > 0 {
+		return fmt.Errorf("%w\n%s: %w", failure, strings.Join(users, ", "), errCgo)
+	}
+	return failure
+}
+
+// commandName is what go install would call the program.
+func commandName(importPath string) string {
+	name := filepath.Base(importPath)
+	if version := strings.TrimPrefix(name, "v"); version != name && strings.Trim(version, "0123456789") == "" && name != importPath {
+		return filepath.Base(filepath.Dir(importPath))
+	}
+	return name
+}
+
+// compile builds into a directory that stays, so that go links only what has changed.
+func (b *builder) compile() (string, error) {
+	directory, unlock, err := lockDirectory(fmt.Sprintf("%q", []any{b.dir, b.pkg, b.flags, b.tree}))
+	if err != nil {
+		return "", fmt.Errorf("making a directory for it: %w", err)
+	}
+	defer unlock()
+	overlay, err := programs.Overlay().Write(b.tree, directory)
+	if err != nil {
+		return "", err
+	}
+	output := filepath.Join(directory, "program")
+	if _, err := run(b.command("build", "-overlay", overlay, "-o", output)); err != nil {
+		return "", b.explain(err)
+	}
+	return pin(output)
+}
+
+// pin returns a path to the file as it is now, even if another test builds it anew.
+func pin(path string) (string, error) {
+	self, err := os.Readlink("/proc/self")
+	if err != nil {
+		return "", err
+	}
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0) // It is never closed.
+	return fmt.Sprintf("/proc/%s/fd/%d", self, fd), os.NewSyscallError("open", err)
+}
+
+// lockDirectory returns the directory for one way of building one program, which no
+// other process uses until unlock is called.
+func lockDirectory(key string) (directory string, unlock func(), err error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return temporaryDirectory()
+	}
+	cache = filepath.Join(cache, "axle-programs")
+	directory = filepath.Join(cache, fmt.Sprintf("%.12x", sha256.Sum256([]byte(key))))
+	if os.MkdirAll(directory, 0o700) != nil || os.Chtimes(directory, time.Time{}, realTime()) != nil {
+		return temporaryDirectory()
+	}
+	trim(cache)
+	lock, err := os.Open(directory)
+	if err != nil {
+		return "", nil, err
+	}
+	for errors.Is(unix.Flock(int(lock.Fd()), unix.LOCK_EX), unix.EINTR) {
+	}
+	return directory, func() { lock.Close() }, nil
+}
+
+func temporaryDirectory() (directory string, remove func(), err error) {
+	directory, err = os.MkdirTemp("", "axle-program-")
+	return directory, func() { _ = os.RemoveAll(directory) }, err
+}
+
+// realTime is the machine's, even inside a synctest bubble.
+func realTime() time.Time {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_REALTIME, &now) // That clock always exists.
+	return time.Unix(now.Unix())
+}
+
+// trim removes the programs that nobody has built for as long as go keeps its own cache.
+func trim(cache string) {
+	const kept = 5 * 24 * time.Hour
+	entries, _ := os.ReadDir(cache) // What cannot be removed now is tried again next time.
+	for _, e := range entries {
+		if info, err := e.Info(); err == nil && realTime().Sub(info.ModTime()) > kept {
+			_ = os.RemoveAll(filepath.Join(cache, e.Name()))
+		}
+	}
+}
