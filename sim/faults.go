@@ -169,7 +169,7 @@ func (w *World) machine(name string) *world.Host {
 	w.t.Helper()
 	m := w.net.Find(name)
 	if m == nil {
-		w.t.Fatalf("sim: there is no host %q yet; World.Host or World.Go adds one", name)
+		w.t.Fatalf("sim: there is no host %q yet; World.Host, World.Go or World.Exec adds one", name)
 	}
 	return m
 }

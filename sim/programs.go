@@ -12,11 +12,10 @@ import (
 
 // programs is what a world knows of the processes of Exec.
 type programs struct {
-	live     []*Process
-	failed   []*Process // those that ended badly, up to mostFailures that Wait has not taken
-	lacked   []string   // what they asked for and the simulator does not have
-	machines []string   // what they need in order to replay
-	built    []*Program
+	live   []*Process
+	failed []*Process // those that ended badly
+	lacked []string   // what they asked for and the simulator does not have
+	built  []*Program
 }
 
 const mostFailures, mostLacks = 5, 50

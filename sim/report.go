@@ -39,6 +39,8 @@ func (r *run) report(out io.Writer) {
 	section(out, "The faults", w.net.History.Injected())
 	section(out, "The last events", w.net.History.Recent())
 	section(out, "Coroutines that still wait", w.waitingCoroutines())
+	section(out, "What programs asked for, and the simulator lacks", tally(slices.Clone(w.programs.lacked)))
+	section(out, "The programs replay with", tally(w.programs.machines()))
 	if path := r.replay.timelinePath(); path != "" {
 		if err := r.draw(path); err != nil {
 			fmt.Fprintf(out, "The timeline could not be written to $%s: %v\n", timelineVariable, err)

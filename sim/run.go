@@ -88,6 +88,7 @@ func (r *run) live(t *testing.T, fn func(*testing.T, *World)) {
 			t.Errorf("panic: %v\n%s", v, debug.Stack())
 		}
 		w.stop()
+		w.judgePrograms()
 		r.endHistory()
 		if t.Failed() {
 			r.report(t.Output()) // while the coroutines still wait

@@ -22,6 +22,7 @@ type World struct {
 	t            *testing.T
 	net          *world.World
 	loops        []*loop
+	programs     programs
 	hasProcesses bool
 	allowsRealIO bool
 	chaos        chaos
@@ -101,6 +102,7 @@ func (w *World) stop() {
 // close ends the processes and then the loops, newest first, and waits for their offloads.
 func (w *World) close() {
 	w.net.Freeze()
+	w.endPrograms()
 	w.net.EndProcesses()
 	for len(w.loops) > 0 {
 		last := len(w.loops) - 1

@@ -3,17 +3,12 @@
 package program
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/axle/axle/internal/sim/gotree"
 	"github.com/axle/axle/internal/sim/gotree/programs"
@@ -144,73 +139,22 @@ func commandName(importPath string) string {
 
 // compile builds into a directory that stays, so that go links only what has changed.
 func (b *builder) compile() (string, error) {
-	directory, unlock, err := lockDirectory(fmt.Sprintf("%q", []any{b.dir, b.pkg, b.flags, b.tree}))
+	cache, err := run(b.tree.Command("env", "GOCACHE"))
+	if err != nil {
+		return "", err
+	}
+	directory, err := lockDirectory(strings.TrimSpace(cache), fmt.Sprintf("%q", []any{b.dir, b.pkg, b.flags, b.tree}))
 	if err != nil {
 		return "", fmt.Errorf("making a directory for it: %w", err)
 	}
-	defer unlock()
-	overlay, err := programs.Overlay().Write(b.tree, directory)
+	defer directory.Close()
+	overlay, err := programs.Overlay().Write(b.tree, directory.Name())
 	if err != nil {
 		return "", err
 	}
-	output := filepath.Join(directory, "program")
+	output := filepath.Join(directory.Name(), "program")
 	if _, err := run(b.command("build", "-overlay", overlay, "-o", output)); err != nil {
 		return "", b.explain(err)
 	}
-	return pin(output)
-}
-
-// pin returns a path to the file as it is now, even if another test builds it anew.
-func pin(path string) (string, error) {
-	self, err := os.Readlink("/proc/self")
-	if err != nil {
-		return "", err
-	}
-	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0) // It is never closed.
-	return fmt.Sprintf("/proc/%s/fd/%d", self, fd), os.NewSyscallError("open", err)
-}
-
-// lockDirectory returns the directory for one way of building one program, which no
-// other process uses until unlock is called.
-func lockDirectory(key string) (directory string, unlock func(), err error) {
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return temporaryDirectory()
-	}
-	cache = filepath.Join(cache, "axle-programs")
-	directory = filepath.Join(cache, fmt.Sprintf("%.12x", sha256.Sum256([]byte(key))))
-	if os.MkdirAll(directory, 0o700) != nil || os.Chtimes(directory, time.Time{}, realTime()) != nil {
-		return temporaryDirectory()
-	}
-	trim(cache)
-	lock, err := os.Open(directory)
-	if err != nil {
-		return "", nil, err
-	}
-	for errors.Is(unix.Flock(int(lock.Fd()), unix.LOCK_EX), unix.EINTR) {
-	}
-	return directory, func() { lock.Close() }, nil
-}
-
-func temporaryDirectory() (directory string, remove func(), err error) {
-	directory, err = os.MkdirTemp("", "axle-program-")
-	return directory, func() { _ = os.RemoveAll(directory) }, err
-}
-
-// realTime is the machine's, even inside a synctest bubble.
-func realTime() time.Time {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_REALTIME, &now) // That clock always exists.
-	return time.Unix(now.Unix())
-}
-
-// trim removes the programs that nobody has built for as long as go keeps its own cache.
-func trim(cache string) {
-	const kept = 5 * 24 * time.Hour
-	entries, _ := os.ReadDir(cache) // What cannot be removed now is tried again next time.
-	for _, e := range entries {
-		if info, err := e.Info(); err == nil && realTime().Sub(info.ModTime()) > kept {
-			_ = os.RemoveAll(filepath.Join(cache, e.Name()))
-		}
-	}
+	return keepVersion(output)
 }

@@ -7,7 +7,7 @@ var ErrUnsupported = errors.New("programs run in the simulator only on Linux, on
 
 // Executable is a program that has been built.
 type Executable struct {
-	Path      string // leads to the file for as long as this process lives
+	Path      string
 	Name      string
 	Dir       string // where go build ran
 	GOROOT    string

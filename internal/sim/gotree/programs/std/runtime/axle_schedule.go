@@ -67,9 +67,10 @@ func axleIdle(until int64) (*g, bool) {
 // axleSleeper is a goroutine that would block its thread until a note is signalled.
 // Those that receive signals and that read a profile do so.
 type axleSleeper struct {
-	note *note
-	g    *g
-	next *axleSleeper
+	note  *note
+	g     *g
+	next  *axleSleeper
+	woken bool
 }
 
 func axleSleepOn(n *note) bool {
@@ -77,16 +78,20 @@ func axleSleepOn(n *note) bool {
 	s.note, s.g, s.next = n, getg(), axle.sleepers
 	axle.sleepers = s
 	gopark(nil, nil, waitReasonIOWait, traceBlockNet, 2)
+	link := &axle.sleepers
+	for *link != s {
+		link = &(*link).next
+	}
+	*link = s.next
 	return true
 }
 
+// axleWakeSleepers writes no pointer, as the scheduler may not.
 func axleWakeSleepers() {
-	for link := &axle.sleepers; *link != nil; {
-		if s := *link; s.note.key != 0 {
-			*link = s.next
+	for s := axle.sleepers; s != nil; s = s.next {
+		if !s.woken && s.note.key != 0 {
+			s.woken = true
 			ready(s.g, 0, false)
-		} else {
-			link = &s.next
 		}
 	}
 }
