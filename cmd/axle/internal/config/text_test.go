@@ -154,3 +154,20 @@ func FuzzConfig(f *testing.F) {
 		}
 	})
 }
+
+func TestWhatPastingLeavesInAFileIsNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"modules:\n\tm: {prober: tcp}\n":                          "line 2 is indented with a tab",
+		"```yaml\nmodules: {m: {prober: tcp}}\n```\n":             "line 1 is a Markdown fence",
+		"modules:\n  m:\n    prober:\u00a0tcp\n    timeout: 5s\n": "line 3 has a no-break space",
+	} {
+		if _, err := Parse("axle.yml", []byte(text), probers.Table); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+	for pattern, want := range map[string]int{"OK\u00a0": 1, `OK\xa0`: 0} {
+		if c := parse(t, "modules: {m: {prober: tcp, tcp: {query_response: [{expect: '"+pattern+"'}]}}}"); len(c.Warnings) != want {
+			t.Errorf("%q: the warnings are %v", pattern, c.Warnings)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -28,6 +29,9 @@ func (d *decoder) compile(n *yaml.Node, name, text string) *regexp.Regexp {
 	}
 	if AnyPart(Syntax(re), repeatsAnchor) {
 		d.warnf(n.Line, `pattern %#q repeats an anchor, which matches no character; to match "+", "*" or "?" put a backslash before it`, text)
+	}
+	if strings.Contains(text, noBreakSpace) {
+		d.warnf(n.Line, `pattern %+q has a no-break space, which does not match a plain space; write \xa0 if you mean it`, text)
 	}
 	return re
 }

@@ -71,8 +71,30 @@ func (d *decoder) syntaxError(text []byte, err error) {
 	case line == 0 && notText >= 0:
 		d.errorf(lineAt(text, notText), "%s: save the file as UTF-8, or as UTF-16 with a byte-order mark", parts[3])
 	default:
-		d.errorf(max(line, 1), "not valid YAML: %s", parts[3])
+		d.errorf(max(line, 1), "not valid YAML: %s%s", parts[3], pastingHint(text, max(line, 1)))
 	}
+}
+
+const noBreakSpace = "\u00a0"
+
+// pastingHint names what an editor or a web page has put on the line of a syntax error, or on the line before.
+func pastingHint(text []byte, errorLine int) string {
+	number := 0
+	for line := range bytes.Lines(text) {
+		number++
+		switch start := bytes.TrimLeft(line, " "); {
+		case number < errorLine-1:
+		case number > errorLine:
+			return ""
+		case bytes.HasPrefix(start, []byte("\t")):
+			return fmt.Sprintf("; line %d is indented with a tab, and YAML takes only spaces", number)
+		case bytes.HasPrefix(start, []byte("```")):
+			return fmt.Sprintf("; line %d is a Markdown fence, so remove it", number)
+		case bytes.Contains(line, []byte(noBreakSpace)):
+			return fmt.Sprintf("; line %d has a no-break space (U+00A0), so type a plain space there", number)
+		}
+	}
+	return ""
 }
 
 func lineAt(text []byte, offset int) int { return 1 + lineEnds(text[:min(max(offset, 0), len(text))]) }
