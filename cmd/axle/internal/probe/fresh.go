@@ -32,7 +32,8 @@ func (f *Fresh[T]) Get(r *Run) (value T, err error) {
 		f.expires = r.started.Add(freshFor) // meanwhile the others go on with the old one
 		value, err = Offload(r, secretReads, func(context.Context) (T, error) { return f.Load() })
 	}
-	if f.value, f.loaded = value, err == nil; err != nil && ReasonOf(err) != Canceled {
+	f.value, f.loaded = value, err == nil
+	if err != nil && ReasonOf(err) != Canceled {
 		err = NoSecret(err)
 	}
 	return value, err
