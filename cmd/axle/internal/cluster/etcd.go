@@ -31,6 +31,8 @@ type Etcd struct {
 
 	client    *etcd.Client  // nil between connections
 	watched   chan struct{} // closed when the client's watch has ended; nil before it begins
+	endWatch  context.CancelFunc
+	reached   atomic.Int64 // the revision that the watch has come to
 	lease     etcd.LeaseID
 	changes   chan Entry
 	lastError atomic.Pointer[string] // what gRPC last said in this call
@@ -40,16 +42,22 @@ type Etcd struct {
 func NewEtcd(endpoints []string, access *Access, fleet string, ttl time.Duration) *Etcd {
 	return &Etcd{
 		endpoints: endpoints, access: access, prefix: "/axle/" + url.PathEscape(fleet) + "/members/",
-		// etcd looks for ended leases twice a second. With a second to spare, a
-		// dead member's targets have their new owners within the TTL.
-		seconds: int64(ttl/time.Second) - 1,
-		changes: make(chan Entry),
+		seconds: leaseSeconds(ttl), changes: make(chan Entry),
 	}
+}
+
+// leaseSeconds leaves room in the TTL for a member that dies together with etcd's leader. By etcd's
+// defaults an election takes up to 2s, the new leader gives each lease its whole time and a second
+// more, and it looks for ended leases twice a second. A short TTL does not have that room.
+func leaseSeconds(ttl time.Duration) int64 {
+	seconds := int64(ttl / time.Second)
+	return max(seconds-4, (seconds+1)/2)
 }
 
 // List implements Registry.
 func (e *Etcd) List(ctx context.Context) (l Listing, err error) {
 	err = e.call(ctx, func(ctx context.Context) error {
+		seen := e.reached.Load()
 		answer, err := e.client.Get(ctx, e.prefix, etcd.WithPrefix(), etcd.WithLimit(maxRecords))
 		if err != nil {
 			return err
@@ -58,7 +66,7 @@ func (e *Etcd) List(ctx context.Context) (l Listing, err error) {
 		for _, kv := range answer.Kvs {
 			l.Entries = append(l.Entries, e.entry(kv))
 		}
-		return e.follow(l.Revision)
+		return e.follow(l.Revision, seen)
 	})
 	if err != nil {
 		e.disconnect()
@@ -154,16 +162,21 @@ func (e *Etcd) noteError(ctx context.Context, method string, request, reply any,
 }
 
 // follow renews the lease and watches the records for as long as the connection lasts.
-func (e *Etcd) follow(revision int64) error {
+// seen is the revision that had been reached before this one was asked for.
+func (e *Etcd) follow(revision, seen int64) error {
+	first := e.watched == nil
 	select {
 	case <-e.watched: // as after a compaction
-		e.watch(revision + 1)
+		e.watch(revision)
 	default:
+		// If etcd has lost its data, the client resumes the watch at a revision that is yet to come.
+		if first || revision < seen {
+			e.watch(revision)
+		}
 	}
-	if e.watched != nil {
+	if !first {
 		return nil
 	}
-	e.watch(revision + 1)
 	if e.lease == etcd.NoLease {
 		return nil
 	}
@@ -171,24 +184,36 @@ func (e *Etcd) follow(revision int64) error {
 }
 
 func (e *Etcd) renew() error {
-	answers, err := e.client.KeepAlive(e.client.Ctx(), e.lease)
+	life := e.client.Ctx()
+	answers, err := e.client.KeepAlive(life, e.lease)
 	go func() {
-		for range answers { // the next listing shows whether the lease has ended
+		for range answers { // until the lease or the connection ends
+		}
+		select {
+		case e.changes <- Entry{}: // the next listing shows what has happened
+		case <-life.Done():
 		}
 	}()
 	return err
 }
 
-func (e *Etcd) watch(from int64) {
+// watch reports the changes that follow a revision, in place of the watch before.
+func (e *Etcd) watch(revision int64) {
+	if e.endWatch != nil {
+		e.endWatch()
+	}
+	ctx, cancel := context.WithCancel(e.client.Ctx())
 	client, watched := e.client, make(chan struct{})
-	e.watched = watched
+	e.watched, e.endWatch = watched, cancel
+	e.reached.Store(revision)
 	go func() {
 		defer close(watched)
-		for answer := range client.Watch(client.Ctx(), e.prefix, etcd.WithPrefix(), etcd.WithRev(from)) {
+		for answer := range client.Watch(ctx, e.prefix, etcd.WithPrefix(), etcd.WithRev(revision+1)) {
 			for _, event := range answer.Events {
+				e.reached.Store(event.Kv.ModRevision)
 				select {
 				case e.changes <- e.entry(event.Kv):
-				case <-client.Ctx().Done():
+				case <-ctx.Done():
 				}
 			}
 		}

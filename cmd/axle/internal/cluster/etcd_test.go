@@ -5,8 +5,10 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -26,6 +28,9 @@ type member struct {
 	t     *testing.T
 	leave func()
 
+	owning sync.Mutex // for Share and Announce
+	check  *Check
+
 	mu  sync.Mutex
 	log bytes.Buffer
 }
@@ -36,16 +41,37 @@ func join(t *testing.T, endpoints []string, access *Access, name string, ttl tim
 		Name: "test", Member: name, TTL: ttl, Registry: NewEtcd(endpoints, access, "test", ttl),
 		Logger: slog.New(slog.NewTextHandler(m, nil)),
 	})
-	m.Announce([]string{"c"})
+	m.polls("c")
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { m.Run(ctx, func() Counts { return Counts{Targets: 7, Down: 1} }) })
+	running.Go(func() { m.Run(ctx, func() Census { return Census{Counts: Counts{Targets: 7, Down: 1}} }) })
+	running.Go(func() {
+		for ; ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
+			m.review()
+		}
+	})
 	m.leave = func() {
 		cancel()
 		running.Wait()
 	}
 	t.Cleanup(m.leave)
 	return m
+}
+
+// polls gives the member one check, which it has been polling steadily.
+func (m *member) polls(name string) {
+	m.owning.Lock()
+	defer m.owning.Unlock()
+	m.check = NewCheck(Terms{Name: name, Round: time.Hour})
+	m.check.Steady = true
+	m.check.SetTargets(maps.All(map[string]string{"any": ""}), true)
+}
+
+func (m *member) review() Share {
+	m.owning.Lock()
+	defer m.owning.Unlock()
+	defer m.Announce([]*Check{m.check})
+	return m.Share(m.check)
 }
 
 func (m *member) Write(b []byte) (int, error) {
@@ -70,7 +96,9 @@ func (m *member) await(what string, met func() bool) {
 }
 
 // parts returns between how many members the check is shared.
-func (m *member) parts() int { return 1 + len(m.Share("c").rivals) }
+func (m *member) parts() int {
+	return 1 + len(slices.CompactFunc(slices.Clone(m.review().rivals), func(a, b rival) bool { return a.name == b.name }))
+}
 
 func (m *member) sharesBetween(n int) {
 	m.t.Helper()
@@ -110,13 +138,37 @@ func TestMembersHearOfEachOtherAtOnce(t *testing.T) {
 		t.Errorf("the other member is %+v", got)
 	}
 
-	b.Announce([]string{"c, changed"})
+	b.polls("c, changed")
 	a.sharesBetween(1)
 	if got := a.Status().Members[1].Unshared; got != 1 {
 		t.Errorf("%d checks are not shared, want 1", got)
 	}
 	b.leave()
 	a.await("the other to go", func() bool { return len(a.Status().Members) == 1 })
+	if departed := a.Status().Departed; len(departed) != 1 || departed[0].Name != "b" || departed[0].Died {
+		t.Errorf("those that left are %+v", departed)
+	}
+}
+
+// With this TTL a member lists the records every 20 minutes, and so depends on its watch.
+func TestWatchOutlivesEtcdsData(t *testing.T) {
+	t.Parallel()
+	c := testserver.Etcd(t, testserver.EtcdOptions{})
+	client := newClient(t, c)
+	for range 100 {
+		must[*etcd.PutResponse](t)(client.Put(t.Context(), "other", ""))
+	}
+	registry := NewEtcd(c.URLs(), nil, "test", time.Hour)
+	defer registry.disconnect()
+	must[Listing](t)(registry.List(t.Context()))
+	c.StartEmpty()
+	must[Listing](t)(registry.List(t.Context())) // waits for the connection, and so does not fail
+	must[*etcd.PutResponse](t)(newClient(t, c).Put(t.Context(), registry.prefix+"new", ""))
+	select {
+	case <-registry.Changes():
+	case <-time.After(time.Minute):
+		t.Error("the watch has missed a change")
+	}
 }
 
 func TestForeignAndNewerRecordsAreSkippedWithAWarning(t *testing.T) {
@@ -191,9 +243,9 @@ func TestMemberWithoutEtcdWaitsOneTTLAndThenOwnsEverything(t *testing.T) {
 	t.Parallel()
 	began := time.Now()
 	m := join(t, []string{"http://" + testserver.ClosedAddr(t)}, nil, "a", testTTL)
-	<-m.Changed()
-	if waited := time.Since(began); waited < testTTL || !m.Share("c").Owns("any") {
-		t.Errorf("after %v its share is %+v", waited, m.Share("c"))
+	m.await("its share", func() bool { return m.review().Owns("any") })
+	if waited := time.Since(began); waited < testTTL {
+		t.Errorf("it waited only %v", waited)
 	}
 	m.logs("connection refused")
 }

@@ -34,35 +34,37 @@ type FleetOptions struct {
 
 // A Fleet is an Owner that shares the targets with the other members in a Registry.
 //
-// A member polls the targets for which it outranks every member that it knows to
-// be polling the same check. Members need not agree on the list: whoever ranks
-// highest polls the target whatever it knows, so a difference only polls some
-// twice. A target goes unpolled only while a dead member is still listed.
+// A member polls a target unless a member that outranks it has a claim that covers the
+// target. Members need not agree on who is in the fleet: whoever ranks highest polls the
+// target whatever it knows, so a difference only polls some twice. A target goes
+// unpolled only while a claim is out of date, as that of a member that has just died.
 //
-// Any goroutine may use it.
+// Any goroutine may use it, but see Owner.
 type Fleet struct {
-	options   FleetOptions
-	view      atomic.Pointer[view]
-	changes   chan struct{}
-	checks    atomic.Pointer[[]string] // the last that were announced
-	announced chan struct{}
-	reshared  atomic.Bool // the shares have changed since then, and so have the counts
+	options      FleetOptions
+	view         atomic.Pointer[view]
+	changes      chan struct{}
+	announcement atomic.Pointer[announcement]
+	announced    chan struct{}
 
 	// For Run alone.
 	roster    roster
 	own       record
-	countedAt time.Time
+	stale     bool
+	recountAt time.Time
 	waitUntil time.Time // for the first listing; zero once the wait is over
 }
 
 // A view is what the member knew at one moment. It never changes.
 type view struct {
-	own     record
-	peers   []record
-	skipped []Skipped
-	waiting bool  // for the first listing
-	problem error // why the registry cannot be reached
-	twin    bool
+	own      record
+	peers    []record
+	departed []departure
+	skipped  []Skipped
+	waiting  bool  // for the first listing
+	problem  error // why the registry cannot be reached
+	stale    bool  // the last listing failed
+	twin     bool
 }
 
 // NewFleet returns a member that owns nothing until it is run.
@@ -73,38 +75,12 @@ func NewFleet(o FleetOptions) *Fleet {
 		own:    record{Version: recordVersion, Name: o.Member, URL: o.URL},
 	}
 	f.view.Store(&view{own: f.own, waiting: true})
-	f.checks.Store(new([]string))
+	f.announcement.Store(new(announcement))
 	return f
-}
-
-// Share implements Owner.
-func (f *Fleet) Share(check string) Share {
-	v := f.view.Load()
-	share := Share{undecided: v.waiting, self: Hash(f.options.Member)}
-	for _, p := range v.peers {
-		if p.polls(check) && p.Name != f.options.Member {
-			share.rivals = append(share.rivals, Hash(p.Name))
-		}
-	}
-	share.rivals = slices.Compact(share.rivals) // of two processes with one name
-	return share
 }
 
 // Changed implements Owner.
 func (f *Fleet) Changed() <-chan struct{} { return f.changes }
-
-// Announce implements Owner.
-func (f *Fleet) Announce(checks []string) (overlap time.Duration) {
-	checks = slices.Sorted(slices.Values(checks))
-	last := *f.checks.Swap(&checks)
-	if f.reshared.Swap(false) || !slices.Equal(last, checks) {
-		signal(f.announced)
-	}
-	if (record{Checks: last}).lackedBy(record{Checks: checks}) > 0 && len(f.view.Load().peers) > 0 {
-		return handOverTime
-	}
-	return 0
-}
 
 // String implements Owner.
 func (f *Fleet) String() string { return "" }
@@ -118,7 +94,7 @@ func signal(c chan<- struct{}) {
 
 // Run keeps the member in the fleet until ctx ends, and then hands its targets
 // over. Polling should go on until it returns.
-func (f *Fleet) Run(ctx context.Context, count func() Counts) {
+func (f *Fleet) Run(ctx context.Context, count func() Census) {
 	f.waitUntil = time.Now().Add(f.options.TTL)
 	for ctx.Err() == nil {
 		f.describeSelf(count)
@@ -136,12 +112,15 @@ func (f *Fleet) Run(ctx context.Context, count func() Counts) {
 	f.leave()
 }
 
-// describeSelf takes new counts only once in a TTL, since etcd keeps every write
-// until it is compacted.
-func (f *Fleet) describeSelf(count func() Counts) {
-	f.own.Checks = *f.checks.Load()
-	if time.Since(f.countedAt) >= f.options.TTL {
-		f.own.Counts, f.countedAt = count(), time.Now()
+// describeSelf takes new counts only once in a TTL unless shares have changed, since etcd
+// keeps every write until it is compacted.
+func (f *Fleet) describeSelf(count func() Census) {
+	last, now := f.announcement.Load(), time.Now()
+	changed := !slices.EqualFunc(f.own.Claims, last.claims, claim.equal)
+	f.own.setClaims(last.claims)
+	if changed || !now.Before(f.recountAt) {
+		f.own.Census, f.recountAt = count(), now.Add(f.options.TTL)
+		f.own.Listed = last.listed
 	}
 }
 
@@ -154,6 +133,7 @@ func (f *Fleet) sync(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	listing, err := f.options.Registry.List(ctx)
+	f.stale = err != nil
 	if err != nil {
 		return err
 	}
@@ -166,8 +146,8 @@ func (f *Fleet) sync(ctx context.Context) error {
 	}
 	f.publish(f.view.Load().problem) // a take-over does not wait for a write
 	err = f.options.Registry.Put(ctx, f.roster.self, value)
-	if old, _ := decodeRecord(Entry{Key: f.roster.self, Value: stored, Leased: true}); err != nil && old.lackedBy(f.own) > 0 {
-		// An etcd that is full still renews the old record, which claims too much.
+	if old, _ := decodeRecord(Entry{Key: f.roster.self, Value: stored, Leased: true}); err != nil && old.Claims != nil && !old.sameClaims(f.own) {
+		// An etcd that is full still renews the old record, which may claim too much.
 		_ = f.options.Registry.Leave(ctx) // if this fails too, nothing renews the lease
 	}
 	return err
@@ -180,16 +160,22 @@ func (f *Fleet) publish(problem error) {
 		f.options.Logger.Warn("Polling every target, since etcd has not answered", "waited", f.options.TTL, "err", problem)
 	}
 	next := &view{
-		own: f.own, peers: f.roster.records(), skipped: f.roster.skipped,
-		waiting: !f.waitUntil.IsZero(), problem: problem, twin: f.roster.hasTwin(f.own.Name, now),
+		own: f.own, peers: f.roster.records(), departed: f.roster.departed, skipped: f.roster.skipped,
+		waiting: !f.waitUntil.IsZero(), problem: problem, stale: f.stale, twin: f.roster.hasTwin(f.own.Name, now),
 	}
 	last := f.view.Swap(next)
-	sameChecks := func(a, b record) bool { return a.Name == b.Name && slices.Equal(a.Checks, b.Checks) }
-	if last.waiting != next.waiting || !slices.EqualFunc(last.peers, next.peers, sameChecks) {
-		f.reshared.Store(true)
+	if last.waiting != next.waiting || last.stale != next.stale || !slices.EqualFunc(last.peers, next.peers, record.sameClaims) {
+		f.recountAt = earlier(f.recountAt, now.Add(ReviewPeriod)) // when the shares have followed
 		signal(f.changes)
 	}
 	f.logChanges(last, next)
+}
+
+func earlier(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
 }
 
 func (f *Fleet) logChanges(last, next *view) {
@@ -209,7 +195,7 @@ func (f *Fleet) logChanges(last, next *view) {
 
 // pause waits for d, or for a reason to read or write the registry sooner.
 func (f *Fleet) pause(ctx context.Context, d time.Duration) {
-	for _, deadline := range []time.Time{f.waitUntil, f.roster.regroupUntil} {
+	for _, deadline := range []time.Time{f.waitUntil, f.roster.regroupUntil, f.recountAt} {
 		if left := time.Until(deadline); left > 0 {
 			d = min(d, left)
 		}
@@ -223,7 +209,6 @@ func (f *Fleet) pause(ctx context.Context, d time.Duration) {
 				continue
 			}
 		case <-f.announced:
-			f.countedAt = time.Time{}
 		case <-timer.C:
 		case <-ctx.Done():
 		}
@@ -231,12 +216,20 @@ func (f *Fleet) pause(ctx context.Context, d time.Duration) {
 	}
 }
 
+// leave withdraws the claims before it ends the lease, so that the others can tell this from a death.
 func (f *Fleet) leave() {
-	ctx, cancel := context.WithTimeout(context.Background(), shortestCall)
+	ctx, cancel := context.WithTimeout(context.Background(), shortestCall+handOverTime)
 	defer cancel()
+	needed := len(f.roster.peers) > 0
+	f.own.setClaims(nil)
+	f.own.Census = Census{}
+	if needed && f.options.Registry.Put(ctx, f.roster.self, f.own.encode()) == nil {
+		time.Sleep(handOverTime)
+		needed = false
+	}
 	if err := f.options.Registry.Leave(ctx); err != nil {
 		f.options.Logger.Warn("Could not leave the fleet; the others take over when the lease ends", "err", err)
-	} else if len(f.roster.peers) > 0 {
+	} else if needed {
 		time.Sleep(handOverTime)
 	}
 }

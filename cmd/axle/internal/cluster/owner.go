@@ -1,45 +1,27 @@
-// Package cluster says which targets are this process's to poll: all of them, a
-// fixed Shard, or its share in a Fleet, whose members find each other through etcd.
 package cluster
 
-import (
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
-	"slices"
-	"time"
+import "time"
 
-	"github.com/axle/axle/cmd/axle/internal/discovery"
-)
-
-// Owner divides targets between processes. It knows a check by its Digest. Any
-// goroutine may use it.
+// Owner divides targets between processes. Share and Announce are for one goroutine at a time.
 type Owner interface {
 	// Share returns this process's share of a check, as things stand now.
-	Share(check string) Share
+	Share(*Check) Share
 
-	// Changed yields a value when Share may answer differently. It is nil if it never will.
+	// Changed yields a value when other processes have changed. It is nil for a share that never
+	// changes. Otherwise a share also changes with time, so ask again every ReviewPeriod.
 	Changed() <-chan struct{}
 
-	// Announce names the checks whose shares are being polled, so that other
+	// Announce names the checks whose last shares are being polled, so that other
 	// processes may stop polling those shares. It returns how long to go on with the
 	// targets of a check that it no longer names, while others take them over.
-	Announce(checks []string) (overlap time.Duration)
+	Announce([]*Check) (overlap time.Duration)
 
 	// String names a fixed share for people, or is empty.
 	String() string
 }
 
+// ReviewPeriod is how often a member of a fleet reviews its shares and announces them.
+const ReviewPeriod = time.Second
+
 // All owns every target.
 var All Owner = new(Shard)
-
-// Digest sums up what two processes must agree on to share a check: its name, its
-// module, its listed targets and the keys of its sources. Order makes no difference.
-func Digest(name, moduleDigest string, listed []discovery.Target, sources []string) string {
-	var sum uint64
-	for _, t := range listed {
-		sum += Hash(t.Address)
-	}
-	digest := sha256.Sum256(fmt.Appendf(nil, "%q %q %d %d %q", name, moduleDigest, len(listed), sum, slices.Sorted(slices.Values(sources))))
-	return hex.EncodeToString(digest[:8])
-}

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,19 +22,29 @@ type record struct {
 	Name    string `json:"name"`
 	URL     string `json:"url"` // of its dashboard; empty if it does not know
 
-	// Checks are the digests of the checks whose share it is polling, sorted.
+	// Checks are the digests of its checks, sorted. Claims has an item for each, but not from the first release.
 	Checks []string `json:"checks"`
+	Claims []claim  `json:"claims,omitempty"`
 
-	Counts
+	Census
 
 	// Regrouping is set while it waits for members that etcd has forgotten.
 	Regrouping bool `json:"regrouping,omitempty"`
 }
 
-// Counts describes a member's share.
-type Counts struct {
-	Targets int `json:"targets"`
-	Down    int `json:"down"`
+// A claim says which targets of a check other members may leave to this one.
+type claim struct {
+	Digest string    `json:"digest"` // of the Terms
+	Name   string    `json:"name"`   // a hash of the check's
+	Sums   sums      `json:"sums"`
+	Steady bool      `json:"steady,omitempty"`
+	Short  bool      `json:"short,omitempty"`
+	Unable bucketSet `json:"unable,omitempty"` // those of the Sums with a target that it cannot probe
+}
+
+func (c claim) equal(other claim) bool {
+	return c.Digest == other.Digest && c.Steady == other.Steady && c.Short == other.Short &&
+		slices.Equal(c.Sums, other.Sums) && bytes.Equal(c.Unable, other.Unable)
 }
 
 // recordKey has a part for the process as well as the name. So a member that
@@ -66,12 +77,36 @@ func decodeRecord(e Entry) (record, error) {
 		r.URL = ""
 	}
 	slices.Sort(r.Checks)
+	r.Claims = slices.DeleteFunc(r.Claims, func(c claim) bool { return c.Sums == nil })
+	slices.SortFunc(r.Claims, func(a, b claim) int { return strings.Compare(a.Digest, b.Digest) })
 	return r, nil
 }
 
-func (r record) polls(check string) bool {
-	_, found := slices.BinarySearch(r.Checks, check)
-	return found
+func (r *record) setClaims(claims []claim) {
+	r.Claims, r.Checks = claims, nil
+	for _, c := range claims {
+		r.Checks = append(r.Checks, c.Digest)
+	}
+}
+
+// claimOn returns the member's claim on a check, or nil.
+func (r record) claimOn(digest string) *claim {
+	i, found := slices.BinarySearchFunc(r.Claims, digest, func(c claim, digest string) int { return strings.Compare(c.Digest, digest) })
+	if !found {
+		return nil
+	}
+	return &r.Claims[i]
+}
+
+// claims reports whether others may have left targets of the check to the member.
+func (r record) claims(digest string) bool {
+	c := r.claimOn(digest)
+	return c != nil && c.Steady
+}
+
+// sameClaims reports whether the two records give others the same shares.
+func (r record) sameClaims(other record) bool {
+	return r.Name == other.Name && slices.Equal(r.Checks, other.Checks) && slices.EqualFunc(r.Claims, other.Claims, claim.equal)
 }
 
 // ValidName returns why a fleet or a member cannot have the name, or nil.

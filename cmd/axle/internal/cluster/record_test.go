@@ -11,7 +11,7 @@ const versionOne = `{"version":1,"name":"rack 1/a","url":"http://a.example:9115/
 func TestRecordFormatIsPinned(t *testing.T) {
 	want := record{
 		Version: recordVersion, Name: "rack 1/a", URL: "http://a.example:9115/",
-		Checks: []string{"0123456789abcdef", "fedcba9876543210"}, Counts: Counts{Targets: 1000, Down: 3}, Regrouping: true,
+		Checks: []string{"0123456789abcdef", "fedcba9876543210"}, Census: Census{Counts: Counts{Targets: 1000, Down: 3}}, Regrouping: true,
 	}
 	if got := string(want.encode()); got != versionOne {
 		t.Errorf("the record is written as %s", got)
@@ -25,6 +25,36 @@ func TestRecordFormatIsPinned(t *testing.T) {
 			t.Errorf("%s is read as %+v, %v", value, got, err)
 		}
 	}
+}
+
+const withClaims = `{"version":1,"name":"a","url":"","checks":["0123456789abcdef"],"claims":[{"digest":"0123456789abcdef","name":"2e7d2c03a9507ae2",` +
+	`"sums":"AAAAAAAAAAEAAAAAAAAAAg==","steady":true,"short":true,"unable":"Ag=="}],"targets":2,"down":1,"listed":5,"down_sample":[7]}`
+
+func TestClaimsFormatIsPinned(t *testing.T) {
+	want := record{Version: recordVersion, Name: "a", Census: Census{Counts{2, 1}, 5, []uint32{7}}}
+	want.setClaims([]claim{{"0123456789abcdef", NewCheck(Terms{Name: "c"}).nameHash, sums{1, 2}, true, true, bucketSet(nil).with(1, 2)}})
+	if got := string(want.encode()); got != withClaims {
+		t.Errorf("the record is written as %s", got)
+	}
+	if got, err := decodeRecord(Entry{Key: "a/X", Value: []byte(withClaims), Leased: true}); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("it is read as %+v, %v", got, err)
+	}
+}
+
+func FuzzRecord(f *testing.F) {
+	f.Add([]byte(withClaims))
+	f.Add([]byte(strings.Replace(withClaims, "AAAAAAAAAAEAAAAAAAAAAg==", "AAAA", 1)))
+	f.Fuzz(func(_ *testing.T, value []byte) {
+		r, err := decodeRecord(Entry{Key: "a/X", Value: value, Leased: true})
+		if err != nil {
+			return
+		}
+		totalOf([]record{r, r})
+		list := newTargetList(0)
+		for _, c := range r.Claims { // nothing may panic
+			Share{rivals: []rival{newRival(r.Name, &c, list.differences(c.Sums))}}.Owns("any")
+		}
+	})
 }
 
 func TestOnlyWebAddressesAreTakenFromARecord(t *testing.T) {

@@ -8,8 +8,14 @@ import (
 	"time"
 )
 
-// maxSkipped bounds the records that are named as skipped.
-const maxSkipped = 20
+const (
+	// maxSkipped bounds the records that are named as skipped.
+	maxSkipped = 20
+
+	// The last maxDeparted members that left are remembered for departedMemory.
+	maxDeparted    = 200
+	departedMemory = time.Hour
+)
 
 // A roster is what one member knows of the others.
 type roster struct {
@@ -18,6 +24,7 @@ type roster struct {
 	logger *slog.Logger
 
 	peers    map[string]peer // by key
+	departed []departure     // the oldest first, and one for each name; never changed in place
 	skipped  []Skipped
 	revision int64
 
@@ -30,6 +37,12 @@ type peer struct {
 	record
 	firstSeen time.Time
 	forgotten bool // not listed since the registry lost its data
+}
+
+// A departure is the last record of a member that has gone. One that handed its targets over has no checks.
+type departure struct {
+	record
+	at time.Time
 }
 
 // A Skipped is something under the fleet's prefix that does not count as a member.
@@ -58,6 +71,7 @@ func (r *roster) update(l Listing, now time.Time) (own []byte) {
 		}
 	}
 	r.regroup(peers, now)
+	r.noteDepartures(peers, now)
 	r.logChanges(peers, skipped)
 	r.peers, r.skipped = peers, skipped
 	return own
@@ -80,6 +94,22 @@ func (r *roster) regroup(listed map[string]peer, now time.Time) {
 			listed[key] = p
 		}
 	}
+}
+
+func (r *roster) noteDepartures(listed map[string]peer, now time.Time) {
+	departed := slices.DeleteFunc(slices.Clone(r.departed), func(d departure) bool { return now.Sub(d.at) >= departedMemory })
+	for _, key := range slices.Sorted(maps.Keys(r.peers)) {
+		if _, stays := listed[key]; stays {
+			continue
+		}
+		gone := departure{r.peers[key].record, now}
+		gone.Claims = slices.Clone(gone.Claims)
+		for i := range gone.Claims {
+			gone.Claims[i].Sums = nil // not worth keeping for an hour
+		}
+		departed = append(slices.DeleteFunc(departed, func(d departure) bool { return d.Name == gone.Name }), gone)
+	}
+	r.departed = departed[max(len(departed)-maxDeparted, 0):]
 }
 
 func (r *roster) logChanges(peers map[string]peer, skipped []Skipped) {
@@ -107,7 +137,7 @@ func (r *roster) matters(e Entry) bool {
 	}
 	changed, err := decodeRecord(e)
 	p, known := r.peers[e.Key]
-	return err != nil || !known || p.Regrouping != changed.Regrouping || !slices.Equal(p.Checks, changed.Checks)
+	return err != nil || !known || p.Regrouping != changed.Regrouping || !p.sameClaims(changed)
 }
 
 // records returns the peers' records, in the order of their keys.

@@ -35,3 +35,14 @@ func TestRosterWaitsForPeersThatEtcdHasForgotten(t *testing.T) {
 		}
 	}
 }
+
+func TestMemberThatLeftIsRememberedForAnHour(t *testing.T) {
+	r, now := roster{self: "a/X", logger: slog.New(slog.DiscardHandler)}, time.Now()
+	r.update(Listing{Entries: []Entry{{Key: "b/X", Leased: true, Value: record{Version: recordVersion, Name: "b"}.encode()}}}, now)
+	for i, after := range []time.Duration{0, time.Hour - time.Second, time.Hour} {
+		r.update(Listing{}, now.Add(after))
+		if remembered := len(r.departed) == 1; remembered != (i < 2) {
+			t.Errorf("after %v those that left are %+v", after, r.departed)
+		}
+	}
+}

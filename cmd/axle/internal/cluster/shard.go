@@ -37,10 +37,10 @@ func (s *Shard) String() string {
 }
 
 // Share implements Owner.
-func (s *Shard) Share(string) Share { return Share{shard: *s} }
+func (s *Shard) Share(*Check) Share { return Share{shard: *s} }
 
 // Announce implements Owner. No other process needs to know.
-func (*Shard) Announce([]string) time.Duration { return 0 }
+func (*Shard) Announce([]*Check) time.Duration { return 0 }
 
 // Changed implements Owner.
 func (*Shard) Changed() <-chan struct{} { return nil }

@@ -1,6 +1,12 @@
 package cluster
 
-import "slices"
+import (
+	"bytes"
+	"slices"
+)
+
+// mostInDoubt bounds the members that poll one target at a start, or after its owner has died.
+const mostInDoubt = 3
 
 // A Share is the targets of one check that a process polls. It never changes.
 // The zero Share holds them all.
@@ -8,41 +14,125 @@ type Share struct {
 	shard     Shard
 	undecided bool
 
-	// In a fleet, the hashes of this member's name and of the others'.
-	self   uint64
-	rivals []uint64
+	// These are set in a fleet.
+	self          uint64   // the hash of this member's name
+	steady, short bool     // as in Progress
+	rivals        []rival  // by name
+	dead          []uint64 // the hashes of the members that had a claim, and have just died
+	joining       bool     // others have been polling the check, and this member has not
 }
 
-// Owns reports whether the target is in the share. Only the target's name
-// counts, so that all checks of one device run in one process.
-func (s Share) Owns(target string) bool {
+// A rival is another member that has the check.
+type rival struct {
+	name          string
+	hash          uint64
+	steady, short bool
+
+	buckets           int // of the sets; 1 if both are empty
+	differing, unable bucketSet
+}
+
+func newRival(name string, c *claim, differing bucketSet) rival {
+	r := rival{name: name, hash: Hash(name), steady: c.Steady, short: c.Short, buckets: 1, differing: differing, unable: c.Unable}
+	if differing != nil || c.Unable != nil {
+		r.buckets = len(c.Sums)
+	}
+	return r
+}
+
+func (r *rival) lists(key uint64) bool  { return !r.differing.has(bucketOf(key, r.buckets)) }
+func (r *rival) proves(key uint64) bool { return r.steady && !r.unable.has(bucketOf(key, r.buckets)) }
+
+func (r rival) equal(other rival) bool {
+	return r.name == other.name && r.steady == other.steady && r.short == other.short && r.buckets == other.buckets &&
+		bytes.Equal(r.differing, other.differing) && bytes.Equal(r.unable, other.unable)
+}
+
+// Owns reports whether the target is in the share. Only its address counts,
+// without any secret, so that all checks of one device run in one process.
+func (s Share) Owns(address string) bool {
 	switch {
 	case s.undecided:
 		return false
 	case s.shard.count > 1:
-		return bucket(Hash(target), s.shard.count) == s.shard.index
+		return bucket(Hash(address), s.shard.count) == s.shard.index
 	case len(s.rivals) == 0:
 		return true
 	}
-	// This is rendezvous hashing: the member with the highest rank wins, so one
-	// that comes or goes changes the winner of its own targets alone.
-	key := Hash(target)
-	own := rank(key, s.self)
-	for _, rival := range s.rivals {
-		if rank(key, rival) > own {
-			return false
-		}
+	key := Hash(address)
+	above := s.above(key)
+	switch {
+	case above.owner != 0:
+		// The owner may be dead too, and not yet missed. So a dead member's target is polled by the next few.
+		return above.proven < mostInDoubt && slices.ContainsFunc(s.dead, func(dead uint64) bool { return rank(key, dead) > above.owner })
+	case s.short: // Taking on more would spread one member's overload to all.
+		return above.unproven == 0
+	case !s.steady:
+		return above.unproven < mostInDoubt
 	}
 	return true
 }
 
+// superiors sums up the rivals that list a target, and outrank this member for it.
+type superiors struct {
+	owner            uint64 // the highest rank of those that can be relied on, or 0
+	proven, unproven int
+}
+
+// above is rendezvous hashing: the highest rank wins, so a member that comes or goes changes the winner of its own targets alone.
+func (s Share) above(key uint64) (above superiors) {
+	own := rank(key, s.self)
+	var short, unproven uint64 // the highest ranks of such rivals
+	for i := range s.rivals {
+		r := &s.rivals[i]
+		switch its := rank(key, r.hash); {
+		case its < own || !r.lists(key):
+		case !r.proves(key):
+			if i == 0 || s.rivals[i-1].hash != r.hash { // A member in a crash loop has many records.
+				above.unproven++
+			}
+			unproven = max(unproven, its)
+		case r.short:
+			above.proven, short = above.proven+1, max(short, its)
+		default:
+			above.proven, above.owner = above.proven+1, max(above.owner, its)
+		}
+	}
+	if short > unproven { // or else it has left the target to a member without proof
+		above.owner = max(above.owner, short)
+	}
+	return above
+}
+
 // rank must never change, like Hash. Two members never tie, since mix is one-to-one.
 func rank(target, member uint64) uint64 { return mix(target ^ member) }
+
+// Poller returns the name of the other member that is most likely to poll the target, or nothing.
+func (s Share) Poller(address string) (member string) {
+	key := Hash(address)
+	var best uint64
+	for _, r := range s.rivals {
+		score := rank(key, r.hash) >> 1
+		if r.proves(key) {
+			score |= 1 << 63
+		}
+		if r.lists(key) && score >= best {
+			member, best = r.name, score
+		}
+	}
+	return member
+}
+
+// TakesOver reports whether a target of this share comes from another member. before is the share that this one follows.
+func (s Share) TakesOver(address string, before Share) bool {
+	return s.joining || len(before.rivals) > 0 && !before.Owns(address)
+}
 
 // Undecided reports whether the share is empty only because it is not known yet.
 func (s Share) Undecided() bool { return s.undecided }
 
 // Equal reports whether the two hold the same targets, whatever those are.
 func (s Share) Equal(other Share) bool {
-	return s.shard == other.shard && s.undecided == other.undecided && s.self == other.self && slices.Equal(s.rivals, other.rivals)
+	return s.shard == other.shard && s.undecided == other.undecided && s.self == other.self && s.joining == other.joining &&
+		s.steady == other.steady && s.short == other.short && slices.EqualFunc(s.rivals, other.rivals, rival.equal) && slices.Equal(s.dead, other.dead)
 }

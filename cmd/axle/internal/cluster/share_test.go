@@ -13,7 +13,7 @@ func ownerAmong(t *testing.T, members []string, target string) (owner string) {
 		share := Share{self: Hash(name)}
 		for _, rival := range members {
 			if rival != name {
-				share.rivals = append(share.rivals, Hash(rival))
+				share.rivals = append(share.rivals, newRival(rival, &claim{Steady: true}, nil))
 			}
 		}
 		if share.Owns(target) {

@@ -27,6 +27,7 @@ type Store struct {
 	life    context.Context
 }
 
+// simLease is longer than a real one, as if etcd had to elect a leader at each death.
 const simLease = simTTL - time.Second
 
 func newStore() *Store {

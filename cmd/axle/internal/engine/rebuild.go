@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/axle/axle/cmd/axle/internal/cluster"
 	"github.com/axle/axle/cmd/axle/internal/config"
 	"github.com/axle/axle/cmd/axle/internal/discovery"
 	"github.com/axle/axle/cmd/axle/internal/health"
@@ -30,14 +29,15 @@ func (e *Engine) nextTable(old *Table, c *config.Config, d *diff) *Table {
 		check := &Check{Config: settings, Sources: e.sourcesOf(settings, last)}
 		check.plan, check.records = newPlan(settings), e.ledger.Check(settings, time.Now())
 		if last != nil {
-			check.Entries, check.byID = last.Entries, last.byID
+			check.Entries, check.byID, check.share = last.Entries, last.byID, last.share
 			delete(before, settings.Name)
 			if last.plan.fits(settings) {
 				check.plan = last.plan
 			}
 		}
 		check.setChosenPlans(last)
-		check.setDigest()
+		check.setSharing(last)
+		check.noteTargets()
 		e.rebuild(check, d)
 		next.Checks = append(next.Checks, check)
 	}
@@ -51,24 +51,11 @@ func (e *Engine) nextTable(old *Table, c *config.Config, d *diff) *Table {
 	return next
 }
 
-func (c *Check) setDigest() {
-	var keys []string
-	var local []discovery.Target
-	for _, s := range c.Sources {
-		if s.Local() {
-			local = append(local, s.Targets...)
-		} else {
-			keys = append(keys, s.origin.Key)
-		}
-	}
-	c.digest = cluster.Digest(c.Config.Name, c.Config.Module.Digest, local, keys)
-}
-
 // rebuild gives c, which is not yet in a table, the entries that its lists and
 // the present share call for. Of two targets with one ID, the first counts.
 func (e *Engine) rebuild(c *Check, d *diff) {
 	old, kept := *c, make([]bool, len(c.Entries))
-	c.share = e.options.Owner.Share(c.digest)
+	c.share = e.options.Owner.Share(c.sharing.Check)
 	names, owned := c.names(), 0
 	for range c.owned() {
 		owned++
@@ -86,7 +73,8 @@ func (e *Engine) rebuild(c *Check, d *diff) {
 		wanted := endpoint{listed.Address, cmp.Or(listed.Hostname, c.Config.Hostname), listed.Refusal}
 		switch i := old.byID.find(old.Entries, id); {
 		case i < 0:
-			t = newTarget(plan, c.records.Open(name, params, false), wanted, e.workerFor(name))
+			takenOver := c.share.TakesOver(setting.DisplayAddress(listed.Address), old.share)
+			t = newTarget(plan, c.records.Open(name, params, takenOver), wanted, e.workerFor(name))
 			d.added = append(d.added, t)
 		case old.Entries[i].Plan == plan && old.Entries[i].endpoint() == wanted:
 			t, kept[i] = old.Entries[i].target, true

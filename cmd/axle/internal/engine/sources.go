@@ -151,8 +151,8 @@ func (e *Engine) refreshed(settings *config.Check, place int, u discovery.Update
 	check.Sources[place] = source
 
 	var d diff
-	if !slices.Equal(source.Targets, old.Targets) {
-		check.setDigest()
+	if !slices.Equal(source.Targets, old.Targets) || !old.Asked() {
+		check.noteTargets()
 		e.rebuild(check, &d)
 	}
 	next := &Table{Config: table.Config, Checks: slices.Clone(table.Checks)}

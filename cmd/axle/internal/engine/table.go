@@ -28,7 +28,7 @@ type Check struct {
 	plan    *Plan
 	chosen  map[string]*Plan // for the other modules that targets may choose, by their digests
 	records *health.Check
-	digest  string
+	sharing *sharing
 	share   cluster.Share
 	byID    index
 }
@@ -136,6 +136,6 @@ func (c *Check) Tally() health.Tally { return c.records.Tally() }
 // Complete reports whether the table has every target that it is going to have at first.
 func (t *Table) Complete() bool {
 	return !slices.ContainsFunc(t.Checks, func(c *Check) bool {
-		return c.share.Undecided() || slices.ContainsFunc(c.Sources, func(s Source) bool { return !s.Asked() })
+		return c.share.Undecided() || !c.asked()
 	})
 }

@@ -147,3 +147,15 @@ func (r *Record) afterPause(start, now time.Time) {
 		r.setHealth(Unknown, start)
 	}
 }
+
+// Hindrance says why the poller cannot probe the target just now, or is empty: its last run was
+// skipped, or its result is overdue. A refusal does not count.
+func (r *Record) Hindrance() Cause {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	skipped := r.troubleSoFar().shortage
+	if cause := causeOf(skipped); cause != NotAllowed && (skipped != nil || r.overdue) {
+		return cause
+	}
+	return ""
+}

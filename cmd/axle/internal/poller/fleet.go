@@ -18,7 +18,7 @@ import (
 	"github.com/axle/axle/cmd/axle/internal/setting"
 )
 
-// etcd grants no lease under 2s, and a lease is a second shorter than the TTL.
+// etcd grants no lease under 2s, and a lease is shorter than the TTL.
 const shortestTTL, longestTTL = 3 * time.Second, time.Hour
 
 // FleetOptions say which fleet to join. Without Etcd there is none.
@@ -141,7 +141,7 @@ func join(f *cluster.Fleet, e *engine.Engine) (leave func()) {
 	left := make(chan struct{})
 	go func() {
 		defer close(left)
-		f.Run(ctx, e.Counts)
+		f.Run(ctx, e.Census)
 	}()
 	return func() {
 		cancel()

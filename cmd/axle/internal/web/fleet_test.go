@@ -48,7 +48,7 @@ func TestFleetsRoutesAndMetricsAreKeptForGood(t *testing.T) {
 	r.get("/api/v1/members", http.StatusServiceUnavailable)
 	has(t, r.get("/", http.StatusOK), "does not know its share yet")
 
-	fleet.Run(ctx, r.engine.Counts)
+	fleet.Run(ctx, r.engine.Census)
 	const want = `[{"targets":["a.test:9115"],"labels":{"__meta_axle_member":"a","__metrics_path__":"/metrics","__scheme__":"http","axle_fleet":"east","instance":"a.test:9115"}},` +
 		`{"targets":["proxy.test"],"labels":{"__meta_axle_member":"b","__metrics_path__":"/b/metrics","__scheme__":"https","axle_fleet":"east","instance":"proxy.test/b"}}]` + "\n"
 	if got := r.get("/api/v1/members", http.StatusOK); got != want {

@@ -44,7 +44,7 @@ func member(t *testing.T, etcd *testserver.EtcdCluster, name, checks string) (ur
 	server.Start()
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { fleet.Run(ctx, e.Counts) })
+	running.Go(func() { fleet.Run(ctx, e.Census) })
 	leave = sync.OnceFunc(func() {
 		cancel()
 		running.Wait()

@@ -1,0 +1,71 @@
+package cluster
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// An announcement is what the member last said of its checks. It never changes.
+type announcement struct {
+	claims    []claim        // by their digests
+	listed    int            // targets
+	differing map[string]int // by the other member's name: the checks in which its list differs
+}
+
+// Share implements Owner.
+func (f *Fleet) Share(c *Check) Share {
+	v, now := f.view.Load(), time.Now()
+	c.readList(now)
+	c.compare(v)
+	share := Share{undecided: v.waiting, self: Hash(f.options.Member), rivals: c.rivals}
+	if len(c.rivals) > 0 {
+		share.steady, share.short = c.Steady, c.Short
+	}
+	share.joining = !c.Steady && v.polledByOthers(c)
+	for _, d := range v.departed {
+		if now.Sub(d.at) <= c.Round+ReviewPeriod && d.claims(c.digest) && d.Name != f.options.Member {
+			share.dead = append(share.dead, Hash(d.Name))
+		}
+	}
+	return share
+}
+
+// polledByOthers reports whether the targets of this member's share have been with others. That
+// is not so after a restart that was so quick that the member's old record still claims them.
+func (v *view) polledByOthers(c *Check) (polled bool) {
+	for _, p := range v.peers {
+		polls := slices.ContainsFunc(p.Claims, func(claim claim) bool { return claim.Steady && claim.Name == c.nameHash })
+		if polls && p.Name == v.own.Name {
+			return false
+		}
+		polled = polled || polls || p.Claims == nil && len(p.Checks) > 0
+	}
+	return polled
+}
+
+// Announce implements Owner.
+func (f *Fleet) Announce(checks []*Check) (overlap time.Duration) {
+	next := &announcement{differing: map[string]int{}}
+	for _, c := range checks {
+		if !c.complete || c.compared == nil || c.compared.waiting {
+			continue
+		}
+		next.claims, next.listed = append(next.claims, c.claim()), next.listed+len(c.list.items)
+		for i, r := range c.rivals {
+			if r.differing != nil && (i == 0 || c.rivals[i-1].name != r.name) {
+				next.differing[r.name]++
+			}
+		}
+	}
+	slices.SortFunc(next.claims, func(a, b claim) int { return strings.Compare(a.Digest, b.Digest) })
+	last := f.announcement.Swap(next)
+	if !slices.EqualFunc(last.claims, next.claims, claim.equal) {
+		signal(f.announced)
+	}
+	dropped := func(c claim) bool { return c.Steady && !(record{Claims: next.claims}).claims(c.Digest) }
+	if slices.ContainsFunc(last.claims, dropped) && len(f.view.Load().peers) > 0 {
+		return handOverTime
+	}
+	return 0
+}
