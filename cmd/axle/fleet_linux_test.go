@@ -24,6 +24,8 @@ func TestFleet(t *testing.T) {
 	var running sync.WaitGroup
 	for name, scenario := range map[string]func(*testing.T, fleetSize){
 		"MembersComeAndGo": membersComeAndGo, "EtcdFails": etcdFails, "OneAlertOutlivesItsMember": oneAlertOutlivesItsMember,
+		"ListsDiffer": listsDiffer, "MemberLacksASecret": memberLacksASecret,
+		"CrashLoop": crashLoop, "EtcdIsWiped": etcdIsWiped, "MemberDiesWithEtcdsLeader": memberDiesWithEtcdsLeader, "RollOutFromTheLastRelease": rollOutFromTheLastRelease,
 	} {
 		running.Go(func() { t.Run(name, func(t *testing.T) { scenario(t, size) }) })
 		if size.targets > 1000 {

@@ -2,12 +2,14 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"net"
 	"net/netip"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,13 +30,13 @@ type fleetSize struct {
 func sizeOfFleet(t *testing.T) fleetSize {
 	text, set := os.LookupEnv("AXLE_FLEET_TARGETS")
 	if !set {
-		return fleetSize{targets: 240, period: 1500 * time.Millisecond, ttl: 4 * time.Second}
+		return fleetSize{targets: 240, period: 1500 * time.Millisecond, ttl: 6 * time.Second}
 	}
 	n, err := strconv.Atoi(text)
 	if err != nil || n < 100 {
 		t.Fatalf("AXLE_FLEET_TARGETS is %q, want a number from 100", text)
 	}
-	return fleetSize{targets: n, period: 4 * time.Second, ttl: 5 * time.Second}
+	return fleetSize{targets: n, period: 4 * time.Second, ttl: 8 * time.Second}
 }
 
 // witnesses are TCP targets that note who polls them, and when.
@@ -116,22 +118,22 @@ type fleet struct {
 	t         *testing.T
 	etcd      *testserver.EtcdCluster
 	witnesses *witnesses
+	addresses []string
+	source    string // the keys of the check that give its targets
 	args      []string
 	members   map[string]*process
+	secrets   map[string]string // the file that holds each member's name
 }
 
 func newFleet(t *testing.T, size fleetSize, o testserver.EtcdOptions) *fleet {
-	f := &fleet{fleetSize: size, t: t, etcd: testserver.Etcd(t, o), witnesses: newWitnesses(t, size.targets), members: map[string]*process{}}
-	var targets []string
+	f := &fleet{
+		fleetSize: size, t: t, etcd: testserver.Etcd(t, o), witnesses: newWitnesses(t, size.targets),
+		args: []string{anyPort, "--cluster.ttl=" + size.ttl.String()}, members: map[string]*process{}, secrets: map[string]string{},
+	}
 	f.witnesses.each(func(target netip.Addr, _ *sighting) {
-		targets = append(targets, fmt.Sprintf("'%v:%d'", target, f.witnesses.port))
+		f.addresses = append(f.addresses, fmt.Sprintf("%v:%d", target, f.witnesses.port))
 	})
-	f.args = []string{anyPort, "--cluster.ttl=" + size.ttl.String(), newFile(t, "axle.yml", fmt.Sprintf(`
-modules:
-  hello: {prober: tcp, timeout: 30s, tcp: {query_response: [{send_secret_env: MEMBER}, {expect: ok}]}}
-checks:
-  - {module: hello, every: %v, targets: [%s]}
-`, size.period, strings.Join(targets, ", ")))}
+	f.source = "targets: ['" + strings.Join(f.addresses, "', '") + "']"
 	for _, url := range f.etcd.URLs() {
 		f.args = append(f.args, "--cluster.etcd="+url)
 	}
@@ -142,12 +144,43 @@ checks:
 	return f
 }
 
+// command returns a member's command. Each has the same configuration, and beside that its own name.
+func (f *fleet) command(name string) *exec.Cmd {
+	file := newFile(f.t, "axle.yml", fmt.Sprintf(`
+modules:
+  hello: {prober: tcp, timeout: 30s, allow_targets: [127.0.0.0/8], tcp: {query_response: [{send_secret_file: name}, {expect: ok}]}}
+checks:
+  - {module: hello, every: %v, %s}
+`, f.period, f.source))
+	f.secrets[name] = filepath.Join(filepath.Dir(file), "name")
+	replace(f.t, f.secrets[name], name)
+	return command(f.t, slices.Concat(f.args, []string{file, "--cluster.member=" + name})...)
+}
+
 func (f *fleet) add(names ...string) {
 	for _, name := range names {
-		axle := command(f.t, append(f.args, "--cluster.member="+name)...)
-		f.members[name] = launch(f.t, exec.Command("env", append([]string{"MEMBER=" + name}, axle.Args...)...)).listening()
+		f.members[name] = launch(f.t, f.command(name)).listening()
 	}
 }
+
+// keepsGapsWithin watches the targets for longer than the bound. A target that is not polled at all counts too.
+func (f *fleet) keepsGapsWithin(bound time.Duration, while string, meanwhile func()) {
+	f.t.Helper()
+	began := time.Now()
+	for time.Since(began) < bound+f.period {
+		meanwhile()
+	}
+	var longest time.Duration
+	f.witnesses.each(func(_ netip.Addr, s *sighting) {
+		longest, s.longest = max(longest, s.longest, time.Since(cmp.Or(s.at, began))), 0
+	})
+	f.t.Logf("while %s the longest gap is %v, of at most %v", while, longest.Round(time.Millisecond), bound)
+	if longest > bound {
+		f.t.Errorf("while %s a target went unpolled for too long", while)
+	}
+}
+
+func (f *fleet) passPeriod() { time.Sleep(f.period) }
 
 // settle waits until every target has been polled three times in a row by one
 // of the members, and each member has some. It returns the owners, and the

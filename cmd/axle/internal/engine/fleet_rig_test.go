@@ -66,6 +66,7 @@ func withoutSecret(t *testing.T) probe.Result {
 
 // A bug is planted in the hand-over, between a real Fleet and what it works with.
 type bug struct {
+	shownBy  int // the one fault to plan, to save time
 	registry func(cluster.Registry) cluster.Registry
 	owner    func(cluster.Owner) cluster.Owner
 }

@@ -13,14 +13,11 @@ import (
 )
 
 // A fleetPage lists the members.
-type fleetPage struct {
-	cluster.Status
-	Total cluster.Counts
-}
+type fleetPage struct{ cluster.Status }
 
-// Percent returns how much of the fleet's work a member does.
+// Percent returns how many of the fleet's targets a member polls.
 func (p fleetPage) Percent(m cluster.Member) float64 {
-	return 100 * float64(m.Targets) / float64(max(p.Total.Targets, 1))
+	return 100 * float64(m.Targets) / float64(max(p.Total.Targets, m.Targets, 1))
 }
 
 func (s *server) fleet(w http.ResponseWriter, _ *http.Request) {
@@ -28,12 +25,7 @@ func (s *server) fleet(w http.ResponseWriter, _ *http.Request) {
 		s.render(w, http.StatusNotFound, "fleet.html", "Fleet · axle", nil)
 		return
 	}
-	page := fleetPage{Status: s.Fleet.Status()}
-	for _, m := range page.Members {
-		page.Total.Targets += m.Targets
-		page.Total.Down += m.Down
-	}
-	s.render(w, http.StatusOK, "fleet.html", "Fleet · axle", page)
+	s.render(w, http.StatusOK, "fleet.html", "Fleet · axle", fleetPage{s.Fleet.Status()})
 }
 
 // fleetProblems returns the notices that every page has about the fleet.
@@ -114,7 +106,9 @@ func (s *server) collectFleet(out chan<- prometheus.Metric) {
 			"Targets that the member polls.")
 		emitGauge(out, "axle_cluster_member_targets_down", float64(m.Down), labels,
 			"Targets of the member that are down.")
-		emitGauge(out, "axle_cluster_member_unshared_checks", float64(m.Unshared), labels,
-			"Checks that the member does not share with this one, because their files differ.")
+		emitGauge(out, "axle_cluster_member_unshared_checks", float64(m.Unshared+m.Differing), labels,
+			"Checks that the member does not wholly share with this one, because their settings or lists differ.")
+		emitGauge(out, "axle_cluster_member_unproven_checks", float64(m.Starting+m.Unable), labels,
+			"Checks whose share the member has yet to poll, or cannot wholly probe, so that others poll it too.")
 	}
 }
