@@ -135,9 +135,10 @@ func rollOutFromTheLastRelease(t *testing.T, size fleetSize) {
 	testserver.Slow(t)
 	release, names := lastRelease(t), []string{"a", "b", "c"}
 	f := newFleet(t, size, testserver.EtcdOptions{})
-	for _, name := range names {
-		f.members[name] = launch(t, exec.Command(release, f.command(name).Args[1:]...)).listening()
-	}
+	present := f.program
+	f.program = release
+	f.add(names...)
+	f.program = present
 	f.settle(names...)
 	for _, name := range names {
 		f.members[name].signal(syscall.SIGTERM)

@@ -52,7 +52,8 @@ func membersComeAndGo(t *testing.T, size fleetSize) {
 		}
 	}
 	quarter := float64(f.targets) / 4
-	if t.Logf("it took %v of %d targets", moved, f.targets); math.Abs(moved-quarter) > 5*math.Sqrt(quarter) {
+	t.Logf("it took %v of %d targets", moved, f.targets)
+	if math.Abs(moved-quarter) > 5*math.Sqrt(quarter) {
 		t.Error("that is not a quarter")
 	}
 	for name, p := range f.members {

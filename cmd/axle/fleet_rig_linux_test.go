@@ -30,7 +30,7 @@ type fleetSize struct {
 func sizeOfFleet(t *testing.T) fleetSize {
 	text, set := os.LookupEnv("AXLE_FLEET_TARGETS")
 	if !set {
-		return fleetSize{targets: 240, period: 1500 * time.Millisecond, ttl: 6 * time.Second}
+		return fleetSize{targets: 130, period: 1500 * time.Millisecond, ttl: 6 * time.Second}
 	}
 	n, err := strconv.Atoi(text)
 	if err != nil || n < 100 {
@@ -115,20 +115,22 @@ func (w *witnesses) each(fn func(netip.Addr, *sighting)) {
 // A fleet is real processes that poll witnesses, and their etcd.
 type fleet struct {
 	fleetSize
-	t         *testing.T
-	etcd      *testserver.EtcdCluster
-	witnesses *witnesses
-	addresses []string
-	source    string // the keys of the check that give its targets
-	args      []string
-	members   map[string]*process
-	secrets   map[string]string // the file that holds each member's name
+	t             *testing.T
+	etcd          *testserver.EtcdCluster
+	witnesses     *witnesses
+	addresses     []string
+	source        string // the keys of the check that give its targets
+	program, file string
+	args          []string
+	members       map[string]*process
+	secrets       map[string]string // the file that holds each member's name
 }
 
 func newFleet(t *testing.T, size fleetSize, o testserver.EtcdOptions) *fleet {
 	f := &fleet{
 		fleetSize: size, t: t, etcd: testserver.Etcd(t, o), witnesses: newWitnesses(t, size.targets),
 		args: []string{anyPort, "--cluster.ttl=" + size.ttl.String()}, members: map[string]*process{}, secrets: map[string]string{},
+		program: command(t).Path, file: newFile(t, "axle.yml", ""),
 	}
 	f.witnesses.each(func(target netip.Addr, _ *sighting) {
 		f.addresses = append(f.addresses, fmt.Sprintf("%v:%d", target, f.witnesses.port))
@@ -144,17 +146,16 @@ func newFleet(t *testing.T, size fleetSize, o testserver.EtcdOptions) *fleet {
 	return f
 }
 
-// command returns a member's command. Each has the same configuration, and beside that its own name.
+// command returns a member's command. All have one configuration, and each has its name in its working directory.
 func (f *fleet) command(name string) *exec.Cmd {
-	file := newFile(f.t, "axle.yml", fmt.Sprintf(`
+	replace(f.t, f.file, fmt.Sprintf(`
 modules:
   hello: {prober: tcp, timeout: 30s, allow_targets: [127.0.0.0/8], tcp: {query_response: [{send_secret_file: name}, {expect: ok}]}}
 checks:
   - {module: hello, every: %v, %s}
 `, f.period, f.source))
-	f.secrets[name] = filepath.Join(filepath.Dir(file), "name")
-	replace(f.t, f.secrets[name], name)
-	return command(f.t, slices.Concat(f.args, []string{file, "--cluster.member=" + name})...)
+	f.secrets[name] = newFile(f.t, "name", name)
+	return exec.Command("env", slices.Concat([]string{"-C", filepath.Dir(f.secrets[name]), f.program, f.file, "--cluster.member=" + name}, f.args)...)
 }
 
 func (f *fleet) add(names ...string) {

@@ -132,7 +132,8 @@ func (p *pair) agree() {
 	p.catchUp()
 	var problems []string
 	for deadline := time.Now().Add(20 * time.Second); time.Now().Before(deadline); time.Sleep(time.Second) {
-		if problems = p.disagreements(); problems == nil {
+		problems = p.disagreements()
+		if problems == nil {
 			return
 		}
 	}

@@ -54,7 +54,8 @@ func (a *Access) apply(c *etcd.Config) (err error) {
 	}
 	c.Username, c.Password = a.Username, string(a.Password)
 	if a.PasswordFile != "" {
-		if c.Password, err = setting.ReadSecret(a.PasswordFile); err != nil {
+		c.Password, err = setting.ReadSecret(a.PasswordFile)
+		if err != nil {
 			return fmt.Errorf("password_file: %w", err)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -31,6 +32,7 @@ type Etcd struct {
 
 	client    *etcd.Client  // nil between connections
 	watched   chan struct{} // closed when the client's watch has ended; nil before it begins
+	renewed   chan struct{} // the same for its renewal of the lease
 	endWatch  context.CancelFunc
 	reached   atomic.Int64 // the revision that the watch has come to
 	lease     etcd.LeaseID
@@ -66,7 +68,15 @@ func (e *Etcd) List(ctx context.Context) (l Listing, err error) {
 		for _, kv := range answer.Kvs {
 			l.Entries = append(l.Entries, e.entry(kv))
 		}
-		return e.follow(l.Revision, seen)
+		// A compaction ends the watch. If etcd has lost its data, the client resumes it at a revision that is yet to come.
+		if !running(e.watched) || l.Revision < seen {
+			e.watch(l.Revision)
+		}
+		leased := func(kv *mvccpb.KeyValue) bool { return e.lease != etcd.NoLease && etcd.LeaseID(kv.Lease) == e.lease }
+		if !running(e.renewed) && slices.ContainsFunc(answer.Kvs, leased) {
+			return e.renew()
+		}
+		return nil
 	})
 	if err != nil {
 		e.disconnect()
@@ -140,7 +150,7 @@ func (e *Etcd) connect(ctx context.Context) error {
 	defer context.AfterFunc(ctx, cancel)()
 	c.Context = life
 	client, err := etcd.New(c)
-	e.client, e.watched = client, nil
+	e.client, e.watched, e.renewed = client, nil, nil
 	return err
 }
 
@@ -161,40 +171,34 @@ func (e *Etcd) noteError(ctx context.Context, method string, request, reply any,
 	return err
 }
 
-// follow renews the lease and watches the records for as long as the connection lasts.
-// seen is the revision that had been reached before this one was asked for.
-func (e *Etcd) follow(revision, seen int64) error {
-	first := e.watched == nil
+// running reports whether something has begun, and has not yet closed done.
+func running(done <-chan struct{}) bool {
 	select {
-	case <-e.watched: // as after a compaction
-		e.watch(revision)
+	case <-done:
+		return false
 	default:
-		// If etcd has lost its data, the client resumes the watch at a revision that is yet to come.
-		if first || revision < seen {
-			e.watch(revision)
-		}
+		return done != nil
 	}
-	if !first {
-		return nil
-	}
-	if e.lease == etcd.NoLease {
-		return nil
-	}
-	return e.renew()
 }
 
+// renew keeps the lease until it or the connection ends. The client also gives up if etcd is silent for the lease's time, as in an election.
 func (e *Etcd) renew() error {
-	life := e.client.Ctx()
+	life, renewed := e.client.Ctx(), make(chan struct{})
 	answers, err := e.client.KeepAlive(life, e.lease)
+	if err != nil {
+		return err
+	}
+	e.renewed = renewed
 	go func() {
-		for range answers { // until the lease or the connection ends
+		for range answers { // each only says that the lease goes on
 		}
+		close(renewed)
 		select {
 		case e.changes <- Entry{}: // the next listing shows what has happened
 		case <-life.Done():
 		}
 	}()
-	return err
+	return nil
 }
 
 // watch reports the changes that follow a revision, in place of the watch before.

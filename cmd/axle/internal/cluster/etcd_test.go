@@ -171,6 +171,22 @@ func TestWatchOutlivesEtcdsData(t *testing.T) {
 	}
 }
 
+func TestLeaseIsRenewedAgainAfterEtcdWasSilentForItsTime(t *testing.T) {
+	t.Parallel()
+	c := testserver.Etcd(t, testserver.EtcdOptions{})
+	registry := NewEtcd(c.URLs(), nil, "test", 2*testTTL)
+	defer registry.disconnect()
+	if err := registry.Put(t.Context(), "a", nil); err != nil {
+		t.Fatal(err)
+	}
+	c.Stop()
+	<-registry.Changes() // the client has given up
+	c.Members[0].Start()
+	if listing := must[Listing](t)(registry.List(t.Context())); len(listing.Entries) == 1 && !running(registry.renewed) {
+		t.Error("the lease is left to end")
+	}
+}
+
 func TestForeignAndNewerRecordsAreSkippedWithAWarning(t *testing.T) {
 	t.Parallel()
 	c := testserver.Etcd(t, testserver.EtcdOptions{})

@@ -14,7 +14,8 @@ func TestOneMoreShardTakesOnlyItsShare(t *testing.T) {
 		moved := 0
 		for _, address := range targets {
 			if after := bucket(Hash(address), n+1); after != bucket(Hash(address), n) {
-				if moved++; after != n {
+				moved++
+				if after != n {
 					t.Fatalf("%s moved to shard %d of %d", address, after, n+1)
 				}
 			}

@@ -308,7 +308,8 @@ func TestFleetWhoseListKeepsChangingPollsLittleTwice(t *testing.T) {
 			})
 		}
 		report := fmt.Sprintf("%s: one process polls %d times, and a fleet %d times", name, polls[1], polls[3])
-		if t.Log(report); polls[1] < periods*size*9/10 || polls[3] < polls[1]*9/10 || polls[3] > polls[1]*12/10 {
+		t.Log(report)
+		if polls[1] < periods*size*9/10 || polls[3] < polls[1]*9/10 || polls[3] > polls[1]*12/10 {
 			t.Error(report)
 		}
 	}
@@ -358,7 +359,8 @@ func TestSimulatorCatchesBugsPlantedInTheHandOver(t *testing.T) {
 			seed++
 			sim.Test(t, sim.Options{Seed: seed}, func(t *testing.T, w *sim.World) { caught = simulateFleet(t, w, planted, noSecret) })
 		}
-		if t.Logf("%s: seed %d: %v", name, seed, caught); caught == nil {
+		t.Logf("%s: seed %d: %v", name, seed, caught)
+		if caught == nil {
 			t.Errorf("100 seeds did not catch that %s", name)
 		}
 	}
