@@ -101,6 +101,7 @@ func serveDNS(t *testing.T, answer func(*dns.Msg) *dns.Msg) {
 
 func TestDNSSourcesGiveWhatTheyGivePrometheus(t *testing.T) {
 	t.Parallel()
+	testserver.Slow(t)
 	if testserver.InNamespace(t) == nil {
 		return
 	}

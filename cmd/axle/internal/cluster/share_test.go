@@ -10,7 +10,7 @@ import (
 func ownerAmong(t *testing.T, members []string, target string) (owner string) {
 	t.Helper()
 	for _, name := range members {
-		share := Share{self: Hash(name)}
+		share := Share{self: Hash(name), rivals: make([]rival, 0, len(members))}
 		for _, rival := range members {
 			if rival != name {
 				share.rivals = append(share.rivals, newRival(rival, &claim{Steady: true}, nil))

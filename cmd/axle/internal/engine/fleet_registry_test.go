@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net"
@@ -81,8 +82,8 @@ func (s *Store) write(e cluster.Entry) {
 	if e.Value == nil {
 		delete(s.values, e.Key)
 		delete(s.ends, e.Key)
-	} else if s.values[e.Key] = e.Value; s.ends[e.Key].IsZero() {
-		s.ends[e.Key] = time.Now().Add(simLease)
+	} else {
+		s.values[e.Key], s.ends[e.Key] = e.Value, cmp.Or(s.ends[e.Key], time.Now().Add(simLease))
 	}
 	s.log = append(s.log, e)
 	close(s.changed)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,7 +21,7 @@ func TestReloadKeepsUnchangedTargets(t *testing.T) {
 		after := r.Table().Find("tcp", a)
 		equal(r.t, "the record", after.Record, before)
 		equal(r.t, "the history", len(after.History()), 10)
-		equal(r.t, "the series", string(after.AppendSeries(nil)), `check="tcp",target="127.0.0.1:1",team="new"`)
+		equal(r.t, "the labels", fmt.Sprint(after.Labels), "[{team new}]")
 		equal(r.t, "health under the new fall", after.State().Health, health.Up)
 		equal(r.t, "runners of the kept target", r.runners(a), 1)
 		onGrid(r.t, r.startsOf(a), time.Second)
@@ -102,7 +103,7 @@ func TestTargetFilesAreRereadAndABadOneKeepsItsTargets(t *testing.T) {
 		expect(true, a, b)
 		write("2.json", `[{"targets": ["`+c+`"], "labels": {"rack": "7"}}]`)
 		expect(false, a, c)
-		equal(r.t, "the file's label", strings.HasSuffix(string(r.Table().Find("tcp", c).AppendSeries(nil)), `,rack="7"`), true)
+		equal(r.t, "the file's label", fmt.Sprint(r.Table().Find("tcp", c).Labels), "[{rack 7}]")
 		equal(r.t, "runs of the target that stayed", r.state("tcp", a).Passed, 12)
 		equal(r.t, "runners of the one that went", r.runners(b), 0)
 	})
@@ -114,7 +115,7 @@ func TestPasswordInAnAddressIsUsedButNotShown(t *testing.T) {
 		r.pass(time.Second)
 		entry, web := r.Table().Checks[0].Entries[0], r.Table().Config.Modules["web"]
 		equal(r.t, "runs with the whole address", len(r.startsOf(address)), 1)
-		equal(r.t, "the password in name or series", strings.Contains(entry.Name+string(entry.AppendSeries(nil)), "hunter2"), false)
+		equal(r.t, "the password in name or labels", strings.Contains(fmt.Sprint(entry.ID(), entry.Labels), "hunter2"), false)
 		equal(r.t, "listing of the address", r.Table().Lists(web, address), true)
 		equal(r.t, "listing of its name", r.Table().Lists(web, entry.Name), false)
 	})
