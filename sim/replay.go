@@ -14,15 +14,16 @@ const noFaults = "none"
 
 // replay names one run.
 type replay struct {
-	test string
-	seed uint64
+	test    string
+	seed    uint64
+	without omissions
 	selection
 }
 
 // selection is what $AXLE_FAULTS holds, such as "3,7" or "3,7@2".
 type selection struct {
 	faults []int // those of Chaos, by number; nil for all
-	// variant, unless 0, draws all chance anew but that of Chaos.
+	// variant, unless 0, draws all random numbers anew but those of Chaos.
 	variant uint64
 }
 
@@ -36,6 +37,34 @@ func (s selection) String() string {
 		text += fmt.Sprint("@", s.variant)
 	}
 	return text
+}
+
+// omissions are what $AXLE_WITHOUT takes out of Chaos, to show what it adds to a search.
+type omissions struct{ aim, variety bool }
+
+func (o omissions) String() string {
+	var names []string
+	if o.aim {
+		names = append(names, "aim")
+	}
+	if o.variety {
+		names = append(names, "variety")
+	}
+	return strings.Join(names, ",")
+}
+
+func parseOmissions(text string) (o omissions, ok bool) {
+	for name := range strings.SplitSeq(text, ",") {
+		switch strings.TrimSpace(name) {
+		case "aim":
+			o.aim = true
+		case "variety":
+			o.variety = true
+		default:
+			return o, false
+		}
+	}
+	return o, true
 }
 
 // worldSeed seeds everything but Chaos.
@@ -55,6 +84,9 @@ func (r replay) pattern() string {
 
 func (r replay) environment() []string {
 	env := []string{fmt.Sprint(seedVariable, "=", r.seed)}
+	if r.without != (omissions{}) {
+		env = append(env, withoutVariable+"="+r.without.String())
+	}
 	if r.faults == nil {
 		return env
 	}

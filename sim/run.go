@@ -113,7 +113,7 @@ func (r *run) begin(t *testing.T) {
 	if os.Getenv(timelineVariable) != "" {
 		net.History.KeepTimeline()
 	}
-	r.world, r.bubble = &World{t: t, net: net, chaos: newChaos(r.replay.seed, r.replay.faults)}, ownBubble()
+	r.world, r.bubble = &World{t: t, net: net, chaos: newChaos(r.replay.seed, r.replay.faults, r.replay.without)}, ownBubble()
 	r.world.allowsRealIO = r.options.AllowRealIO
 	r.watchdog.watched.Store(r)
 	if r.options.SeedCrypto {

@@ -19,6 +19,7 @@ const (
 	verifyVariable   = "AXLE_VERIFY"
 	faultsVariable   = "AXLE_FAULTS"
 	shrinkVariable   = "AXLE_SHRINK"
+	withoutVariable  = "AXLE_WITHOUT"
 	timelineVariable = "AXLE_TIMELINE"
 	modulesVariable  = "AXLE_MODULES" // set by simtest
 )
@@ -30,6 +31,7 @@ type settings struct {
 	seeds     seedRange
 	isReplay  bool // $AXLE_SEED names the one seed
 	only      selection
+	without   omissions
 	jobs      int
 	verify    bool
 	shrinkFor time.Duration
@@ -60,6 +62,7 @@ func readSettings(o Options) (settings, error) {
 		readVariable(&s.seeds, seedsVariable, parseSeeds, "a first and a last seed, such as 1000-2000"),
 		readVariable(&s.seeds, seedVariable, parseSeed, "a seed as a failed test prints it"),
 		readVariable(&s.only, faultsVariable, parseSelection, "as a failed test prints it, such as 3,7 or "+noFaults),
+		readVariable(&s.without, withoutVariable, parseOmissions, "aim, variety or aim,variety"),
 		readVariable(&s.jobs, jobsVariable, parseJobs, fmt.Sprint("a number of processes from 1 to ", mostJobs)),
 		readVariable(&s.verify, verifyVariable, parseSwitch, "1 or 0"),
 		readVariable(&s.shrinkFor, shrinkVariable, parseLimit, "a time such as 10m, or 0"))

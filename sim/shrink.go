@@ -46,7 +46,8 @@ func (k *shrinker) try(fewer selection) bool {
 	if k.err != nil {
 		return false
 	}
-	r := replay{k.best.test, k.best.seed, fewer}
+	r := k.best
+	r.selection = fewer
 	var o outcome
 	o, k.err = k.sweep.runAlone(k.ctx, r, task{})
 	if k.err != nil || o.Passed > 0 || !o.Ended { // A run that ended its process is another failure.

@@ -34,7 +34,7 @@ func (s *sweep) close() {
 	}
 }
 
-func (s *sweep) replayOf(seed uint64) replay { return replay{s.t.Name(), seed, s.only} }
+func (s *sweep) replayOf(seed uint64) replay { return replay{s.t.Name(), seed, s.without, s.only} }
 
 // runSeed returns only if the seed passes. Otherwise it calls failed, and ends the test.
 func (s *sweep) runSeed(seed uint64, failed func(*run)) *run {

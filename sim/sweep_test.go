@@ -130,6 +130,7 @@ func TestReplayOfGoroutinesIsSkippedWithoutSimtest(t *testing.T) {
 }
 
 func TestBadVariablesAreRefused(t *testing.T) {
-	says(t, sweep(t, "steady", "AXLE_SEEDS=9-2", "AXLE_JOBS=0", "AXLE_VERIFY=please", "AXLE_SHRINK=5"),
+	says(t, sweep(t, "steady", "AXLE_SEEDS=9-2", "AXLE_JOBS=0", "AXLE_VERIFY=please", "AXLE_SHRINK=5", "AXLE_WITHOUT=luck"),
+		`\$AXLE_WITHOUT is "luck"`,
 		`\$AXLE_SEEDS is "9-2"`, `\$AXLE_JOBS is "0"`, `\$AXLE_VERIFY is "please"`, `\$AXLE_SHRINK is "5"`, "FAIL: TestSweep")
 }

@@ -30,9 +30,6 @@ type Process struct {
 	Missing Handler
 	// Lacks is told of what the program asks for and Linux has, but not the simulator.
 	Lacks func(what string)
-	// Around, if set, is called before each call's first attempt, and after its
-	// last one if that succeeded. It may end the process or crash its host.
-	Around func(c *Call, after bool)
 
 	guest *world.Guest
 	child *child

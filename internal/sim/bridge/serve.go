@@ -109,8 +109,8 @@ func (p *Process) answer() {
 // call runs the request's handler.
 func (p *Process) call() (value int, err error) {
 	c := p.callFor(&p.request)
-	if p.Around != nil && !c.repeated {
-		p.Around(c, false)
+	if !c.repeated {
+		c.reachMoment(false)
 	}
 	if p.ended {
 		return 0, nil
@@ -129,8 +129,8 @@ func (p *Process) call() (value int, err error) {
 			p.current = nil
 		}
 		c.repeated, p.waiting[c.caller] = true, c
-	case p.Around != nil && err == nil:
-		p.Around(c, true)
+	case err == nil:
+		c.reachMoment(true)
 	}
 	return value, err
 }

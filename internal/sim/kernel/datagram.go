@@ -161,6 +161,7 @@ func (u *DatagramSocket) Send(b []byte, to netip.AddrPort) (int, error) {
 	}
 	w.Note(trace.Wrote, u.binding, len(b))
 	w.History.MixWritten(b)
+	k.Pass(world.Moment{Action: world.Reply, After: true})
 	g.ttl = uint8(cmp.Or(u.binding.options.TTL, ttlFor(g.to.Addr())))
 	if !isGroup(g.to.Addr()) {
 		u.launch(g, k, Of(k.Route(g.to.Addr())))

@@ -148,6 +148,7 @@ func (s *Stream) Read(most int) ([]byte, error) {
 	case s.Unread() > 0:
 		b := s.peer.out.take(w.Piece(s.peer.outward(), min(s.Unread(), most)))
 		w.Note(trace.Read, s, len(b))
+		s.kernel.Pass(world.Moment{Action: world.Reply})
 		s.peer.transmit()
 		return b, nil
 	case s.pending != 0 && !s.inEnded:
@@ -177,6 +178,7 @@ func (s *Stream) Write(b []byte) (int, error) {
 		s.out.write(b[:n])
 		w.Note(trace.Wrote, s, n)
 		w.History.MixWritten(b[:n])
+		s.kernel.Pass(world.Moment{Action: world.Reply, After: true})
 		s.transmit()
 	}
 	return n, nil

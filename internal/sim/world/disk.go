@@ -52,5 +52,14 @@ func (h *Host) NoteDisk(c simdisk.Call) {
 	w.tell(func() {
 		w.Record(e)
 		w.History.Mix(sum)
+		switch {
+		case e.Kind == trace.DiskWritten:
+			h.Pass(Moment{Sync, false})
+		case e.Kind == trace.DiskSynced:
+			h.Pass(Moment{Sync, true})
+			h.Pass(Moment{Rename, false})
+		case e.Kind == trace.DiskChanged && c.Op == "rename":
+			h.Pass(Moment{Rename, true})
+		}
 	})
 }

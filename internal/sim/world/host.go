@@ -38,6 +38,7 @@ type Host struct {
 	stalledUntil time.Duration
 	clockStep    atomic.Int64 // what its wall clock is ahead by
 	disk         *simdisk.Disk
+	triggers     []*trigger
 }
 
 func newHost(w *World, name string) *Host {
