@@ -3,9 +3,12 @@ package sim_test
 import (
 	"context"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -55,6 +58,18 @@ var sweeps = map[string]func(s *scene, mark uint64){
 		if runsSoFar++; runsSoFar == 2 {
 			s.t.Error("wrong answer")
 		}
+	},
+	"exit": func(s *scene, _ uint64) {
+		s.Go("server", func(ctx context.Context, _ *sim.Net) {
+			<-ctx.Done()
+			log.Fatal("the disk is gone")
+		})
+		s.run(0)
+		s.Crash("server")
+	},
+	"signal": func(s *scene, _ uint64) {
+		s.Go("server", func(context.Context, *sim.Net) { signal.Notify(make(chan os.Signal, 1), os.Interrupt) })
+		s.run(0)
 	},
 	"process": func(s *scene, _ uint64) { s.Go("server", func(context.Context, *sim.Net) {}) },
 }
@@ -127,6 +142,15 @@ func TestReplayOfGoroutinesIsSkippedWithoutSimtest(t *testing.T) {
 	says(t, out, `only go run \S+/simtest replays seed 3`, "SKIP: TestSweep")
 	says(t, sweep(t, "process"), "PASS: TestSweep")
 	says(t, sweep(t, "steady", "AXLE_SEED=3"), "PASS: TestSweep")
+}
+
+func TestProcessThatEndsTheBinaryLeavesTheSeed(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("it takes a shell")
+	}
+	says(t, sweep(t, "exit", "AXLE_SEEDS=7"), "the disk is gone", "seed 7", "World.Exec")
+	says(t, sweep(t, "signal", "AXLE_SEEDS=7"), "seed 7", "signal.Notify", "World.Exec")
+	equal(t, "last words of a run that passes", strings.Contains(sweep(t, "process"), "ended during"), false)
 }
 
 func TestBadVariablesAreRefused(t *testing.T) {

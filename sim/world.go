@@ -26,6 +26,8 @@ type World struct {
 	hasProcesses bool
 	allowsRealIO bool
 	chaos        chaos
+
+	prepareLastWords func()
 }
 
 // Host returns a new loop on the host of that name, which it adds, or starts
