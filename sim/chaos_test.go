@@ -114,3 +114,37 @@ func TestHostWithALoopOnlyCrashesAndIsUpAtTheEnd(t *testing.T) {
 	}), "")
 	says(t, all, "crashes")
 }
+
+func TestProgramsAreKilledStoppedAndHitAtTheirCalls(t *testing.T) {
+	victim := sim.Build(t, "./testdata/victim", sim.BuildOptions{})
+	var trace strings.Builder
+	seen := map[string]bool{}
+	sim.Test(t, sim.Options{Seed: 1, Runs: 12, Trace: &trace}, func(t *testing.T, w *sim.World) {
+		trace.Reset()
+		last := w.Exec("host", sim.Command{Program: victim})
+		crashed := false
+		w.Chaos(sim.ChaosOptions{For: 40 * time.Second, Restart: func(host string) {
+			if _, err := last.Wait(0); err != nil {
+				t.Fatalf("Restart was called too early: %v", err)
+			}
+			life, output := trace.String(), strings.Fields(last.Output())
+			if !crashed && strings.Count(last.Output(), `found ""`) > 0 && strings.Count(life, "starts victim") > 1 {
+				t.Error("unsynced data was lost without a power cut")
+			}
+			_, life, _ = strings.Cut(life[strings.LastIndex(life, "starts victim"):], "\n")
+			crashed = crashed || strings.Contains(trace.String(), "crashes")
+			for _, end := range []string{"crashes", "SIGKILL", "SIGTERM"} {
+				seen[end] = seen[end] || strings.Contains(life, end)
+			}
+			if len(output) > 2 {
+				_, err := w.Disk(host).Stat("new")
+				seen[fmt.Sprint(output[len(output)-1], ", renamed ", err != nil)] = true
+			}
+			last = w.Exec(host, sim.Command{Program: victim})
+		}})
+		must(0, w.Run(time.Minute))
+	})
+	for _, want := range []string{"crashes", "SIGKILL", "SIGTERM", "sync, renamed false", "rename, renamed false", "rename, renamed true", "reply, renamed true"} {
+		equal(t, want, seen[want], true)
+	}
+}

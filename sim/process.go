@@ -33,7 +33,7 @@ func (w *World) Go(host string, fn func(ctx context.Context, n *Net)) {
 	}
 	if !w.hasProcesses && !w.net.Exact {
 		emptyPools()
-		w.prepareLastWords()
+		w.prepareExitNotice()
 	}
 	w.hasProcesses = true
 	goroutines.Go(w.add(host), func(ctx context.Context, p *goroutines.Process) {

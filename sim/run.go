@@ -15,12 +15,12 @@ import (
 
 // run is one seed's.
 type run struct {
-	options   Options
-	replay    replay
-	watchdog  *watchdog
-	lastWords *lastWords
-	began     time.Time // in real time
-	events    *eventLog // nil unless the run is to be compared with another
+	options    Options
+	replay     replay
+	watchdog   *watchdog
+	exitNotice *exitNotice
+	began      time.Time // in real time
+	events     *eventLog // nil unless the run is to be compared with another
 
 	world    *World
 	bubble   string // as stack traces name it
@@ -116,7 +116,7 @@ func (r *run) begin(t *testing.T) {
 	}
 	r.world, r.bubble = &World{t: t, net: net, chaos: newChaos(r.replay.seed, r.replay.faults, r.replay.without)}, ownBubble()
 	r.world.allowsRealIO = r.options.AllowRealIO
-	r.world.prepareLastWords = func() { r.lastWords.prepare(r.replay) }
+	r.world.prepareExitNotice = func() { r.exitNotice.prepare(r.replay) }
 	r.watchdog.watched.Store(r)
 	if r.options.SeedCrypto {
 		cryptotest.SetGlobalRandom(t, seed)

@@ -14,12 +14,12 @@ const progressEvery = 10 * time.Second
 // start children of the same test binary, which follow their assignments.
 type sweep struct {
 	settings
-	t         *testing.T
-	call      int // which of its test's calls of Test it is
-	options   Options
-	fn        func(*testing.T, *World)
-	watchdog  *watchdog
-	lastWords lastWords
+	t          *testing.T
+	call       int // which of its test's calls of Test it is
+	options    Options
+	fn         func(*testing.T, *World)
+	watchdog   *watchdog
+	exitNotice exitNotice
 
 	passed       uint64 // seeds, in this process
 	hadProcesses bool
@@ -30,7 +30,7 @@ type sweep struct {
 func (s *sweep) close() {
 	s.jobs.stop()
 	s.watchdog.stop()
-	s.lastWords.close()
+	s.exitNotice.close()
 	if s.hadProcesses && !Exact() {
 		emptyPools()
 	}
@@ -41,7 +41,7 @@ func (s *sweep) replayOf(seed uint64) replay { return replay{s.t.Name(), seed, s
 // runSeed returns only if the seed passes. Otherwise it calls failed, and ends the test.
 func (s *sweep) runSeed(seed uint64, failed func(*run)) *run {
 	s.t.Helper()
-	r := &run{options: s.options, replay: s.replayOf(seed), watchdog: s.watchdog, lastWords: &s.lastWords, began: time.Now()}
+	r := &run{options: s.options, replay: s.replayOf(seed), watchdog: s.watchdog, exitNotice: &s.exitNotice, began: time.Now()}
 	if s.verify {
 		r.events = newEventLog(s.t)
 		defer r.events.remove()
@@ -50,7 +50,7 @@ func (s *sweep) runSeed(seed uint64, failed func(*run)) *run {
 	}
 	defer func() { s.hadProcesses = s.hadProcesses || r.world != nil && r.world.hasProcesses }()
 	r.inBubble(s.t, s.fn, failed)
-	s.lastWords.set("")
+	s.exitNotice.set("")
 	if s.verify {
 		s.verifyPassed(r)
 	}

@@ -150,7 +150,7 @@ func TestProcessThatEndsTheBinaryLeavesTheSeed(t *testing.T) {
 	}
 	says(t, sweep(t, "exit", "AXLE_SEEDS=7"), "the disk is gone", "seed 7", "World.Exec")
 	says(t, sweep(t, "signal", "AXLE_SEEDS=7"), "seed 7", "signal.Notify", "World.Exec")
-	equal(t, "last words of a run that passes", strings.Contains(sweep(t, "process"), "ended during"), false)
+	equal(t, "the notice of a run that passes", strings.Contains(sweep(t, "process"), "ended during"), false)
 }
 
 func TestBadVariablesAreRefused(t *testing.T) {

@@ -27,7 +27,7 @@ type World struct {
 	allowsRealIO bool
 	chaos        chaos
 
-	prepareLastWords func()
+	prepareExitNotice func()
 }
 
 // Host returns a new loop on the host of that name, which it adds, or starts
