@@ -114,7 +114,7 @@ func (p *process) statx(a args) (int, error) {
 }
 
 func (p *process) statfs(a args) (int, error) {
-	return p.onPath(workingFolder, a[0], 0, func(f *file) (int, error) { return f.fstatfs(a) })
+	return p.onPath(workingDirectory, a[0], 0, func(f *file) (int, error) { return f.fstatfs(a) })
 }
 
 func (f *file) fstatfs(a args) (int, error) {
@@ -209,7 +209,7 @@ func (p *process) utimensat(a args) (int, error) {
 	if a[1] != 0 {
 		return p.onPath(a[0], a[1], a[3], setTimes)
 	}
-	f, err := p.folderOf(a[0]) // With no path it is futimens.
+	f, err := p.directoryOf(a[0]) // With no path it is futimens.
 	if err != nil {
 		return 0, err
 	}

@@ -21,8 +21,8 @@ type file struct {
 	disk        *simdisk.File
 	kind        fs.FileMode
 	offset      int64
-	listing     []simdisk.Entry // a folder's, as it was when its reading began
-	holders     int             // the descriptors, as one; each mapping; the working folder
+	listing     []simdisk.Entry // a directory's, as it was when its reading began
+	holders     int             // the descriptors, as one; each mapping; the working directory
 }
 
 func (p *process) openat(a args) (int, error) {
@@ -34,13 +34,13 @@ func (p *process) openat(a args) (int, error) {
 	mode := simdisk.Mode{
 		Write:  flags&unix.O_ACCMODE != unix.O_RDONLY,
 		Create: has(unix.O_CREAT), Exclusive: has(unix.O_EXCL), Truncate: has(unix.O_TRUNC),
-		Perm: permissions(a[3] &^ p.umask), FolderOnly: has(unix.O_DIRECTORY), Handle: has(unix.O_PATH),
+		Perm: permissions(a[3] &^ p.umask), DirectoryOnly: has(unix.O_DIRECTORY), Handle: has(unix.O_PATH),
 	}
 	var lookUp uintptr
 	switch {
 	case has(unix.O_TMPFILE):
 		return 0, unix.EOPNOTSUPP
-	case mode.Create && mode.FolderOnly:
+	case mode.Create && mode.DirectoryOnly:
 		return 0, unix.EINVAL
 	case has(unix.O_NOFOLLOW), mode.Create && mode.Exclusive:
 		lookUp = unix.AT_SYMLINK_NOFOLLOW
@@ -71,11 +71,11 @@ func (p *process) openat(a args) (int, error) {
 
 // descriptorNamed recognises the paths that stand for a descriptor.
 func (p *process) descriptorNamed(absolute string) (int, bool) {
-	switch folder, name := path.Split(absolute); folder {
+	switch directory, name := path.Split(absolute); directory {
 	case "/dev/":
 		fd, ok := map[string]int{"stdin": 0, "stdout": 1, "stderr": 2}[name]
 		return fd, ok
-	case "/dev/fd/", "/proc/self/fd/", p.procFolder() + "/fd/":
+	case "/dev/fd/", "/proc/self/fd/", p.procDirectory() + "/fd/":
 		fd, err := strconv.Atoi(name)
 		return fd, err == nil
 	}

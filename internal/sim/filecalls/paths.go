@@ -18,23 +18,23 @@ type place struct {
 	path simdisk.Path
 }
 
-// locate finds out where a path leads that starts in the folder with a descriptor.
+// locate finds out where a path leads that starts in the directory with a descriptor.
 // On the disk, the call under way takes its chance of failing.
-func (p *process) locate(folder, address, flags uintptr) (place, error) {
+func (p *process) locate(directory, address, flags uintptr) (place, error) {
 	name, err := p.Path(address)
 	if err != nil {
 		return place{}, err
 	}
-	at, err := p.locateName(folder, simdisk.Path{Name: name, NoFollow: flags&unix.AT_SYMLINK_NOFOLLOW != 0})
+	at, err := p.locateName(directory, simdisk.Path{Name: name, NoFollow: flags&unix.AT_SYMLINK_NOFOLLOW != 0})
 	if err == nil && at.view == p.host.view {
 		err = at.view.MayFail(p.effort.op, name)
 	}
 	return at, err
 }
 
-func (p *process) locateName(folder uintptr, to simdisk.Path) (place, error) {
+func (p *process) locateName(directory uintptr, to simdisk.Path) (place, error) {
 	if !path.IsAbs(to.Name) && to.Name != "" {
-		from, err := p.folderOf(folder)
+		from, err := p.directoryOf(directory)
 		if err != nil {
 			return place{}, err
 		}
@@ -52,9 +52,9 @@ func (p *process) locateName(folder uintptr, to simdisk.Path) (place, error) {
 	return place{p.host.view, to}, nil
 }
 
-func (p *process) folderOf(fd uintptr) (*file, error) {
+func (p *process) directoryOf(fd uintptr) (*file, error) {
 	if int32(fd) == unix.AT_FDCWD {
-		return p.folder, nil
+		return p.directory, nil
 	}
 	f, err := p.fileOf(fd)
 	if err == nil && f == nil {
@@ -64,30 +64,30 @@ func (p *process) folderOf(fd uintptr) (*file, error) {
 }
 
 // locateToChange is locate for a call that makes, removes or renames the last name.
-func (p *process) locateToChange(folder, address uintptr) (simdisk.Path, error) {
-	at, err := p.locate(folder, address, unix.AT_SYMLINK_NOFOLLOW)
+func (p *process) locateToChange(directory, address uintptr) (simdisk.Path, error) {
+	at, err := p.locate(directory, address, unix.AT_SYMLINK_NOFOLLOW)
 	if err == nil && at.view != p.host.view && !strings.HasPrefix(at.path.Name, "/etc/") {
 		err = unix.EROFS
 	}
 	return at.path, err
 }
 
-// workingFolder is AT_FDCWD as an argument.
-const workingFolder = uintptr(uint32(1<<32 + unix.AT_FDCWD))
+// workingDirectory is AT_FDCWD as an argument.
+const workingDirectory = uintptr(uint32(1<<32 + unix.AT_FDCWD))
 
-// onPath gives a call the file that a path names, or the folder's own descriptor
+// onPath gives a call the file that a path names, or the directory's own descriptor
 // with AT_EMPTY_PATH.
-func (p *process) onPath(folder, address, flags uintptr, do func(*file) (int, error)) (int, error) {
+func (p *process) onPath(directory, address, flags uintptr, do func(*file) (int, error)) (int, error) {
 	if flags&unix.AT_EMPTY_PATH != 0 {
 		if name, err := p.Path(address); err == nil && name == "" {
-			f, err := p.folderOf(folder)
+			f, err := p.directoryOf(directory)
 			if err != nil {
 				return 0, err
 			}
 			return do(f)
 		}
 	}
-	at, err := p.locate(folder, address, flags)
+	at, err := p.locate(directory, address, flags)
 	if err != nil {
 		return 0, err
 	}
@@ -186,8 +186,8 @@ func (p *process) readlinkat(a args) (int, error) {
 }
 
 func (p *process) getcwd(a args) (int, error) {
-	name := p.folder.disk.Path() + "\x00"
-	if i, err := p.folder.disk.Stat(); err != nil || i.Links == 0 {
+	name := p.directory.disk.Path() + "\x00"
+	if i, err := p.directory.disk.Stat(); err != nil || i.Links == 0 {
 		return 0, unix.ENOENT
 	}
 	if uintptr(len(name)) > a[1] {
@@ -197,7 +197,7 @@ func (p *process) getcwd(a args) (int, error) {
 }
 
 func (p *process) chdir(a args) (int, error) {
-	return p.onPath(workingFolder, a[0], 0, func(f *file) (int, error) { return f.fchdir(a) })
+	return p.onPath(workingDirectory, a[0], 0, func(f *file) (int, error) { return f.fchdir(a) })
 }
 
 func (f *file) fchdir(args) (int, error) {
@@ -205,8 +205,8 @@ func (f *file) fchdir(args) (int, error) {
 		return 0, unix.ENOTDIR
 	}
 	f.holders++
-	f.process.folder.release()
-	f.process.folder = f
+	f.process.directory.release()
+	f.process.directory = f
 	return 0, nil
 }
 

@@ -20,7 +20,7 @@ const (
 	tick       = 10 * time.Millisecond
 )
 
-func (p *process) procFolder() string { return "/proc/" + strconv.Itoa(p.PID) }
+func (p *process) procDirectory() string { return "/proc/" + strconv.Itoa(p.PID) }
 
 // addProc adds the little of /proc that metrics libraries read.
 func (p *process) addProc(s system) {
@@ -35,8 +35,8 @@ func (p *process) addProc(s system) {
 	} {
 		s.add("/proc/"+entry[0], 0o444, entry[1])
 	}
-	s.add("/proc/self", fs.ModeSymlink, path.Base(p.procFolder()))
-	p.addOwnProc(s, p.procFolder()+"/")
+	s.add("/proc/self", fs.ModeSymlink, path.Base(p.procDirectory()))
+	p.addOwnProc(s, p.procDirectory()+"/")
 }
 
 func (p *process) addOwnProc(s system, own string) {
@@ -59,7 +59,7 @@ func (p *process) addOwnProc(s system, own string) {
 		s.add(own+entry[0], 0o444, entry[1])
 	}
 	s.add(own+"exe", fs.ModeSymlink, path.Join("/usr/bin", name))
-	s.add(own+"cwd", fs.ModeSymlink, p.folder.disk.Path())
+	s.add(own+"cwd", fs.ModeSymlink, p.directory.disk.Path())
 	s.add(own+"fd", fs.ModeDir|0o500, "")
 	for _, fd := range p.Files.Numbers() {
 		target := "anon_inode:[simulated]"

@@ -34,7 +34,7 @@ func hostOf(p *bridge.Process) *host {
 
 // Options describe a process.
 type Options struct {
-	Folder string // the working folder, which is made if it is missing
+	Folder string // the working directory, which is made if it is missing
 	GOROOT string // has the time zones
 }
 
@@ -47,15 +47,15 @@ type process struct {
 	rand    *rand.Rand
 	speed   speed
 
-	folder   *file
-	umask    uintptr
-	mappings []mapping
-	effort   effort // of the call under way
+	directory *file
+	umask     uintptr
+	mappings  []mapping
+	effort    effort // of the call under way
 }
 
 // Attach gives a process its calls on files and mappings. The handlers that it
 // already has go on serving other kinds of descriptor. Attach fails if the working
-// folder cannot be made.
+// directory cannot be made.
 func Attach(to *bridge.Process, o Options) error {
 	h := hostOf(to)
 	r := rand.New(rand.NewPCG(to.Host.World.Rand.Uint64(), 0))
@@ -64,7 +64,7 @@ func Attach(to *bridge.Process, o Options) error {
 		return err
 	}
 	var err error
-	p.folder, err = p.open(place{h.view, simdisk.Path{Name: "/" + o.Folder}}, simdisk.Mode{FolderOnly: true}, 0)
+	p.directory, err = p.open(place{h.view, simdisk.Path{Name: "/" + o.Folder}}, simdisk.Mode{DirectoryOnly: true}, 0)
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func Attach(to *bridge.Process, o Options) error {
 	to.AtEnd(func() {
 		delete(h.processes, to)
 		p.forgetMappings(0, ^uintptr(0)) // What it stored through them stays in the files.
-		p.folder.release()
+		p.directory.release()
 	})
 	return nil
 }

@@ -43,5 +43,5 @@ func ResolveSocket(of *bridge.Process, name string) (string, error) {
 }
 
 func (p *process) onDisk(name string) place {
-	return place{p.host.view, simdisk.Path{From: p.folder.disk, Name: name}}
+	return place{p.host.view, simdisk.Path{From: p.directory.disk, Name: name}}
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/axle/axle/internal/sim/simdisk"
 )
 
-const zoneFolder = "/usr/share/zoneinfo"
+const zoneDirectory = "/usr/share/zoneinfo"
 
 // etc makes the files that libraries look for in /etc. Every program runs as root.
 var etc = map[string]func(*process) string{
@@ -41,15 +41,15 @@ func (p *process) hostsFile() string {
 // systemView returns a small disk of the system's files around a path, or nil if
 // the system has none there. It is made for one call, so what it holds is up to date.
 func (p *process) systemView(absolute string) *simdisk.View {
-	within := func(folder string) bool { return strings.HasPrefix(absolute+"/", folder+"/") }
+	within := func(directory string) bool { return strings.HasPrefix(absolute+"/", directory+"/") }
 	var fill func(system)
 	switch {
 	case within("/dev"):
 		fill = system.addDevices
 	case within("/proc"):
 		fill = p.addProc
-	case within(zoneFolder):
-		fill = func(s system) { s.addZones(p.options.GOROOT, path.Clean("."+absolute[len(zoneFolder):])) }
+	case within(zoneDirectory):
+		fill = func(s system) { s.addZones(p.options.GOROOT, path.Clean("."+absolute[len(zoneDirectory):])) }
 	case etc[absolute] != nil:
 		fill = func(s system) { s.add(absolute, 0o644, etc[absolute](p)) }
 	default:
@@ -71,7 +71,7 @@ func (systemHost) NoteDisk(simdisk.Call)                {}
 // system is such a disk while it is filled. Nothing can go wrong on it.
 type system struct{ *simdisk.View }
 
-// add makes a file, a device, a folder, or a symbolic link to the text.
+// add makes a file, a device, a directory, or a symbolic link to the text.
 func (s system) add(name string, mode fs.FileMode, text string) {
 	_ = s.MkdirAll(path.Dir(name), 0o755)
 	switch to := (simdisk.Path{Name: name}); mode.Type() {
@@ -113,7 +113,7 @@ func (f *file) writeDevice(length int) (int, error) {
 	return length, nil
 }
 
-// addZones adds one zone, or the names in one folder of zones. They are Go's and
+// addZones adds one zone, or the names in one directory of zones. They are Go's and
 // not the machine's, so that a seed replays elsewhere.
 func (s system) addZones(goroot, name string) {
 	zones, err := zip.OpenReader(filepath.Join(goroot, "lib", "time", "zoneinfo.zip"))
@@ -122,11 +122,11 @@ func (s system) addZones(goroot, name string) {
 	}
 	defer func() { _ = zones.Close() }() // It was only read.
 	if data, err := fs.ReadFile(zones, name); err == nil {
-		s.add(path.Join(zoneFolder, name), 0o644, string(data))
+		s.add(path.Join(zoneDirectory, name), 0o644, string(data))
 		return
 	}
-	entries, _ := fs.ReadDir(zones, name) // If there is no such folder, the call finds nothing.
+	entries, _ := fs.ReadDir(zones, name) // If there is no such directory, the call finds nothing.
 	for _, e := range entries {
-		s.add(path.Join(zoneFolder, name, e.Name()), e.Type()|0o755, "")
+		s.add(path.Join(zoneDirectory, name, e.Name()), e.Type()|0o755, "")
 	}
 }

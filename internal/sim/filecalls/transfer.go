@@ -194,7 +194,7 @@ func (p *process) truncate(a args) (int, error) {
 	if int64(a[1]) < 0 {
 		return 0, unix.EINVAL
 	}
-	return p.onPath(workingFolder, a[0], 0, func(f *file) (int, error) {
+	return p.onPath(workingDirectory, a[0], 0, func(f *file) (int, error) {
 		if f.kind.IsDir() {
 			return 0, unix.EISDIR
 		}

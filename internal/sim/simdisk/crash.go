@@ -23,7 +23,7 @@ const (
 )
 
 // Crash fails the disk's view and files for good, and decides what survives. It
-// returns the files and folders that lost something. To the disk's users, what
+// returns the files and directories that lost something. To the disk's users, what
 // alongside does happens at the same instant; it must not use the disk.
 func (d *Disk) Crash(alongside func()) (damaged []string) {
 	d.mu.Lock()
@@ -70,7 +70,7 @@ func (r *recovery) restore(n *node, at entry) {
 	if n.tear(r.rand) {
 		r.damaged = append(r.damaged, fmt.Sprintf("file %q", at.path()))
 	} else if !maps.Equal(n.entries, n.durableEntries) {
-		r.damaged = append(r.damaged, fmt.Sprintf("folder %q", at.path()))
+		r.damaged = append(r.damaged, fmt.Sprintf("directory %q", at.path()))
 	}
 	r.used += n.usage()
 	n.entries = maps.Clone(n.durableEntries)

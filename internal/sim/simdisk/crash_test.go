@@ -141,10 +141,10 @@ func TestEachSectorAndTheSizeSurviveAsTheyOnceWere(t *testing.T) {
 	}
 }
 
-// names lists every file below a folder.
-func names(v *View, folder string) (all []string) {
-	for _, e := range must(tree{v}.ReadDir(folder)) {
-		if name := strings.TrimPrefix(folder+"/"+e.Name(), "./"); e.IsDir() {
+// names lists every file below a directory.
+func names(v *View, directory string) (all []string) {
+	for _, e := range must(tree{v}.ReadDir(directory)) {
+		if name := strings.TrimPrefix(directory+"/"+e.Name(), "./"); e.IsDir() {
 			all = append(all, names(v, name)...)
 		} else {
 			all = append(all, name)
@@ -154,9 +154,9 @@ func names(v *View, folder string) (all []string) {
 }
 
 func TestWhichNamesSurvive(t *testing.T) {
-	folders := func(v *View) { succeed(v.MkdirAll("a/b", 0o755), v.MkdirAll("c/d", 0o755)) }
+	directories := func(v *View) { succeed(v.MkdirAll("a/b", 0o755), v.MkdirAll("c/d", 0o755)) }
 	settled := func(v *View) *File {
-		folders(v)
+		directories(v)
 		f := open(v, "a/b/f")
 		succeed(v.SyncAll())
 		return f
@@ -165,8 +165,8 @@ func TestWhichNamesSurvive(t *testing.T) {
 		do   func(*View)
 		want string
 	}{
-		"POSIX's fsync keeps no name": {func(v *View) { folders(v); succeed(open(v, "a/b/f").Sync(posix)) }, ",a/b/f"},
-		"fdatasync keeps a new name":  {func(v *View) { folders(v); succeed(open(v, "a/b/f").Sync(Data)) }, "a/b/f"},
+		"POSIX's fsync keeps no name": {func(v *View) { directories(v); succeed(open(v, "a/b/f").Sync(posix)) }, ",a/b/f"},
+		"fdatasync keeps a new name":  {func(v *View) { directories(v); succeed(open(v, "a/b/f").Sync(Data)) }, "a/b/f"},
 		"fdatasync keeps no rename": {func(v *View) {
 			f := settled(v)
 			succeed(v.Rename(at("a/b/f"), at("g"), true), f.Sync(Data))
@@ -175,7 +175,7 @@ func TestWhichNamesSurvive(t *testing.T) {
 			f := settled(v)
 			succeed(v.Rename(at("a/b/f"), at("g"), true), f.Sync(All))
 		}, "g"},
-		"a rename into a new folder loses no file": {func(v *View) {
+		"a rename into a new directory loses no file": {func(v *View) {
 			settled(v)
 			succeed(v.MkdirAll("c/d/e", 0o755), v.Rename(at("a/b/f"), at("c/d/e/f"), true))
 		}, "a/b/f,c/d/e/f"},
@@ -183,7 +183,7 @@ func TestWhichNamesSurvive(t *testing.T) {
 			settled(v)
 			succeed(v.Link(at("a/b/f"), at("c/d/f")), v.Unlink(at("a/b/f")))
 		}, "a/b/f,a/b/f c/d/f,c/d/f"},
-		"no folder ends up inside itself": {func(v *View) {
+		"no directory ends up inside itself": {func(v *View) {
 			settled(v)
 			succeed(v.Rename(at("a/b"), at("c/d/b"), true), v.MkdirAll("c/d/b/x", 0o755), v.Rename(at("a"), at("c/d/b/x/a"), true))
 		}, "a/b/f,c/d/b/f"},

@@ -39,7 +39,7 @@ type Call struct {
 // Disk is one host's. Any goroutine may use it.
 type Disk struct {
 	host Host
-	salt uint64 // decides the order of every folder
+	salt uint64 // decides the order of every directory
 
 	mu        sync.Mutex // never held across a wait
 	rand      *rand.Rand
@@ -62,7 +62,7 @@ type View struct {
 	cut  chan struct{} // closed by the crash
 }
 
-// New returns an empty disk, whose chance comes from r.
+// New returns an empty disk, whose random numbers come from r.
 func New(h Host, r *rand.Rand) *Disk {
 	d := &Disk{host: h, rand: r, salt: r.Uint64(), lastInode: 1 + r.Uint64N(1<<20)}
 	d.top = d.newNode(fs.ModeDir | 0o755)

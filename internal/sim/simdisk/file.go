@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// File is an open file or folder. Its offset, and whether it may be read or
+// File is an open file or directory. Its offset, and whether it may be read or
 // written, are the business of whoever opened it.
 type File struct {
 	view   *View
@@ -59,7 +59,7 @@ func (f *File) Stat() (i Info, err error) {
 // Read reads less than len(b) only at the end of the file.
 func (f *File) Read(b []byte, offset int64) (count int, err error) {
 	err = f.do(func(d *Disk, n *node) error {
-		if n.isFolder() {
+		if n.isDirectory() {
 			return syscall.EISDIR
 		}
 		count = d.read(n, b, offset)
@@ -142,7 +142,7 @@ type Reach int
 
 const (
 	// posix is all that every system promises of fsync: a file's contents and
-	// attributes, or a folder's entries.
+	// attributes, or a directory's entries.
 	posix Reach = iota
 	// Data is Linux's fdatasync: the contents, and the name with which a new file was made.
 	Data
@@ -161,9 +161,9 @@ func (f *File) SyncRange(offset, length int64, reach Reach) error {
 		if reach != Data {
 			n.durable = n.attributes
 		}
-		if n.isFolder() || n.moves > 0 && reach != posix {
+		if n.isDirectory() || n.moves > 0 && reach != posix {
 			d.journal.commit(func(_ int, m move) bool {
-				return m.from.folder == n || m.to.folder == n || m.node == n && (reach == All || reach == Data && m.from.folder == nil)
+				return m.from.directory == n || m.to.directory == n || m.node == n && (reach == All || reach == Data && m.from.directory == nil)
 			})
 		}
 		d.host.NoteDisk(Call{Op: "sync", Name: n.at.path()})
@@ -204,19 +204,19 @@ func (f *File) set(op string, change func(*attributes)) error {
 	})
 }
 
-// Entry is one of a folder's.
+// Entry is one of a directory's.
 type Entry struct {
 	Name string
 	Info
 	rank uint64
 }
 
-// List returns a folder's entries, "." and ".." among them. As on ext4, their
+// List returns a directory's entries, "." and ".." among them. As on ext4, their
 // order is that of a hash which differs from disk to disk.
 func (f *File) List() (list []Entry, err error) {
 	err = f.do(func(d *Disk, n *node) error {
 		switch {
-		case !n.isFolder():
+		case !n.isDirectory():
 			return syscall.ENOTDIR
 		case n.links == 0:
 			return syscall.ENOENT

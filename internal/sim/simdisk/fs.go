@@ -109,7 +109,7 @@ func (t tree) MkdirAll(name string, perm fs.FileMode) error {
 
 func (t tree) ReadDir(name string) (list []fs.DirEntry, err error) {
 	err = t.callAt("open", name, func(p Path) error {
-		f, err := t.Open(p, Mode{FolderOnly: true})
+		f, err := t.Open(p, Mode{DirectoryOnly: true})
 		if err != nil {
 			return err
 		}

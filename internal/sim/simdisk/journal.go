@@ -2,7 +2,7 @@ package simdisk
 
 import "slices"
 
-// Beyond these, changes to folders become durable unasked, as a kernel commits them.
+// Beyond these, changes to directories become durable unasked, as a kernel commits them.
 const (
 	mostMoves = 1 << 16
 	mostFreed = 256 << 20 // bytes of removed files, which a crash could bring back
@@ -24,19 +24,19 @@ func (d *Disk) move(m move) {
 	n := m.node
 	d.journal.add(m)
 	n.Changed = d.host.Now()
-	if m.to.folder != nil {
+	if m.to.directory != nil {
 		if replaced := m.to.node(); replaced != nil {
 			replaced.links--
 			d.release(replaced)
 		}
-		m.to.folder.entries[m.to.name], n.at = n, m.to
+		m.to.directory.entries[m.to.name], n.at = n, m.to
 		n.links++
-		d.touch(m.to.folder)
+		d.touch(m.to.directory)
 	}
-	if m.from.folder != nil {
-		delete(m.from.folder.entries, m.from.name)
+	if m.from.directory != nil {
+		delete(m.from.directory.entries, m.from.name)
 		n.links--
-		d.touch(m.from.folder)
+		d.touch(m.from.directory)
 		d.release(n)
 	}
 }
@@ -62,16 +62,16 @@ func (j *journal) commitAll() {
 }
 
 // commit makes the chosen moves durable, with the earlier ones that they may
-// depend on: those that share a file or a folder with them. The rename of a folder
-// depends on all, since it could otherwise put the folder inside itself.
+// depend on: those that share a file or a directory with them. The rename of a directory
+// depends on all, since it could otherwise put the directory inside itself.
 func (j *journal) commit(chosen func(i int, m move) bool) {
 	shared, due, all := map[*node]bool{}, make([]bool, len(j.moves)), false
 	for i, m := range slices.Backward(j.moves) {
-		due[i] = all || chosen(i, m) || shared[m.node] || shared[m.from.folder] || shared[m.to.folder]
+		due[i] = all || chosen(i, m) || shared[m.node] || shared[m.from.directory] || shared[m.to.directory]
 		if due[i] {
-			shared[m.node], shared[m.from.folder], shared[m.to.folder] = true, true, true
+			shared[m.node], shared[m.from.directory], shared[m.to.directory] = true, true, true
 			delete(shared, nil)
-			all = all || m.node.isFolder() && m.from.folder != nil && m.to.folder != nil && m.from.folder != m.to.folder
+			all = all || m.node.isDirectory() && m.from.directory != nil && m.to.directory != nil && m.from.directory != m.to.directory
 		}
 	}
 	var rest []move
@@ -88,10 +88,10 @@ func (j *journal) commit(chosen func(i int, m move) bool) {
 func (m move) commit() {
 	m.node.moves--
 	m.node.durable = m.node.attributes
-	if m.from.folder != nil {
-		delete(m.from.folder.durableEntries, m.from.name)
+	if m.from.directory != nil {
+		delete(m.from.directory.durableEntries, m.from.name)
 	}
-	if m.to.folder != nil {
-		m.to.folder.durableEntries[m.to.name] = m.node
+	if m.to.directory != nil {
+		m.to.directory.durableEntries[m.to.name] = m.node
 	}
 }

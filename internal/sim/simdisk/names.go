@@ -8,13 +8,13 @@ import (
 )
 
 // findFree looks up a name that is about to be made.
-func (d *Disk) findFree(p Path, forFolder bool) (entry, error) {
+func (d *Disk) findFree(p Path, forDirectory bool) (entry, error) {
 	w, err := d.findName(p)
 	switch {
 	case err != nil:
 	case w.found != nil:
 		err = syscall.EEXIST
-	case w.wantsFolder && !forFolder:
+	case w.wantsDirectory && !forDirectory:
 		err = syscall.ENOENT
 	}
 	return w.entry, err
@@ -25,7 +25,7 @@ func (d *Disk) create(op string, at entry, n *node) {
 	d.host.NoteDisk(Call{Op: op, Name: at.path()})
 }
 
-// Mkdir makes a folder.
+// Mkdir makes a directory.
 func (v *View) Mkdir(p Path, perm fs.FileMode) error {
 	return v.do(func(d *Disk) error {
 		at, err := d.findFree(p, true)
@@ -36,7 +36,7 @@ func (v *View) Mkdir(p Path, perm fs.FileMode) error {
 	})
 }
 
-// MkdirAll makes a folder, and those above it, unless they exist.
+// MkdirAll makes a directory, and those above it, unless they exist.
 func (v *View) MkdirAll(name string, perm fs.FileMode) error {
 	var p Path
 	for part := range strings.SplitSeq(name, "/") {
@@ -50,7 +50,7 @@ func (v *View) MkdirAll(name string, perm fs.FileMode) error {
 	return err
 }
 
-// Provide makes a folder that is missing, as if it had been there since the disk was made.
+// Provide makes a directory that is missing, as if it had been there since the disk was made.
 func (v *View) Provide(name string, perm fs.FileMode) error {
 	if _, missing := v.Missing(Path{Name: "/" + name}); !missing {
 		return nil
@@ -109,7 +109,7 @@ func (v *View) Link(existing, p Path) error {
 		if err != nil {
 			return err
 		}
-		if n.isFolder() {
+		if n.isDirectory() {
 			return syscall.EPERM
 		}
 		d.create("link", at, n)
@@ -117,20 +117,20 @@ func (v *View) Link(existing, p Path) error {
 	})
 }
 
-// Unlink removes a name that is not a folder's.
+// Unlink removes a name that is not a directory's.
 func (v *View) Unlink(p Path) error {
 	return v.remove(p, func(w *walk) error {
 		switch {
-		case w.found.isFolder():
+		case w.found.isDirectory():
 			return syscall.EISDIR
-		case w.wantsFolder:
+		case w.wantsDirectory:
 			return syscall.ENOTDIR
 		}
 		return nil
 	})
 }
 
-// Rmdir removes an empty folder.
+// Rmdir removes an empty directory.
 func (v *View) Rmdir(p Path) error {
 	return v.remove(p, func(w *walk) error {
 		switch {
@@ -138,7 +138,7 @@ func (v *View) Rmdir(p Path) error {
 			return syscall.EBUSY
 		case w.name == ".":
 			return syscall.EINVAL
-		case !w.found.isFolder():
+		case !w.found.isDirectory():
 			return syscall.ENOTDIR
 		case w.name == ".." || len(w.found.entries) > 0:
 			return syscall.ENOTEMPTY
@@ -197,17 +197,17 @@ func checkRename(source, target *walk, replace bool) error {
 		return syscall.ENOENT
 	case replaced != nil && !replace:
 		return syscall.EEXIST
-	case !n.isFolder() && (source.wantsFolder || target.wantsFolder):
+	case !n.isDirectory() && (source.wantsDirectory || target.wantsDirectory):
 		return syscall.ENOTDIR
-	case target.folder.isWithin(n):
+	case target.directory.isWithin(n):
 		return syscall.EINVAL
 	case replaced == nil || replaced == n:
 		return nil
-	case source.folder.isWithin(replaced):
+	case source.directory.isWithin(replaced):
 		return syscall.ENOTEMPTY
-	case n.isFolder() && !replaced.isFolder():
+	case n.isDirectory() && !replaced.isDirectory():
 		return syscall.ENOTDIR
-	case !n.isFolder() && replaced.isFolder():
+	case !n.isDirectory() && replaced.isDirectory():
 		return syscall.EISDIR
 	case len(replaced.entries) > 0:
 		return syscall.ENOTEMPTY

@@ -8,13 +8,13 @@ import (
 	"time"
 )
 
-// node is a file, a folder or a symbolic link.
+// node is a file, a directory or a symbolic link.
 type node struct {
 	inode uint64
 	attributes
 	durable attributes
 
-	at           entry // its latest name, which for a folder is its only one
+	at           entry // its latest name, which for a directory is its only one
 	links, opens int
 	moves        int // those of the journal that move it
 
@@ -52,7 +52,7 @@ func (d *Disk) newNode(mode fs.FileMode) *node {
 	return n
 }
 
-func (n *node) isFolder() bool { return n.Mode.IsDir() }
+func (n *node) isDirectory() bool { return n.Mode.IsDir() }
 
 func (n *node) isLink() bool { return n.Mode&fs.ModeSymlink != 0 }
 
@@ -63,10 +63,10 @@ func (d *Disk) touch(n *node) {
 
 func (n *node) info() Info {
 	i := Info{n.attributes, n.inode, n.links, n.size + int64(len(n.target)), n.usage()}
-	if n.isFolder() && n.links > 0 {
+	if n.isDirectory() && n.links > 0 {
 		i.Links, i.Size, i.Usage = 2, PageSize, PageSize
 		for _, child := range n.entries { // in any order
-			if child.isFolder() {
+			if child.isDirectory() {
 				i.Links++
 			}
 		}
@@ -82,21 +82,21 @@ func (d *Disk) release(n *node) {
 	}
 }
 
-// entry is a name in a folder.
+// entry is a name in a directory.
 type entry struct {
-	folder *node
-	name   string
+	directory *node
+	name      string
 }
 
 // node returns what has the name, or nil.
 func (e entry) node() *node {
 	switch e.name {
 	case "", ".":
-		return e.folder
+		return e.directory
 	case "..":
-		return cmp.Or(e.folder.at.folder, e.folder)
+		return cmp.Or(e.directory.at.directory, e.directory)
 	}
-	return e.folder.entries[e.name]
+	return e.directory.entries[e.name]
 }
 
 // isPlain reports that the entry is one that can be made and removed.
@@ -105,17 +105,17 @@ func (e entry) isPlain() bool { return e.name != "" && e.name != "." && e.name !
 // path leads from the top to the entry, without a slash in front.
 func (e entry) path() string {
 	var names []string
-	for ; e.folder != nil; e = e.folder.at {
+	for ; e.directory != nil; e = e.directory.at {
 		names = append(names, e.name)
 	}
 	slices.Reverse(names)
 	return cmp.Or(strings.Join(names, "/"), ".")
 }
 
-// isWithin reports that n is the folder, or lies below it.
-func (n *node) isWithin(folder *node) bool {
-	for n != nil && n != folder {
-		n = n.at.folder
+// isWithin reports that n is the directory, or lies below it.
+func (n *node) isWithin(directory *node) bool {
+	for n != nil && n != directory {
+		n = n.at.directory
 	}
 	return n != nil
 }

@@ -7,15 +7,15 @@ import (
 
 // Mode is how a file is opened.
 type Mode struct {
-	Write                       bool // which a folder refuses
+	Write                       bool // which a directory refuses
 	Create, Exclusive, Truncate bool
 	Perm                        fs.FileMode // of a file that is created
-	FolderOnly                  bool
+	DirectoryOnly               bool
 	// Handle opens only a place in the tree, as O_PATH does. That may be a symbolic link.
 	Handle bool
 }
 
-// Open opens a file or a folder.
+// Open opens a file or a directory.
 func (v *View) Open(p Path, m Mode) (f *File, err error) {
 	err = v.do(func(d *Disk) error {
 		n, err := d.open(p, m)
@@ -44,13 +44,13 @@ func (d *Disk) open(p Path, m Mode) (*node, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case m.FolderOnly && !n.isFolder():
+	case m.DirectoryOnly && !n.isDirectory():
 		return nil, syscall.ENOTDIR
 	case n.isLink() && !m.Handle:
 		return nil, syscall.ELOOP
 	case n.Mode&fs.ModeSocket != 0 && !m.Handle:
 		return nil, syscall.ENXIO
-	case n.isFolder() && (m.Write || m.Create || m.Truncate):
+	case n.isDirectory() && (m.Write || m.Create || m.Truncate):
 		return nil, syscall.EISDIR
 	case m.Truncate:
 		d.truncate(n, 0)
@@ -62,7 +62,7 @@ func (d *Disk) findToCreate(p Path, exclusive bool) (*walk, error) {
 	w, err := d.findName(p)
 	for err == nil {
 		switch {
-		case w.wantsFolder && w.isPlain():
+		case w.wantsDirectory && w.isPlain():
 			return nil, syscall.EISDIR
 		case w.found != nil && exclusive:
 			return nil, syscall.EEXIST

@@ -27,10 +27,10 @@ type walk struct {
 	top   *node
 	links int
 
-	entry              // the last name
-	wantsFolder bool   // a slash followed it
-	found       *node  // what is there, if anything
-	rest        string // what was left when a folder on the way was missing
+	entry                 // the last name
+	wantsDirectory bool   // a slash followed it
+	found          *node  // what is there, if anything
+	rest           string // what was left when a directory on the way was missing
 }
 
 // findName looks up all but the last name of a path.
@@ -47,13 +47,13 @@ func (d *Disk) findName(p Path) (*walk, error) {
 	return w, w.descend(from, p.Name)
 }
 
-// find looks a path up. What it names need not exist, but its folder must.
+// find looks a path up. What it names need not exist, but its directory must.
 func (d *Disk) find(p Path) (*walk, error) {
 	w, err := d.findName(p)
-	if err == nil && (!p.NoFollow || w.wantsFolder) {
+	if err == nil && (!p.NoFollow || w.wantsDirectory) {
 		err = w.follow()
 	}
-	if err == nil && w.found != nil && w.wantsFolder && !w.found.isFolder() {
+	if err == nil && w.found != nil && w.wantsDirectory && !w.found.isDirectory() {
 		err = syscall.ENOTDIR
 	}
 	return w, err
@@ -71,16 +71,16 @@ func (w *walk) descend(from *node, name string) error {
 	if strings.HasPrefix(name, "/") {
 		from = w.top
 	}
-	wantsFolder := strings.HasSuffix(name, "/")
+	wantsDirectory := strings.HasSuffix(name, "/")
 	for {
 		first, rest, _ := strings.Cut(strings.TrimLeft(name, "/"), "/")
 		switch {
-		case !from.isFolder():
+		case !from.isDirectory():
 			return syscall.ENOTDIR
 		case len(first) > LongestName:
 			return syscall.ENAMETOOLONG
 		}
-		w.entry, w.wantsFolder = entry{from, first}, wantsFolder
+		w.entry, w.wantsDirectory = entry{from, first}, wantsDirectory
 		w.found = w.node()
 		if from.links == 0 && w.isPlain() {
 			return syscall.ENOENT
@@ -107,11 +107,11 @@ func (w *walk) follow() error {
 		if w.links > mostLinks {
 			return syscall.ELOOP
 		}
-		wantsFolder := w.wantsFolder
-		if err := w.descend(w.folder, w.found.target); err != nil {
+		wantsDirectory := w.wantsDirectory
+		if err := w.descend(w.directory, w.found.target); err != nil {
 			return err
 		}
-		w.wantsFolder = w.wantsFolder || wantsFolder
+		w.wantsDirectory = w.wantsDirectory || wantsDirectory
 	}
 	return nil
 }
@@ -119,7 +119,7 @@ func (w *walk) follow() error {
 // Missing returns the absolute path that p leads to, if nothing is there on the disk.
 func (v *View) Missing(p Path) (absolute string, missing bool) {
 	_ = v.do(func(d *Disk) error { // The call that comes next meets any error again.
-		if w, _ := d.find(p); w.folder != nil && w.found == nil {
+		if w, _ := d.find(p); w.directory != nil && w.found == nil {
 			absolute, missing = path.Join("/", w.path(), w.rest), true
 		}
 		return nil
