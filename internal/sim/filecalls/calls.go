@@ -23,6 +23,8 @@ type call struct {
 	onOther unix.Errno
 	// onHandle says that a file opened with O_PATH will do.
 	onHandle bool
+	// offset, unless 0, is the argument that Linux checks for a negative value before the descriptor.
+	offset int
 }
 
 // calls lacks read, write and fcntl, which reach a file through its methods.
@@ -55,13 +57,13 @@ var calls = map[uintptr]call{
 	unix.SYS_FCHOWN:     {effort: changes("chown"), onFile: (*file).fchown},
 	unix.SYS_UTIMENSAT:  {effort: changes("set the times of"), do: (*process).utimensat},
 
-	unix.SYS_PREAD64:    {effort: looks("read"), onFile: withBuffer((*file).readAt), onOther: unix.ESPIPE},
-	unix.SYS_PREADV:     {effort: looks("read"), onFile: withVector((*file).readAt), onOther: unix.ESPIPE},
-	unix.SYS_PWRITE64:   {effort: changes("write"), onFile: withBuffer((*file).writeAt), onOther: unix.ESPIPE},
-	unix.SYS_PWRITEV:    {effort: changes("write"), onFile: withVector((*file).writeAt), onOther: unix.ESPIPE},
+	unix.SYS_PREAD64:    {effort: looks("read"), onFile: withBuffer((*file).readAt), onOther: unix.ESPIPE, offset: 3},
+	unix.SYS_PREADV:     {effort: looks("read"), onFile: withVector((*file).readAt), onOther: unix.ESPIPE, offset: 3},
+	unix.SYS_PWRITE64:   {effort: changes("write"), onFile: withBuffer((*file).writeAt), onOther: unix.ESPIPE, offset: 3},
+	unix.SYS_PWRITEV:    {effort: changes("write"), onFile: withVector((*file).writeAt), onOther: unix.ESPIPE, offset: 3},
 	unix.SYS_LSEEK:      {onFile: (*file).lseek, onOther: unix.ESPIPE},
 	unix.SYS_GETDENTS64: {effort: looks("read"), onFile: (*file).getdents, onOther: unix.ENOTDIR},
-	unix.SYS_FTRUNCATE:  {effort: changes("truncate"), onFile: (*file).ftruncate},
+	unix.SYS_FTRUNCATE:  {effort: changes("truncate"), onFile: (*file).ftruncate, offset: 1},
 	unix.SYS_FALLOCATE:  {effort: changes("allocate"), onFile: (*file).fallocate, onOther: unix.ESPIPE},
 	unix.SYS_FSYNC:      {effort: syncs("sync"), onFile: sync(simdisk.All)},
 	unix.SYS_FDATASYNC:  {effort: syncs("sync"), onFile: sync(simdisk.Data)},
@@ -119,6 +121,8 @@ func (p *process) handler(spec call, other bridge.Handler) bridge.Handler {
 	return func(c *bridge.Call) (int, error) {
 		f, err := p.fileOf(c.Args[0])
 		switch {
+		case spec.offset != 0 && int64(c.Args[spec.offset]) < 0:
+			return 0, unix.EINVAL
 		case err != nil:
 			return 0, err
 		case f == nil && other != nil:

@@ -74,8 +74,6 @@ func (f *file) writeAt(buffers []bridge.Buffer, offset int64) (int, error) {
 
 func checkTransfer(offset int64, length int, allowed bool) error {
 	switch {
-	case offset < 0:
-		return unix.EINVAL
 	case !allowed:
 		return unix.EBADF
 	case offset > math.MaxInt64-int64(length):

@@ -50,7 +50,15 @@ func (s *script) nameSteps() []func() {
 	two := func(op string, do func(a, b string) error) func() {
 		return func() {
 			a, b := s.name(), s.name()
-			s.show(fmt.Sprintf("%s %.20q %.20q", op, a, b), do(a, b))
+			err := do(a, b)
+			// Where two errors apply, the kernel's release decides which one wins.
+			switch {
+			case err != nil && max(len(a), len(b)) > 255:
+				err = unix.ENAMETOOLONG
+			case (err == unix.ENOTEMPTY || err == unix.EINVAL) && (strings.HasSuffix(a, "/") || strings.HasSuffix(b, "/")):
+				err = unix.ENOTDIR
+			}
+			s.show(fmt.Sprintf("%s %.20q %.20q", op, a, b), err)
 		}
 	}
 	const here = unix.AT_FDCWD
