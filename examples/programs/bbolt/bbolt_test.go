@@ -1,0 +1,86 @@
+package bbolt_test
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/axle/axle/examples/programs/storetest"
+	"github.com/axle/axle/sim"
+)
+
+// module is set in the processes that again starts, which may run in any directory.
+var module = os.Getenv("BBOLT_MODULE")
+
+func sweep(t *testing.T, runs int, args ...string) {
+	t.Helper()
+	writer := sim.Build(t, ".", sim.BuildOptions{Dir: cmp.Or(module, "v1.5.1")})
+	sim.Test(t, sim.Options{Seed: 1, Runs: runs}, func(t *testing.T, w *sim.World) {
+		output := storetest.Run(t, w, writer, args...)
+		if module != "" {
+			fmt.Printf("history %x, output %x\n", w.Digest(), sha256.Sum256([]byte(output)))
+		}
+	})
+}
+
+func TestBug(t *testing.T) {
+	if os.Getenv("FIND_BUGS") == "" {
+		t.Skip("this test is meant to fail; set FIND_BUGS=1")
+	}
+	sweep(t, 200, "-nosync")
+}
+
+func TestControl(t *testing.T) { sweep(t, 200) }
+
+// again runs a test of this binary in a new process.
+func again(t *testing.T, test, directory string, env ...string) (output string, err error) {
+	t.Helper()
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	absolute, err := filepath.Abs("v1.5.1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	cmd := exec.CommandContext(t.Context(), self, "-test.run=^"+test+"$")
+	cmd.Dir, cmd.Env = directory, slices.Concat(os.Environ(), env, []string{"BBOLT_MODULE=" + absolute, "AXLE_JOBS="})
+	out, err := cmd.CombinedOutput()
+	return string(out), err
+}
+
+func TestNoSyncLosesAcknowledgedTransactions(t *testing.T) {
+	out, _ := again(t, "TestBug", "", "FIND_BUGS=1", "AXLE_SHRINK=0")
+	if !strings.Contains(out, "violation: ") || strings.Contains(out, "does not replay") {
+		t.Errorf("no violation that replays:\n%s", out)
+	}
+}
+
+func TestSeedsReplayAloneAndElsewhere(t *testing.T) {
+	histories := func(directory string, env ...string) []string {
+		out, err := again(t, "TestControl", directory, env...)
+		if err != nil {
+			t.Fatalf("%v\n%s", err, out)
+		}
+		return regexp.MustCompile(`history .*`).FindAllString(out, -1)
+	}
+	const seeds = 20
+	swept := histories("", fmt.Sprint("AXLE_SEEDS=1-", seeds))
+	if distinct := slices.Compact(slices.Sorted(slices.Values(swept))); len(distinct) != seeds {
+		t.Fatalf("%d seeds have %d histories", seeds, len(distinct))
+	}
+	for i, want := range swept {
+		alone := histories(t.TempDir(), "AXLE_SEED="+strconv.Itoa(i+1), "TZ=Asia/Tokyo", "GOMAXPROCS=1", "GOGC=50", "TMPDIR="+t.TempDir())
+		if !slices.Equal(alone, []string{want}) {
+			t.Errorf("seed %d has %q in a sweep, and %q alone", i+1, want, alone)
+		}
+	}
+}

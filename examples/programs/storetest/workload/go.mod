@@ -1,0 +1,3 @@
+module github.com/axle/axle/examples/programs/storetest/workload
+
+go 1.26.0
