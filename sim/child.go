@@ -102,7 +102,7 @@ func (s *sweep) startChild(ctx context.Context, r replay, k task) (*child, error
 		assignmentVariable + "=" + string(orders),
 		timelineVariable + "=" + k.timelines,
 		fmt.Sprint(verifyVariable, "=", k.verify),
-		"AXLE_STOP=",
+		stopVariable + "=",
 		"GORACE=atexit_sleep_ms=0 " + os.Getenv("GORACE"), // or each run that passes waits a second
 	})
 	if err := c.start(); err != nil {

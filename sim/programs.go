@@ -45,6 +45,9 @@ func (p *Process) noteEnd(e program.End) {
 	all := &p.world.programs
 	p.ended, p.end, p.endedAt = true, e, p.world.net.Elapsed()
 	all.live = slices.DeleteFunc(all.live, func(other *Process) bool { return other == p })
+	if e.Err == nil {
+		e.Err = p.world.coverage.add(p)
+	}
 	if e.Err != nil {
 		p.world.t.Errorf("sim: %s: %v", p.name(), e.Err)
 	} else if p.endedBadly() {

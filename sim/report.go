@@ -49,6 +49,9 @@ func (r *run) report(out io.Writer) {
 		}
 	}
 	section(out, "Replay it with", fmt.Sprintf("    %s\n", r.replay))
+	if len(w.programs.built) > 0 && r.stopper == nil {
+		fmt.Fprintf(out, "With %s=host@time and -v, the replay stops there for a debugger.\n", stopVariable)
+	}
 	if !w.replays() {
 		fmt.Fprintln(out, "Its goroutines replay, and its faults shrink, only under:", simtestCommand)
 	}

@@ -21,6 +21,8 @@ type run struct {
 	exitNotice *exitNotice
 	began      time.Time // in real time
 	events     *eventLog // nil unless the run is to be compared with another
+	stopper    *stopper  // nil unless the run is to be held
+	coverage   coverage
 
 	world    *World
 	bubble   string // as stack traces name it
@@ -117,6 +119,8 @@ func (r *run) begin(t *testing.T) {
 	r.world, r.bubble = &World{t: t, net: net, chaos: newChaos(r.replay.seed, r.replay.faults, r.replay.without)}, ownBubble()
 	r.world.allowsRealIO = r.options.AllowRealIO
 	r.world.prepareExitNotice = func() { r.exitNotice.prepare(r.replay) }
+	r.world.coverage = r.coverage
+	r.stopper.arm(r)
 	r.watchdog.watched.Store(r)
 	if r.options.SeedCrypto {
 		cryptotest.SetGlobalRandom(t, seed)

@@ -21,6 +21,7 @@ const (
 	shrinkVariable   = "AXLE_SHRINK"
 	withoutVariable  = "AXLE_WITHOUT"
 	timelineVariable = "AXLE_TIMELINE"
+	stopVariable     = "AXLE_STOP"
 	modulesVariable  = "AXLE_MODULES" // set by simtest
 )
 
@@ -35,6 +36,7 @@ type settings struct {
 	jobs      int
 	verify    bool
 	shrinkFor time.Duration
+	stopAt    stopPoint
 }
 
 // seedRange is Count seeds, from First on and Step apart.
@@ -65,7 +67,11 @@ func readSettings(o Options) (settings, error) {
 		readVariable(&s.without, withoutVariable, parseOmissions, "aim, variety or aim,variety"),
 		readVariable(&s.jobs, jobsVariable, parseJobs, fmt.Sprint("a number of processes from 1 to ", mostJobs)),
 		readVariable(&s.verify, verifyVariable, parseSwitch, "1 or 0"),
+		readVariable(&s.stopAt, stopVariable, parseStopPoint, "a host and a time, such as db@12.5s"),
 		readVariable(&s.shrinkFor, shrinkVariable, parseLimit, "a time such as 10m, or 0"))
+	if err == nil && s.stopAt.host != "" && !s.isReplay {
+		err = fmt.Errorf("sim: $%s needs $%s, since it holds one run", stopVariable, seedVariable)
+	}
 	return s, err
 }
 

@@ -20,6 +20,7 @@ type sweep struct {
 	fn         func(*testing.T, *World)
 	watchdog   *watchdog
 	exitNotice exitNotice
+	coverage   coverage
 
 	passed       uint64 // seeds, in this process
 	hadProcesses bool
@@ -42,6 +43,8 @@ func (s *sweep) replayOf(seed uint64) replay { return replay{s.t.Name(), seed, s
 func (s *sweep) runSeed(seed uint64, failed func(*run)) *run {
 	s.t.Helper()
 	r := &run{options: s.options, replay: s.replayOf(seed), watchdog: s.watchdog, exitNotice: &s.exitNotice, began: time.Now()}
+	r.coverage, r.stopper = s.coverage, newStopper(s.t, s.stopAt)
+	defer r.stopper.close(s.t)
 	if s.verify {
 		r.events = newEventLog(s.t)
 		defer r.events.remove()
@@ -72,6 +75,7 @@ func (s *sweep) lead() {
 		s.takeEndedJobs(false)
 	}
 	s.takeEndedJobs(true)
+	s.reportCoverage()
 	if s.isReplay && s.hadProcesses && !Exact() {
 		s.t.Cleanup(s.skipInexactReplay) // The test may have more to do first.
 	}
@@ -121,6 +125,7 @@ func (s *sweep) follow(a *assignment) {
 		a.tell(s.t, outcome{Passed: i, Started: true})
 		last = s.runSeed(a.Seeds.at(i), func(r *run) { a.tell(s.t, r.outcome(i)) })
 	}
+	s.handOverCoverage(a)
 	a.tell(s.t, last.outcome(a.Seeds.Count))
 	s.t.SkipNow()
 }

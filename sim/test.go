@@ -58,7 +58,7 @@ func Test(t *testing.T, o Options, fn func(t *testing.T, w *World)) {
 	if Exact() {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	}
-	s := &sweep{t: t, call: countCall(t), options: o, settings: set, fn: fn, watchdog: startWatchdog()}
+	s := &sweep{t: t, call: countCall(t), options: o, settings: set, fn: fn, coverage: coverage{}, watchdog: startWatchdog()}
 	defer s.close()
 	if assigned == nil {
 		s.lead()

@@ -25,6 +25,7 @@ type World struct {
 	programs     programs
 	hasProcesses bool
 	allowsRealIO bool
+	coverage     coverage
 	chaos        chaos
 
 	prepareExitNotice func()

@@ -25,3 +25,9 @@ func (*Process) PowerOff() {}
 
 // Output is empty.
 func (*Process) Output() string { return "" }
+
+// Inspect finds nothing.
+func (*Process) Inspect() (pid int, goroutines string) { return 0, "" }
+
+// Get fails with ErrUnsupported.
+func (*Process) Get(uintptr, []byte) error { return ErrUnsupported }

@@ -62,3 +62,10 @@ func Start(h *world.Host, e *Executable, o Options) (*Process, error) {
 
 // PowerOff ends the process as a crash does, but leaves its host alone.
 func (p *Process) PowerOff() { p.Exit(bridge.End{Status: 128 + int(unix.SIGKILL), Power: true}) }
+
+// Inspect lets a debugger attach, and returns the real process's id and its
+// goroutines. It changes nothing in the run.
+func (p *Process) Inspect() (pid int, goroutines string) {
+	p.AllowDebugger()
+	return p.RealPID(), p.Stacks()
+}

@@ -51,6 +51,7 @@ func (w *World) drive(waiter *Guest, until time.Duration) error {
 		g.Plan() // The caller may have given any guest work.
 	}
 	for w.settle(); ; {
+		w.breakIfDue()
 		if w.alarms.ringDue(w.Elapsed()); len(w.releases) > 0 {
 			w.settle()
 		}

@@ -34,6 +34,7 @@ type World struct {
 	ready, spare []*Guest // those that get a turn in the next round
 	pace         pace
 	frozen       bool
+	breakpoint   breakpoint
 
 	releases []func() // each lets one goroutine run
 	offloads []*offload

@@ -105,3 +105,8 @@ var signals = []gotree.Edit{
 	instead("signal_unix.go", "sigdisable(sig uint32)", "return"),
 	instead("signal_unix.go", "sigignore(sig uint32)", "return"),
 }
+
+// coverage is read from the program's memory, so the program need not write any.
+var coverage = []gotree.Edit{
+	gotree.Replace("internal/coverage/cfile/emit.go", `fmt.Fprintf(os.Stderr, "warning: GOCOVERDIR not set, no coverage data emitted\n")`, ""),
+}

@@ -20,7 +20,7 @@ var (
 func Overlay() gotree.Overlay {
 	return gotree.Overlay{
 		Releases: []string{"go1.26", "go1.27"},
-		Edits:    slices.Concat(oneThread, sameMachine, clock, scheduling, allocators(), atomics, systemCalls, signals),
+		Edits:    slices.Concat(oneThread, sameMachine, clock, scheduling, allocators(), atomics, systemCalls, signals, coverage),
 		Files:    files(),
 	}
 }
