@@ -3,6 +3,7 @@ package sim
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"sync"
 	"testing"
@@ -27,6 +28,9 @@ type BuildOptions struct {
 // builds holds a func() (*program.Executable, error) for each way that Build was called.
 var builds sync.Map
 
+// executables holds the result of each of the builds that has succeeded.
+var executables sync.Map
+
 // Build compiles a main package, which is named as for go build. Call it before [Test],
 // once for all seeds. The program's source is not changed; its Go runtime is, so the
 // first build compiles all of its packages, and later ones take about a second.
@@ -36,7 +40,11 @@ var builds sync.Map
 // on amd64 or arm64, Build skips the test.
 func Build(t testing.TB, pkg string, o BuildOptions) *Program {
 	t.Helper()
-	build, _ := builds.LoadOrStore(fmt.Sprintf("%q", []any{pkg, absolute(o.Dir), o.Flags}), sync.OnceValues(func() (*program.Executable, error) {
+	key := fmt.Sprintf("%q", []any{pkg, absolute(o.Dir), o.Flags})
+	if assigned != nil && assigned.Executables[key] != nil {
+		return &Program{assigned.Executables[key]}
+	}
+	build, _ := builds.LoadOrStore(key, sync.OnceValues(func() (*program.Executable, error) {
 		return program.Build(pkg, o.Dir, o.Flags)
 	}))
 	e, err := build.(func() (*program.Executable, error))()
@@ -46,7 +54,20 @@ func Build(t testing.TB, pkg string, o BuildOptions) *Program {
 	if err != nil {
 		t.Fatalf("sim: building %s: %v", pkg, err)
 	}
+	executables.Store(key, e)
 	return &Program{e}
+}
+
+// builtSoFar returns what a child process need not build again.
+func builtSoFar() map[string]*program.Executable {
+	all := map[string]*program.Executable{}
+	for key, e := range executables.Range {
+		all[key.(string)] = e.(*program.Executable)
+	}
+	if assigned != nil {
+		maps.Copy(all, assigned.Executables)
+	}
+	return all
 }
 
 func absolute(dir string) string {

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/axle/axle/internal/sim/program"
 )
 
 const assignmentVariable = "AXLE_ASSIGNMENT"
@@ -27,6 +29,8 @@ type assignment struct {
 	Seeds   seedRange
 	Outcome string // the file to write it to
 	Events  string // the file to log them in, if any
+	// Executables are the programs that the parent has built, and keeps open.
+	Executables map[string]*program.Executable
 }
 
 // assigned is nil unless this process is a sweep's child.
@@ -87,7 +91,7 @@ type child struct {
 }
 
 func (s *sweep) startChild(ctx context.Context, r replay, k task) (*child, error) {
-	program, err := os.Executable()
+	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
@@ -95,8 +99,8 @@ func (s *sweep) startChild(ctx context.Context, r replay, k task) (*child, error
 	if err != nil {
 		return nil, err
 	}
-	c := &child{cmd: exec.CommandContext(ctx, program, childFlags(r)...), seeds: k.seeds, folder: folder}
-	orders, _ := json.Marshal(assignment{os.Getpid(), r.test, s.call, k.seeds, c.path("outcome"), k.events}) // It has only plain fields.
+	c := &child{cmd: exec.CommandContext(ctx, self, childFlags(r)...), seeds: k.seeds, folder: folder}
+	orders, _ := json.Marshal(assignment{os.Getpid(), r.test, s.call, k.seeds, c.path("outcome"), k.events, builtSoFar()}) // It has only plain fields.
 	c.cmd.Dir = startingFolder
 	c.cmd.Env = slices.Concat(os.Environ(), r.environment(), []string{
 		assignmentVariable + "=" + string(orders),
