@@ -132,9 +132,10 @@ func TestHijackUnderBlockingGivesAConnForGoroutines(t *testing.T) {
 }
 
 func TestWriterUnderBlockingEndsWithItsHandler(t *testing.T) {
-	kept := make(chan http.ResponseWriter, 1)
-	addr := newRig(t).serve(blocking(func(w http.ResponseWriter, _ *http.Request) { kept <- w }), defaults)
+	r, kept := newRig(t), make(chan http.ResponseWriter, 1)
+	addr := r.serve(blocking(func(w http.ResponseWriter, _ *http.Request) { kept <- w }), defaults)
 	dial(t, addr, get("/")).expect(200, "")
+	r.call(func() {}) // The race detector does not see that the response orders this after the handler's end.
 	if err := http.NewResponseController(receive(t, kept)).Flush(); err == nil {
 		t.Error("a response was flushed after its end")
 	}

@@ -24,7 +24,7 @@ type script struct {
 	closes int
 }
 
-const conformanceLimit = 2 << 20
+const conformanceLimit = 1 << 19
 
 func frames(f ...frame) []frame { return f }
 

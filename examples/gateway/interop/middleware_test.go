@@ -155,3 +155,26 @@ func TestReverseProxyPassesEventsAsTheyCome(t *testing.T) {
 	response.Body.Close()
 	receive(t, left)
 }
+
+// The proxy's transport reads the body on a goroutine of its own, which may outlast the handler.
+func TestReverseProxyPassesUploads(t *testing.T) {
+	const size = 3 << 20
+	origin := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/whole" {
+			fmt.Fprint(w, must(io.Copy(io.Discard, r.Body)))
+		}
+	}))
+	defer origin.Close()
+	addr := serveProxy(t, origin.Listener.Addr().String())
+	for _, path := range []string{"/unread", "/whole", "/unread", "/whole"} {
+		body := ""
+		response, err := client.Post("http://"+addr+path, "text/plain", bytes.NewReader(make([]byte, size)))
+		if err == nil {
+			body = string(must(io.ReadAll(response.Body)))
+			response.Body.Close()
+		}
+		if path == "/whole" && body != fmt.Sprint(size) { // An early answer may be lost, as under net/http.
+			t.Errorf("got %q, %v", body, err)
+		}
+	}
+}
