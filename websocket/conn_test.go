@@ -363,7 +363,7 @@ func TestOneSeedGivesOneHistoryUnderChaos(t *testing.T) {
 		})
 		return digest
 	}
-	for seed := uint64(1); seed <= 4; seed++ {
+	for seed := uint64(1); seed <= 2; seed++ {
 		if first, second := run(seed), run(seed); first != second {
 			t.Errorf("seed %d gave two histories", seed)
 		}

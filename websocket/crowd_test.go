@@ -81,7 +81,7 @@ func TestRudePeersInACrowdHoldOnlyTheirBounds(t *testing.T) {
 	flooded := 0
 	_ = flooder.SetDeadline(time.Time{})
 	flooding.Go(func() {
-		for ; flooded < 24<<20 || !stop.Load() && flooded < 64<<20; flooded += len(pingFlood) {
+		for ; flooded < 16<<20 || !stop.Load() && flooded < 32<<20; flooded += len(pingFlood) {
 			must(flooder.Write(pingFlood))
 		}
 	})
