@@ -159,6 +159,7 @@ func (w *walk) run() error {
 	if w.version == codec.V1 {
 		kind, repetitions = codec.GetNext, 0
 	}
+	w.answer.PDU.Bindings = slices.Grow(w.answer.PDU.Bindings[:0], min(repetitions, bulkByDefault))
 	for {
 		answer, err := w.askFor(kind, repetitions, mib.Object{OID: w.last})
 		switch {

@@ -172,6 +172,7 @@ func FuzzDecode(f *testing.F) {
 		}
 		f.Add(m.Append(nil, []byte("secret")))
 	}
+	f.Add([]byte("0\x1b\x02\x01\x00\x04\x00\xa2\x14\x02\x01\x00\x02\x01\x00\x02\x01\x000\x090\x07\x06\x02\x80\x00\x02\x01\x00")) // a padded first number
 	f.Fuzz(func(t *testing.T, data []byte) { agree(t, data) })
 }
 

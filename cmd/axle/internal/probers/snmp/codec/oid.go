@@ -102,7 +102,7 @@ func continuations(o OID) (n int) {
 	return n
 }
 
-// decodeOID returns nil unless data is an OID whose numbers fit 32 bits.
+// decodeOID returns nil unless data is an OID whose numbers fit 32 bits. Any but the first may be padded.
 func decodeOID(data []byte) OID {
 	var arc uint64
 	padded := false
@@ -118,7 +118,7 @@ func decodeOID(data []byte) OID {
 		}
 	}
 	switch {
-	case len(data) == 0 || data[len(data)-1] >= 0x80:
+	case len(data) == 0 || data[0] == 0x80 || data[len(data)-1] >= 0x80:
 		return nil
 	case padded:
 		return OID(nil).Append(OID(data).AppendArcs(nil)...)

@@ -102,7 +102,7 @@ type slot struct {
 }
 
 // labelsOf returns false for an index that makes no sense.
-func (w *labeller) labelsOf(l *layout, index codec.OID, values *Values) ([]probe.Label, bool) {
+func (w *labeller) labelsOf(l *layout, index codec.OID, values *table) ([]probe.Label, bool) {
 	w.slots = slices.Grow(w.slots[:0], l.slots)[:l.slots]
 	for i := range w.slots {
 		w.slots[i] = slot{key: w.slots[i].key[:0]}
@@ -126,7 +126,7 @@ func (w *labeller) labelsOf(l *layout, index codec.OID, values *Values) ([]probe
 }
 
 // lookUp leaves the label empty if the device has no such value.
-func (w *labeller) lookUp(step *lookupStep, values *Values) {
+func (w *labeller) lookUp(step *lookupStep, values *table) {
 	s := &w.slots[step.slot]
 	s.text, w.index = "", w.index[:0]
 	for _, key := range step.keys {

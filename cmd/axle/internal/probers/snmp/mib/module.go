@@ -100,11 +100,11 @@ func (f *Filter) Apply(walks, gets []Object, found *Values) (_, _ []Object) {
 	walks = slices.DeleteFunc(slices.Clone(walks), func(o Object) bool { return f.hasTarget(o, bytes.Equal) })
 	gets = slices.DeleteFunc(slices.Clone(gets), func(o Object) bool { return f.hasTarget(o, bytes.HasPrefix) })
 	var rows []codec.OID
-	for _, e := range found.entries {
-		text := valueText(found.value(e), displayString)
+	for b := range found.all {
+		text := valueText(b.Value, displayString)
 		if slices.ContainsFunc(f.Patterns, func(p *regexp.Regexp) bool { return p != nil && p.MatchString(text) }) {
-			_, row := found.name(e).CutLast()
-			rows = append(rows, row)
+			_, row := b.Name.CutLast()
+			rows = append(rows, slices.Clone(row))
 		}
 	}
 	for _, target := range f.Targets {

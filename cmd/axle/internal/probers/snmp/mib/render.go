@@ -40,7 +40,7 @@ type Renderer struct {
 	sheet   sheet
 
 	// Of the present module.
-	values   *Values
+	values   *table
 	skipped  *Skipped
 	labeller labeller
 	rows     map[rowKey][]probe.Label
@@ -80,14 +80,17 @@ func (r *Renderer) AddGauge(d *probe.Desc, labels []probe.Label, value float64) 
 	r.sheet.add(probe.Column{Desc: d, Labels: [][]probe.Label{labels}, Values: []float64{value}}, true, new(Skipped))
 }
 
-// Render adds the samples of a module, and counts in skipped what it has to leave out. It reorders values.
+// Render adds the samples of a module, and counts in skipped what it has to leave out.
 func (r *Renderer) Render(m *Module, values *Values, skipped *Skipped) error {
 	defer clear(r.rows)
 	defer clear(r.hashes)
-	r.values, r.skipped, r.alike = values, skipped, false
-	values.sort()
+	r.values, r.skipped, r.alike = newTable(values), skipped, false
+	defer func() {
+		r.values.release()
+		r.values = nil
+	}()
 	for _, metric := range m.Metrics {
-		entries := values.subtree(metric.Object.OID)
+		entries := r.values.subtree(metric.Object.OID)
 		for i := 0; i < len(metric.outputs) && len(entries) > 0; i++ {
 			if err := r.renderColumn(metric, &metric.outputs[i], entries); err != nil {
 				return err
@@ -109,7 +112,7 @@ func (r *Renderer) renderColumn(m *Metric, o *output, entries []entry) error {
 			r.skipped.Add(name, "is not of the type that "+m.Name+" needs")
 		}
 		if len(c.ReadAt) < len(c.Values) && o.desc.Counter {
-			c.ReadAt = append(c.ReadAt, r.values.readAt(e))
+			c.ReadAt = append(c.ReadAt, e.readAt)
 		}
 		if r.sheet.samples+len(c.Values) > MaxValues || r.labelBytes > MaxBytes {
 			return ErrTooMuch
@@ -131,6 +134,7 @@ func (r *Renderer) row(l *layout, index codec.OID) ([]probe.Label, bool) {
 		return labels, true
 	}
 	labels, ok := r.labeller.labelsOf(l, index, r.values)
+	r.labelBytes += len(r.labeller.arcs) // an index that claims to be long costs time, even if its label is dropped
 	if !ok {
 		return nil, false
 	}

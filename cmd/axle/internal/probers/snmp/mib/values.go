@@ -1,7 +1,7 @@
 package mib
 
 import (
-	"bytes"
+	"encoding/binary"
 	"math"
 	"slices"
 
@@ -18,93 +18,84 @@ const (
 // ErrTooMuch is the error for a device that passes a bound.
 var ErrTooMuch = probe.Failf(probe.Limit, "the device has more than %d values or %d MiB for one poll", MaxValues, MaxBytes>>20)
 
-// Values are what a device has answered for one module, packed without pointers. The zero Values are empty.
+// Values are what a device has answered for one module. The zero Values are empty.
+//
+// Thousands of walks may wait for slow devices at once, so the values are packed tightly. Each has its type, and
+// then as varints the time since the one before, how much of that one's name it shares, and the lengths of the
+// rest of its name and of its data. Those two follow.
 type Values struct {
-	data    []byte
-	entries []entry
-	first   int64     // when the first was read, in Unix milliseconds
-	wanted  codec.OID // scratch space for find
+	chunks      [][]byte // which are never copied to grow; those beyond the length are spare
+	count, size int // size is that of the names and data when unpacked
+	lastName    codec.OID
+	lastRead    int64
 }
 
-// An entry places a name in Values.data, and the value that follows it there.
-type entry struct {
-	start              uint32
-	readAfter          int32 // milliseconds since the first
-	nameSize, dataSize uint16
-	kind               codec.Type
-}
+const (
+	chunkSize     = 2048
+	longestHeader = 1 + 4*binary.MaxVarintLen64
+)
 
 // Reset empties v, and keeps its room.
-func (v *Values) Reset() { v.data, v.entries = v.data[:0], v.entries[:0] }
+func (v *Values) Reset() { *v = Values{chunks: v.chunks[:0], lastName: v.lastName[:0]} }
 
 // Len returns how many values were added.
-func (v *Values) Len() int { return len(v.entries) }
+func (v *Values) Len() int { return v.count }
 
 // Fits reports whether Add can take a binding.
 func Fits(b *codec.Binding) bool { return len(b.Name)+len(b.Data) <= math.MaxUint16 && b.Valid() }
 
 // Add copies a binding that Fits, and that was read at a time in Unix milliseconds.
 func (v *Values) Add(b *codec.Binding, readAt int64) error {
-	if len(v.entries) == MaxValues || len(v.data) > MaxBytes {
+	if v.count == MaxValues || v.size > MaxBytes {
 		return ErrTooMuch
 	}
-	if len(v.entries) == 0 {
-		v.first = readAt
+	shared := 0
+	for shared < min(len(b.Name), len(v.lastName)) && b.Name[shared] == v.lastName[shared] {
+		shared++
 	}
-	v.entries = append(v.entries, entry{uint32(len(v.data)), int32(readAt - v.first), uint16(len(b.Name)), uint16(len(b.Data)), b.Type})
-	v.data = append(append(v.data, b.Name...), b.Data...)
+	rest := b.Name[shared:]
+	chunk := v.chunkFor(longestHeader + len(rest) + len(b.Data))
+	packed := append(*chunk, byte(b.Type))
+	for _, n := range [...]int64{readAt - v.lastRead, int64(shared), int64(len(rest)), int64(len(b.Data))} {
+		packed = binary.AppendVarint(packed, n)
+	}
+	*chunk = append(append(packed, rest...), b.Data...)
+	v.lastName, v.lastRead = append(v.lastName[:shared], rest...), readAt
+	v.count++
+	v.size += len(b.Name) + len(b.Data)
 	return nil
 }
 
-func (v *Values) name(e entry) codec.OID { return v.data[e.start:][:e.nameSize] }
-
-func (v *Values) value(e entry) codec.Value {
-	return codec.Value{Type: e.kind, Data: v.data[e.start+uint32(e.nameSize):][:e.dataSize]}
+// chunkFor returns the last chunk, after adding one if that has no room.
+func (v *Values) chunkFor(size int) *[]byte {
+	n := len(v.chunks)
+	if n > 0 && cap(v.chunks[n-1])-len(v.chunks[n-1]) >= size {
+		return &v.chunks[n-1]
+	}
+	v.chunks = slices.Grow(v.chunks, 1)[:n+1]
+	v.chunks[n] = slices.Grow(v.chunks[n][:0], max(size, chunkSize))
+	return &v.chunks[n]
 }
 
-func (v *Values) readAt(e entry) int64 { return v.first + int64(e.readAfter) }
-
-// sort puts the values in the order of their names. Of an object that was read twice, it keeps the later value.
-func (v *Values) sort() {
-	compare := func(a, b entry) int { return codec.Compare(v.name(a), v.name(b)) }
-	for i := 1; i < len(v.entries); i++ {
-		if compare(v.entries[i-1], v.entries[i]) >= 0 {
-			slices.Reverse(v.entries)
-			slices.SortStableFunc(v.entries, compare)
-			v.entries = slices.CompactFunc(v.entries, func(a, b entry) bool { return compare(a, b) == 0 })
-			return
+// all yields each value with the time at which it was read. Its name is valid until the next.
+func (v *Values) all(yield func(codec.Binding, int64) bool) {
+	var name codec.OID
+	var readAt int64
+	for _, packed := range v.chunks {
+		number := func() int64 {
+			n, size := binary.Varint(packed)
+			packed = packed[size:]
+			return n
+		}
+		for len(packed) > 0 {
+			kind := codec.Type(packed[0])
+			packed = packed[1:]
+			passed, shared, rest, size := number(), number(), number(), number()
+			name, readAt = append(name[:shared], packed[:rest]...), readAt+passed
+			if !yield(codec.Binding{Name: name, Value: codec.Value{Type: kind, Data: packed[rest:][:size]}}, readAt) {
+				return
+			}
+			packed = packed[rest+size:]
 		}
 	}
-}
-
-func (v *Values) search(name codec.OID) (place int, found bool) {
-	return slices.BinarySearchFunc(v.entries, name, func(e entry, name codec.OID) int { return codec.Compare(v.name(e), name) })
-}
-
-// subtree returns the entries at and below root. Like find, it needs sorted values.
-func (v *Values) subtree(root codec.OID) []entry {
-	start, _ := v.search(root)
-	end := start
-	for end < len(v.entries) && bytes.HasPrefix(v.name(v.entries[end]), root) {
-		end++
-	}
-	return v.entries[start:end]
-}
-
-func (v *Values) find(column, index codec.OID) (_ codec.Value, found bool) {
-	v.wanted = append(append(v.wanted[:0], column...), index...)
-	if i, found := v.search(v.wanted); found {
-		return v.value(v.entries[i]), true
-	}
-	return codec.Value{}, false
-}
-
-// variantOf returns the syntax that a row's value in typeColumn chooses, if s varies.
-func (v *Values) variantOf(s syntax, typeColumn, index codec.OID) (_ syntax, known bool) {
-	if !s.varies() {
-		return s, true
-	}
-	choice, _ := v.find(typeColumn, index)
-	n, _ := number(choice, true)
-	return s.variant(int64(n))
 }
