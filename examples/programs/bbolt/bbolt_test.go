@@ -38,7 +38,7 @@ func TestBug(t *testing.T) {
 	sweep(t, 200, "-nosync")
 }
 
-func TestControl(t *testing.T) { sweep(t, 200) }
+func TestControl(t *testing.T) { sweep(t, storetest.Seeds(200)) }
 
 // again runs a test of this binary in a new process.
 func again(t *testing.T, test, directory string, env ...string) (output string, err error) {
@@ -72,7 +72,7 @@ func TestSeedsReplayAloneAndElsewhere(t *testing.T) {
 		}
 		return regexp.MustCompile(`history .*`).FindAllString(out, -1)
 	}
-	const seeds = 20
+	seeds := storetest.Seeds(20)
 	swept := histories("", fmt.Sprint("AXLE_SEEDS=1-", seeds))
 	if distinct := slices.Compact(slices.Sorted(slices.Values(swept))); len(distinct) != seeds {
 		t.Fatalf("%d seeds have %d histories", seeds, len(distinct))

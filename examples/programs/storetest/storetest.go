@@ -4,6 +4,7 @@ package storetest
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +13,14 @@ import (
 )
 
 const host = "writer"
+
+// Seeds returns how many seeds a test that passes should run: all with AXLE_FULL=1, and otherwise a tenth.
+func Seeds(all int) int {
+	if os.Getenv("AXLE_FULL") == "1" {
+		return all
+	}
+	return all / 10
+}
 
 // Run is one seed's. It returns all that the writer printed.
 func Run(t *testing.T, w *sim.World, program *sim.Program, args ...string) string {
