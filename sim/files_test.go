@@ -60,17 +60,19 @@ func TestFileScriptsPrintTheSameOnLinux(t *testing.T) {
 	}
 	const batch = 100 // Process.Output holds so many.
 	for first := 1; first <= scripts; first += batch {
-		args := []string{fmt.Sprint(first), fmt.Sprint(min(batch, scripts))}
-		onLinux := exec.CommandContext(t.Context(), plain, args...)
-		onLinux.Dir = t.TempDir()
-		want, err := onLinux.CombinedOutput()
-		if err != nil {
-			t.Fatalf("on Linux: %v\n%s", err, want[max(len(want)-2000, 0):])
-		}
-		sim.Test(t, sim.Options{Seed: uint64(first)}, func(t *testing.T, w *sim.World) {
-			p := w.Exec("a", sim.Command{Program: program, Args: args, Dir: "/work"})
-			equal(t, "status", must(p.Wait(time.Hour)), 0)
-			sameScripts(t, p.Output(), string(want))
+		t.Run(fmt.Sprint(first), func(t *testing.T) {
+			args := []string{fmt.Sprint(first), fmt.Sprint(min(batch, scripts))}
+			onLinux := exec.CommandContext(t.Context(), plain, args...)
+			onLinux.Dir = t.TempDir()
+			want, err := onLinux.CombinedOutput()
+			if err != nil {
+				t.Fatalf("on Linux: %v\n%s", err, want[max(len(want)-2000, 0):])
+			}
+			sim.Test(t, sim.Options{Seed: uint64(first)}, func(t *testing.T, w *sim.World) {
+				p := w.Exec("a", sim.Command{Program: program, Args: args, Dir: "/work"})
+				equal(t, "status", must(p.Wait(time.Hour)), 0)
+				sameScripts(t, p.Output(), string(want))
+			})
 		})
 	}
 }

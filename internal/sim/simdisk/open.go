@@ -69,7 +69,7 @@ func (d *Disk) findToCreate(p Path, exclusive bool) (*walk, error) {
 		case w.found == nil || !w.found.isLink() || p.NoFollow:
 			return w, nil
 		}
-		err = w.follow()
+		err = w.followOnce()
 	}
 	return nil, err
 }

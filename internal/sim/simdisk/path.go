@@ -103,17 +103,22 @@ func (w *walk) descend(from *node, name string) error {
 // follow goes on for as long as the last name is a symbolic link.
 func (w *walk) follow() error {
 	for w.found != nil && w.found.isLink() {
-		w.links++
-		if w.links > mostLinks {
-			return syscall.ELOOP
-		}
-		wantsDirectory := w.wantsDirectory
-		if err := w.descend(w.directory, w.found.target); err != nil {
+		if err := w.followOnce(); err != nil {
 			return err
 		}
-		w.wantsDirectory = w.wantsDirectory || wantsDirectory
 	}
 	return nil
+}
+
+func (w *walk) followOnce() error {
+	w.links++
+	if w.links > mostLinks {
+		return syscall.ELOOP
+	}
+	wantsDirectory := w.wantsDirectory
+	err := w.descend(w.directory, w.found.target)
+	w.wantsDirectory = w.wantsDirectory || wantsDirectory
+	return err
 }
 
 // Missing returns the absolute path that p leads to, if nothing is there on the disk.
