@@ -131,7 +131,7 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: 'axle on {{ $labels.instance }} does not poll some targets of {{ $labels.source }}, which {{ $labels.check }} does not allow'
+          summary: 'axle on {{ $labels.instance }} does not poll some targets of {{ $labels.source }} for {{ $labels.check }}; its log says why'
 
       - alert: AxleShortOfResources
         expr: increase(axle_probes_skipped_total[5m]) > 0
@@ -154,11 +154,13 @@ groups:
 
   - name: axle-fleet
     rules:
-      # A member that dies leaves /api/v1/members, so AxleDown does not see it. The
-      # quantile passes over the extra member that a roll-out has for a moment.
+      # A member that dies leaves /api/v1/members, so AxleDown does not see it. The fleet's usual size
+      # is the median of two hours, which a roll-out does not move, whatever its members are called.
       - alert: AxleFleetShrank
-        expr: max without (instance) (axle_cluster_members) < max without (instance) (quantile_over_time(0.9, axle_cluster_members[1h]))
-        for: 5m
+        expr: |
+          max without (instance) (max_over_time(axle_cluster_members[4m]))
+            < quantile_over_time(0.5, (max without (instance) (axle_cluster_members))[2h:1m])
+        for: 1m
         labels: {severity: warning}
         annotations:
           summary: 'The fleet {{ $labels.axle_fleet }} has lost a member, and the others poll its targets'
@@ -184,4 +186,4 @@ groups:
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: 'Members of the fleet {{ $labels.axle_fleet }} differ in their files or versions, so some targets are polled twice'
+          summary: 'Members of the fleet {{ $labels.axle_fleet }} differ in their files, lists or versions, so some targets are polled twice'

@@ -102,3 +102,12 @@ tests:
           - {value: 1, labels: '{alertname="AxleMembersDisagree", axle_fleet="f"}'}
           - {value: 1, labels: '{alertname="AxleDiscoveryFailing", instance="a"}'}
           - {value: 1, labels: '{alertname="AxleDiscoveryDropping", instance="b"}'}
+
+  - name: a roll-out of 90s gives the members new names, and a slow one replaces them one by one
+    interval: 15s
+    input_series:
+      - {series: 'axle_cluster_members{axle_fleet="renamed", instance="old"}', values: 3x239 4x5 stale}
+      - {series: 'axle_cluster_members{axle_fleet="renamed", instance="new"}', values: _x240 4x5 3x100}
+      - {series: 'axle_cluster_members{axle_fleet="slow", instance="a"}', values: 3x239 2x10 3 2x10 3 2x10 3x80}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS{alertname="AxleFleetShrank", alertstate="firing"}[1h])', eval_time: 85m, exp_samples: []}
