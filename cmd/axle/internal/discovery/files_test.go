@@ -151,7 +151,11 @@ func TestFileMeansTheSameInPiecesAsWhole(t *testing.T) {
 		}
 		var want groupList
 		setting.Decode(&whole, "t", []byte(text), &want, "a target file")
-		if fmt.Sprint(got, inPieces.Errors(), inPieces.Warnings()) != fmt.Sprint(want, whole.Errors(), whole.Warnings()) {
+		want.shareLabels(recent[string, *Group]{})
+		same := func(a, b writtenGroup) bool {
+			return slices.Equal(a.Targets, b.Targets) && a.labelsLine == b.labelsLine && a.group.equal(b.group)
+		}
+		if !slices.EqualFunc(got, want, same) || fmt.Sprint(inPieces.Errors(), inPieces.Warnings()) != fmt.Sprint(whole.Errors(), whole.Warnings()) {
 			t.Fatalf("in pieces: %.200v %v\nwhole: %.200v %v %v", got, inPieces.Warnings(), want, whole.Errors(), whole.Warnings())
 		}
 	})

@@ -47,16 +47,22 @@ func (l *labeler) group(b *labels.Builder, params Params) *Group {
 	kept = l.withinBudget(kept)
 	slices.SortFunc(kept, byName)
 
-	var key strings.Builder
-	for _, label := range append(kept, probe.Labels("", params.Hostname, "", params.Module, "", params.Auth)...) {
-		fmt.Fprintf(&key, "%s %d %s", label.Name, len(label.Value), label.Value)
-	}
-	g := l.groups[key.String()]
+	key := labelsKey(append(kept, probe.Labels("", params.Hostname, "", params.Module, "", params.Auth)...))
+	g := l.groups[key]
 	if g == nil {
 		g = &Group{Params: params, Labels: l.named(kept, params)}
-		l.groups.put(key.String(), g)
+		l.groups.put(key, g)
 	}
 	return g
+}
+
+// labelsKey is equal only for equal lists.
+func labelsKey(list []probe.Label) string {
+	var key strings.Builder
+	for _, label := range list {
+		fmt.Fprintf(&key, "%d %s%d %s", len(label.Name), label.Name, len(label.Value), label.Value)
+	}
+	return key.String()
 }
 
 func byName(a, b probe.Label) int { return cmp.Compare(a.Name, b.Name) }

@@ -26,9 +26,23 @@ type writtenGroup struct {
 	Labels  map[string]string `yaml:"labels"`
 
 	labelsLine int
+	group      *Group // in place of Labels, once they are shared
 }
 
 func (g *writtenGroup) Verify(b setting.Block) { g.labelsLine = b.Line("labels") }
+
+// shareLabels replaces each map of labels, which takes ten times the memory of its text, with a Group that equal maps share.
+func (groups groupList) shareLabels(known recent[string, *Group]) groupList {
+	for i, written := range groups {
+		group := groupOf(written.Labels)
+		key := labelsKey(group.Labels)
+		if known[key] == nil {
+			known.put(key, group)
+		}
+		groups[i].Labels, groups[i].group = nil, known[key]
+	}
+	return groups
+}
 
 // parseTargetFile returns the targets of a file, after the check's rules.
 func parseTargetFile(c *Check, l *Loading, path string, text []byte) []Target {
@@ -37,10 +51,12 @@ func parseTargetFile(c *Check, l *Loading, path string, text []byte) []Target {
 		if empty := setting.Decode(l.Report, path, text, &groups, "a target file"); empty {
 			l.Report.Warnf(path, 0, "the file is empty, so it gives no targets")
 		}
+		groups.shareLabels(recent[string, *Group]{})
 	}
 	list := newLocalList(c, l, path, probe.Label{Name: filepathLabel, Value: path})
+	list.targets = make([]Target, 0, min(len(groups), MaxTargets))
 	for _, g := range groups {
-		list.add(g.Targets, groupOf(g.Labels), g.labelsLine)
+		list.add(g.Targets, g.group, g.labelsLine)
 	}
 	return list.targets
 }
@@ -53,7 +69,7 @@ func decodeInPieces(r *setting.Report, path string, text []byte) (groups groupLi
 		return nil, false
 	}
 	var warnings setting.Problems
-	linesBefore, counted := 0, 0
+	linesBefore, counted, known := 0, 0, recent[string, *Group]{}
 	for offset, piece := range piecesOf(text) {
 		linesBefore, counted = linesBefore+bytes.Count(text[counted:offset], []byte("\n")), offset
 		var report setting.Report
@@ -66,7 +82,7 @@ func decodeInPieces(r *setting.Report, path string, text []byte) (groups groupLi
 			w.Line += linesBefore
 			warnings = append(warnings, w)
 		}
-		groups = append(groups, some.movedDown(linesBefore)...)
+		groups = append(groups, some.movedDown(linesBefore).shareLabels(known)...)
 	}
 	for _, w := range warnings {
 		r.Warnf(path, w.Line, "%s", w.Message)
