@@ -65,41 +65,43 @@ func (s Share) Owns(address string) bool {
 	case above.owner != 0:
 		// The owner may be dead too, and not yet missed. So a dead member's target is polled by the next few.
 		return above.proven < mostInDoubt && slices.ContainsFunc(s.dead, func(dead uint64) bool { return rank(key, dead) > above.owner })
-	case s.short: // Taking on more would spread one member's overload to all.
-		return above.unproven == 0
-	case !s.steady:
-		return above.unproven < mostInDoubt
+	case s.short && above.short != 0: // Taking on each other's targets would keep both overloaded for good.
+		return false
 	}
-	return true
+	return s.steady || above.unproven < mostInDoubt
 }
 
 // superiors sums up the rivals that list a target, and outrank this member for it.
 type superiors struct {
 	owner            uint64 // the highest rank of those that can be relied on, or 0
+	short            uint64 // the highest rank of those that are short of resources, or 0
 	proven, unproven int
 }
 
 // above is rendezvous hashing: the highest rank wins, so a member that comes or goes changes the winner of its own targets alone.
 func (s Share) above(key uint64) (above superiors) {
 	own := rank(key, s.self)
-	var short, unproven uint64 // the highest ranks of such rivals
+	var provenShort uint64
 	for i := range s.rivals {
 		r := &s.rivals[i]
-		switch its := rank(key, r.hash); {
-		case its < own || !r.lists(key):
-		case !r.proves(key):
-			if i == 0 || s.rivals[i-1].hash != r.hash { // A member in a crash loop has many records.
-				above.unproven++
-			}
-			unproven = max(unproven, its)
-		case r.short:
-			above.proven, short = above.proven+1, max(short, its)
-		default:
+		its := rank(key, r.hash)
+		if its < own || !r.lists(key) {
+			continue
+		}
+		if r.short {
+			above.short = max(above.short, its)
+		}
+		switch {
+		case r.proves(key) && r.short:
+			above.proven, provenShort = above.proven+1, max(provenShort, its)
+		case r.proves(key):
 			above.proven, above.owner = above.proven+1, max(above.owner, its)
+		case i == 0 || s.rivals[i-1].hash != r.hash: // A member in a crash loop has many records.
+			above.unproven++
 		}
 	}
-	if short > unproven { // or else it has left the target to a member without proof
-		above.owner = max(above.owner, short)
+	if provenShort == above.short { // or else it has left the target to the one above it
+		above.owner = max(above.owner, provenShort)
 	}
 	return above
 }

@@ -63,3 +63,36 @@ func TestOwnersArePinned(t *testing.T) {
 		t.Errorf("the owners are %s, want %s", got, want)
 	}
 }
+
+// Each of three members is in one of five states. Unless two are overloaded, a member that can probe has the target.
+func TestSomeAbleMemberOwnsEachTarget(t *testing.T) {
+	unable := bucketSet{1}
+	states := []claim{{Steady: true}, {}, {Steady: true, Unable: unable}, {Steady: true, Short: true}, {Steady: true, Short: true, Unable: unable}}
+	for n := range 5 * 5 * 5 {
+		claims := map[string]claim{"a": states[n%5], "b": states[n/5%5], "c": states[n/25]}
+		for i := range 20 {
+			able, owners, short := 0, 0, 0
+			for name, own := range claims {
+				share := Share{self: Hash(name), steady: own.Steady, short: own.Short}
+				for other, its := range claims {
+					its.Sums = (sums{0})
+					if other != name {
+						share.rivals = append(share.rivals, newRival(other, &its, nil))
+					}
+				}
+				if own.Short {
+					short++
+				}
+				if own.Steady && own.Unable == nil {
+					able++
+					if share.Owns(fmt.Sprint(i)) {
+						owners++
+					}
+				}
+			}
+			if able > 0 && short < 2 && owners != 1 {
+				t.Fatalf("with %+v, %d able members own target %d", claims, owners, i)
+			}
+		}
+	}
+}
