@@ -24,7 +24,7 @@ type roster struct {
 	logger *slog.Logger
 
 	peers    map[string]peer // by key
-	departed []departure     // the oldest first, and one for each name; never changed in place
+	departed []departure     // the oldest first; never changed in place
 	skipped  []Skipped
 	revision int64
 
@@ -107,7 +107,9 @@ func (r *roster) noteDepartures(listed map[string]peer, now time.Time) {
 		for i := range gone.Claims {
 			gone.Claims[i].Sums = nil // not worth keeping for an hour
 		}
-		departed = append(slices.DeleteFunc(departed, func(d departure) bool { return d.Name == gone.Name }), gone)
+		// A recent death still counts for the shares, and older ones of a member in a crash loop would crowd out all others.
+		outdated := func(d departure) bool { return d.Name == gone.Name && now.Sub(d.at) > time.Minute }
+		departed = append(slices.DeleteFunc(departed, outdated), gone)
 	}
 	r.departed = departed[max(len(departed)-maxDeparted, 0):]
 }

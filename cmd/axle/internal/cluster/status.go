@@ -63,8 +63,13 @@ func (f *Fleet) Status() Status {
 		s.Members = append(s.Members, m)
 	}
 	slices.SortStableFunc(s.Members, func(a, b Member) int { return strings.Compare(a.Name, b.Name) })
+	shown := map[string]bool{}
+	for _, r := range records {
+		shown[r.Name] = true
+	}
 	for _, d := range slices.Backward(v.departed) {
-		if !slices.ContainsFunc(records, func(r record) bool { return r.Name == d.Name }) {
+		if !shown[d.Name] {
+			shown[d.Name] = true
 			s.Departed = append(s.Departed, Departed{d.Name, d.at, len(d.Checks) > 0})
 		}
 	}
