@@ -203,7 +203,7 @@ func webRun(t *testing.T, s guestScene) string {
 	client := s.exec("browser", "get", "http://web/")
 	s.run(time.Second)
 	s.Crash("web")
-	s.run(time.Second)
+	s.run(2 * time.Second)
 	s.exec("web", "serve")
 	s.run(2 * time.Second)
 	mentions(t, client.Output(), "served 0xc0", "Client.Timeout exceeded")

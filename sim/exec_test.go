@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -75,12 +77,13 @@ func TestWaitGivesHowAProgramEnded(t *testing.T) {
 
 func TestSignalsDoWhatTheyDoToAGoProgram(t *testing.T) {
 	playGuests(t, func(t *testing.T, s guestScene) {
-		for signal, status := range map[syscall.Signal]int{syscall.SIGKILL: 137, syscall.SIGTERM: 143, syscall.SIGINT: 130, syscall.SIGQUIT: 2} {
+		statuses := map[syscall.Signal]int{syscall.SIGKILL: 137, syscall.SIGTERM: 143, syscall.SIGINT: 130, syscall.SIGQUIT: 2}
+		for _, signal := range slices.Sorted(maps.Keys(statuses)) {
 			p := s.exec("a", "sleep")
 			s.run(time.Second)
 			p.Signal(syscall.SIGPIPE) // which does nothing
 			p.Signal(signal)
-			if output := s.ends(p, status); signal == syscall.SIGQUIT {
+			if output := s.ends(p, statuses[signal]); signal == syscall.SIGQUIT {
 				mentions(t, output, "SIGQUIT: quit", "time.Sleep")
 			}
 		}
@@ -107,7 +110,7 @@ func TestStallsAndClockStepsReachAProgram(t *testing.T) {
 
 func TestGoroutinesArePreemptedAtEachKindOfPoint(t *testing.T) {
 	playGuests(t, func(t *testing.T, s guestScene) {
-		for _, point := range []string{"nothing", "allocation", "atomic", "lock", "channel"} {
+		for _, point := range []string{"nothing", "allocation", "atomic", "atomic type", "lock", "channel"} {
 			lost := s.ends(s.exec("a", "interleave", point), 0)
 			equal(t, "updates are lost around "+point, lost != "0", point != "nothing")
 		}
@@ -140,10 +143,18 @@ func TestOutputKeepsItsEnd(t *testing.T) {
 func TestProgramsShareTheWorldWithLoopsAndGoroutines(t *testing.T) {
 	playGuests(t, func(t *testing.T, s guestScene) {
 		s.SetFaults(sim.Faults{Latency: ms, Split: true})
-		for _, to := range [][3]string{{"tcp", ":80", "server:80"}, {"udp", ":80", "server:80"}, {"unix", "/echo", "/echo"}} {
+		for _, to := range [][3]string{{"tcp", ":80", "server:80"}, {"unix", "/echo", "/echo"}} {
 			s.listen(s.server, to[0], to[1], port.Options{}).echo = true
 			equal(t, "the echo over "+to[0], s.ends(s.exec("server", "dial", to[0], to[2]), 0), "hello")
 		}
+		s.Go("server", func(_ context.Context, n *sim.Net) {
+			conn, b := must(n.ListenPacket("udp", ":53")), make([]byte, 10)
+			if size, from, err := conn.ReadFrom(b); err == nil {
+				must(conn.WriteTo(b[:size], from))
+			}
+		})
+		equal(t, "the echo over udp", s.ends(s.exec("a", "dial", "udp", "server:53"), 0), "hello")
+
 		// A host that is added later has a name at once.
 		p := s.exec("a", "dial", "tcp6", "late:80")
 		s.run(time.Second)

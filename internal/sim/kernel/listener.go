@@ -45,6 +45,7 @@ func (l *Listener) Close(bool) {
 	l.binding.Unbind()
 	l.world.Note(trace.Closed, l.binding, 0)
 	for _, s := range l.waiting {
+		s.unwanted = true
 		s.Close(true)
 	}
 	l.waiting = nil

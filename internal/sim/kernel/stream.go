@@ -28,6 +28,7 @@ type Stream struct {
 
 	unix, dialled bool
 	established   bool
+	unwanted      bool // its listener was closed before it was accepted
 	orphaned      bool // closed, and still sending
 	dead          bool // its kernel has forgotten it
 
@@ -151,7 +152,7 @@ func (s *Stream) Read(most int) ([]byte, error) {
 		s.kernel.Pass(world.Moment{Action: world.Reply})
 		s.peer.transmit()
 		return b, nil
-	case s.pending != 0 && !s.inEnded:
+	case s.pending != 0 && (s.unix || !s.inEnded):
 		return nil, s.Failure("read")
 	}
 	return nil, io.EOF
@@ -209,7 +210,7 @@ func (s *Stream) Close(reset bool) {
 	switch {
 	case s.dead:
 		w.Note(trace.Closed, s, 0)
-	case reset && !s.unix || s.Unread() > 0 || !s.established:
+	case reset && !s.unix || s.unwanted || s.Unread() > 0 || !s.established:
 		w.Note(trace.Aborted, s, 0)
 		s.abort()
 	default:

@@ -184,7 +184,7 @@ func (s *Stream) reset() {
 	switch {
 	case !s.established:
 		s.fail(trace.Refused, syscall.ECONNREFUSED)
-	case s.inEnded:
+	case s.inEnded && !s.unix:
 		s.fail(trace.WasReset, syscall.EPIPE)
 	default:
 		s.fail(trace.WasReset, syscall.ECONNRESET)

@@ -26,7 +26,10 @@ func (k *Kernel) AbstractName() string { return fmt.Sprintf("@%05x", k.World.New
 // ConnectUnix is Connect for a unix socket.
 func (u *DatagramSocket) ConnectUnix(path string) error {
 	peer, errno := u.kernel.findUnixgram(path)
-	if peer == nil {
+	if peer != nil && peer.peer != nil && peer.peer != u {
+		errno = syscall.EPERM
+	}
+	if errno != 0 {
 		return os.NewSyscallError("connect", errno)
 	}
 	u.peer, u.far = peer, driver.PathPeer(path)
@@ -37,6 +40,9 @@ func (u *DatagramSocket) ConnectUnix(path string) error {
 // sendUnix loses nothing and takes no time. A sender waits for room only at its peer.
 func (u *DatagramSocket) sendUnix(b []byte, to netip.AddrPort) (int, error) {
 	r, errno := u.peer, syscall.Errno(0)
+	if r == nil && !to.IsValid() {
+		return 0, os.NewSyscallError("write", syscall.ENOTCONN)
+	}
 	if r == nil || to.IsValid() && to != u.far {
 		r, errno = u.kernel.findUnixgram(driver.PeerPath(to))
 	}
@@ -46,6 +52,7 @@ func (u *DatagramSocket) sendUnix(b []byte, to netip.AddrPort) (int, error) {
 		errno = syscall.ENETDOWN
 	case r.gone:
 		errno = syscall.ECONNREFUSED
+		u.disconnect()
 	case r.peer != nil && r.peer != u:
 		errno = syscall.EPERM
 	case r.isFull() && r != u.peer:
@@ -64,6 +71,11 @@ func (u *DatagramSocket) sendUnix(b []byte, to netip.AddrPort) (int, error) {
 	w.History.MixWritten(b)
 	r.enqueue(packet{network: driver.Unixgram, from: driver.PathPeer(u.binding.place.path), data: slices.Clone(b)})
 	return len(b), nil
+}
+
+// disconnect forgets a peer that has gone, and what it had sent.
+func (u *DatagramSocket) disconnect() {
+	u.peer, u.far, u.inbox, u.filled = nil, netip.AddrPort{}, nil, 0
 }
 
 func (u *DatagramSocket) isFull() bool { return u.filled >= u.world.Faults().BufferSize() }

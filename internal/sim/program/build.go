@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -139,11 +140,12 @@ func commandName(importPath string) string {
 
 // compile builds into a directory that stays, so that go links only what has changed.
 func (b *builder) compile() (string, error) {
-	cache, err := run(b.tree.Command("env", "GOCACHE"))
+	settings, err := run(b.tree.Command("env", "GOCACHE", "GOFLAGS"))
 	if err != nil {
 		return "", err
 	}
-	directory, err := lockDirectory(strings.TrimSpace(cache), fmt.Sprintf("%q", []any{b.dir, b.pkg, b.flags, b.tree}))
+	cache, goflags, _ := strings.Cut(settings, "\n")
+	directory, err := lockDirectory(cache, fmt.Sprintf("%q", []any{b.dir, b.pkg, b.flags, b.tree}))
 	if err != nil {
 		return "", fmt.Errorf("making a directory for it: %w", err)
 	}
@@ -153,8 +155,37 @@ func (b *builder) compile() (string, error) {
 		return "", err
 	}
 	output := filepath.Join(directory.Name(), "program")
-	if _, err := run(b.command("build", "-overlay", overlay, "-o", output)); err != nil {
+	args := []string{"-overlay", overlay, "-o", output}
+	for _, value := range programs.CompilerFlags(compilerFlags(goflags, b.flags)) {
+		args = append(args, "-gcflags="+value)
+	}
+	if _, err := run(b.command("build", args...)); err != nil {
 		return "", b.explain(err)
 	}
 	return keepVersion(output)
+}
+
+// word is one of $GOFLAGS, which may be quoted.
+var word = regexp.MustCompile(`'[^']*'|"[^"]*"|\S+`)
+
+// compilerFlags returns the values that the user has given to -gcflags, in order.
+func compilerFlags(goflags string, flags []string) (values []string) {
+	var all []string
+	for _, w := range word.FindAllString(goflags, -1) {
+		if w[0] == '\'' || w[0] == '"' {
+			w = strings.Trim(w, w[:1])
+		}
+		all = append(all, w)
+	}
+	all = append(all, flags...)
+	for i, flag := range all {
+		switch name, value, hasValue := strings.Cut(flag, "="); {
+		case name != "-gcflags" && name != "--gcflags":
+		case hasValue:
+			values = append(values, value)
+		case i+1 < len(all):
+			values = append(values, all[i+1])
+		}
+	}
+	return values
 }

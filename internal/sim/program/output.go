@@ -36,7 +36,9 @@ func (p *Process) Output() string { return string(p.output.latest) }
 
 func (o *output) Write(c *bridge.Call, b []byte) (int, error) {
 	w := c.Host.World
-	w.History.Mix(trace.Checksum(b))
+	if c.FromGoroutine() { // The runtime's reports may show addresses on the thread's own stack.
+		w.History.Mix(trace.Checksum(b))
+	}
 	o.print(w.Elapsed(), b)
 	return len(b), nil
 }

@@ -35,7 +35,9 @@ func (p *Process) Signal(s unix.Signal) {
 	}
 }
 
-func signalName(s unix.Signal) string { return cmp.Or(unix.SignalName(s), fmt.Sprint("signal ", int(s))) }
+func signalName(s unix.Signal) string {
+	return cmp.Or(unix.SignalName(s), fmt.Sprint("signal ", int(s)))
+}
 
 func (p *Process) dieOf(s unix.Signal) { p.Exit(bridge.End{Status: 128 + int(s)}) }
 

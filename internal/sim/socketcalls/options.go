@@ -218,6 +218,9 @@ func (m membership) change(s socket, value []byte) error {
 func getOption(c *bridge.Call, s socket) (int, error) {
 	b, o := s.common(), option{c.Int(1), c.Int(2)}
 	if err := b.checkLevel(o.level); err != nil {
+		if b.family == unix.AF_INET {
+			err = unix.EOPNOTSUPP
+		}
 		return 0, err
 	}
 	value := b.options[o]

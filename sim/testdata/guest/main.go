@@ -118,14 +118,16 @@ func interleave(args []string) {
 	var group sync.WaitGroup
 	for range goroutines {
 		var word int64
+		var typed atomic.Bool
 		var mu sync.Mutex
 		own := make(chan int, 1)
 		point := map[string]func(){
-			"nothing":    func() {},
-			"allocation": func() { allocated = new(int) },
-			"atomic":     func() { atomic.AddInt64(&word, 1) },
-			"lock":       func() { mu.Lock(); defer mu.Unlock() },
-			"channel":    func() { own <- 1; <-own },
+			"nothing":     func() {},
+			"allocation":  func() { allocated = new(int) },
+			"atomic":      func() { atomic.AddInt64(&word, 1) },
+			"atomic type": func() { typed.Load() },
+			"lock":        func() { mu.Lock(); defer mu.Unlock() },
+			"channel":     func() { own <- 1; <-own },
 		}[args[0]]
 		group.Go(func() {
 			for range updates {

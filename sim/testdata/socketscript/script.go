@@ -114,7 +114,7 @@ func (s *script) target(f *file) *file {
 
 // connect gives each socket one attempt.
 func (s *script) connect(f *file) {
-	if to := s.target(f); to != nil && f.peer == nil && f.kind != "deaf" {
+	if to := s.target(f); to != nil && f.peer == nil && f.kind != "deaf" && f.kind != "listener" {
 		s.connectTo(f, to)
 	}
 }

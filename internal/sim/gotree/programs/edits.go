@@ -38,6 +38,7 @@ var sameMachine = []gotree.Edit{
 	instead("vdso_linux.go", "vdsoauxv(tag, val uintptr)", "return"),
 	instead("sigqueue.go", "sigInitIgnored(s uint32)", "return"),
 
+	gotree.Replace("runtime/runtime1.go", "argslice[i] = gostringnocopy(", "argslice[i] = gostring("),
 	gotree.Replace("runtime/malloc.go", "randomizeHeapBase = goexperiment", "randomizeHeapBase = false && goexperiment"),
 	gotree.Replace("runtime/mem_linux.go", "mmap(nil, n, _PROT_READ", "mmap(axlePlace(nil, n), n, _PROT_READ"),
 	gotree.Replace("runtime/mem_linux.go", "mmap(v, n, _PROT_NONE, _MAP_ANON|_MAP_PRIVATE,", "mmap(axlePlace(v, n), n, _PROT_NONE, _MAP_ANON|_MAP_PRIVATE,"),
