@@ -13,6 +13,8 @@ const pageSize = 50
 
 // An overview is one page of the list of targets.
 type overview struct {
+	Share *shareNotice // nil outside a fleet
+
 	Query, Show                      string
 	Total, Down, Faulty, Unknown, Up int // of all targets, whatever the search
 	Tabs                             []tab
@@ -85,6 +87,7 @@ func (s *server) overview(w http.ResponseWriter, r *http.Request) {
 		Query: at.query, Show: at.values().Get("show"), Tabs: tabsOf(&l, at), Of: l.found[at.show],
 		Total: l.all[showAll], Down: l.all[showDown], Faulty: l.all[showFaults], Unknown: l.all[showUnknown], Up: l.all[showUp],
 	}
+	page.Share = s.shareNotice(at)
 	if l.asked == engine.AskedLimit {
 		page.AskedLimit = l.asked
 	}

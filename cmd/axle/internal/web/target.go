@@ -55,7 +55,7 @@ func (s *server) target(w http.ResponseWriter, r *http.Request) {
 	status, found := s.find(query)
 	page := targetPage{Back: placeOf(query).link()}
 	if !found {
-		s.render(w, http.StatusNotFound, "missing.html", "No such target · axle", page)
+		s.missingTarget(w, r, query)
 		return
 	}
 	row := newRow(status, placeOf(query), now)

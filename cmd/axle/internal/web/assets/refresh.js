@@ -90,7 +90,7 @@ async function refresh() {
   const mine = ++latest;
   let fresh = null;
   try {
-    const response = await fetch(location.pathname + location.search, { signal: AbortSignal.timeout(10000) });
+    const response = await fetch(location.pathname + location.search, { headers: { "X-Refresh": "1" }, signal: AbortSignal.timeout(10000) });
     fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   } catch {
     // Reported below.

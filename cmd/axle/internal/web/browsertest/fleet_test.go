@@ -77,10 +77,11 @@ func TestFleetPageFollowsItsMembersAndLinksToThem(t *testing.T) {
 	tile("members", "1")
 	other, leave := member(t, etcd, hostile+strings.Repeat("W", 200), checks)
 	tile("members", "2")
-	b.until("[...document.querySelectorAll('.members a.reason')].length === 2 && targets.innerText === '60' && down.innerText === '30'")
+	b.until("[...document.querySelectorAll('.members a.reason')].length === 2 && !list.innerText.includes('first round') && targets.innerText === '60' && down.innerText === '30'")
 	b.expect("window.samePage", "true")
 	b.expect("document.querySelectorAll('main img').length + ' ' + window.ran", "0 undefined")
 	b.expect(`document.body.textContent.includes('\u202e')`, "false")
+	b.until("[...document.querySelectorAll('.members a.reason')].reduce((sum, a) => sum + +a.innerText, 0) === 30")
 	b.fits("fleet")
 
 	const itsDown = ".members tbody tr:nth-child(2) a.reason"
@@ -95,13 +96,52 @@ func TestFleetPageFollowsItsMembersAndLinksToThem(t *testing.T) {
 	b.do(chromedp.Navigate(url + "fleet"))
 	leave()
 	tile("members", "1")
-	b.shows("100%")
+	b.shows("100%", "Left in the last hour", "handed its targets over")
 	member(t, etcd, "c", checks+check("added", targets[0]))
 	b.shows("does not share 1 check with this one")
+	tile("targets", "61")
 
 	etcd.Stop()
 	tile("etcd", "lost")
 	b.shows("This member cannot use etcd", "connection refused")
 	tile("members", "2")
 	b.fits("fleet-without-etcd")
+}
+
+func TestAnyMemberLeadsToAnyTarget(t *testing.T) {
+	b, etcd := newTab(t), testserver.Etcd(t, testserver.EtcdOptions{})
+	var targets []string
+	for range 30 {
+		address, _ := greeter(t, "-ERR full")
+		targets = append(targets, address)
+	}
+	checks := check("mail", strings.Join(targets, "', '"))
+	first, _ := member(t, etcd, "a", checks)
+	second, _ := member(t, etcd, "b", checks)
+
+	b.do(chromedp.Navigate(first + "?q=127.0&show=down"))
+	b.until(rowCount + " < 30 && document.getElementById('fleet-down').innerText === '30'")
+	b.shows("This is one member's share", "of the fleet's 30 targets", "Search the others")
+	b.fits("share")
+	b.follow("#share a.member")
+	b.expect("location.href", second+"?q=127.0&show=down")
+	b.until(rowCount + " < 30")
+
+	path := b.text("document.querySelector('.targets a.name').getAttribute('href')")
+	b.do(chromedp.Navigate(first + path))
+	b.expect(fmt.Sprintf("location.href.startsWith(%q)", second+"target?"), "true")
+	b.shows("Run now")
+
+	// A page that is open while its target is with another member says so, and does not take that for an outage.
+	b.do(chromedp.Navigate(first + path + "&here=1"))
+	b.text(fmt.Sprintf("history.replaceState(null, '', %q)", first+path))
+	b.refresh()
+	b.shows("The member b polls this target now")
+	b.expect("document.getElementById('offline').hidden", "true")
+	b.fits("elsewhere")
+	b.follow("#elsewhere a")
+	b.shows("Run now")
+
+	b.do(chromedp.Navigate(first + "target?check=mail&target=unheard-of"))
+	b.shows("no such target", "Look for it on b")
 }
