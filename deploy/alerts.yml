@@ -1,64 +1,95 @@
-# /api/v1/members gives a fleet's series the label axle_fleet. Alerts on their
-# targets leave out `instance`, and go by the last sample of three minutes while
-# nobody has a newer one. So they neither double nor resolve when a target changes hands.
+# Series have gaps: while axle restarts, and while a target changes hands in a fleet. So these
+# rules go by the last sample of ten minutes. Good news resolves an alert at once, and silence
+# only after that time, as when a target has been removed.
 groups:
   - name: axle-targets
     rules:
-      # axle_check_up has already waited for the check's `fall` failures. The last part keeps
-      # it firing while a new owner has yet to run the check, as on a schedule.
+      # These make one series of a target, whichever member of a fleet polls it. /api/v1/members
+      # sets axle_fleet. Good news from any member wins, because axle lets good news expire.
+      - record: axle:check_up
+        expr: axle_check_up{axle_fleet=""} or max without (instance) (axle_check_up{axle_fleet!=""})
+      - record: axle:check_blind
+        expr: axle_check_blind{axle_fleet=""} or max without (instance) (axle_check_blind{axle_fleet!=""})
+      - record: axle:sensor_healthy
+        expr: sensor_healthy{axle_fleet=""} or max without (instance) (sensor_healthy{axle_fleet!=""})
+      - record: axle:component_healthy
+        expr: sensor_component_healthy{axle_fleet=""} or max without (instance) (sensor_component_healthy{axle_fleet!=""})
+      - record: axle:resources_failed
+        expr: probe_resources_failed{axle_fleet=""} or min without (instance) (probe_resources_failed{axle_fleet!=""})
+      - record: axle:certificate_expiry
+        expr: probe_ssl_earliest_cert_expiry{axle_fleet=""} or max without (instance) (probe_ssl_earliest_cert_expiry{axle_fleet!=""})
+
+      # Down now, or last seen down and firing already. The reason is no label, since a new one would resolve the alert.
       - alert: CheckDown
         expr: |
-          axle_check_up{axle_fleet=""} == 0
-          or (min without (instance) (last_over_time(axle_check_up{axle_fleet!=""}[3m])) == 0
-            unless ignoring (instance) axle_check_up{axle_fleet!=""} == 1)
-          or (max without (alertname, alertstate, severity) (ALERTS{alertname="CheckDown", alertstate="firing", axle_fleet!=""})
-            and ignoring (instance, result) axle_check_runs_total{axle_fleet!="", result="success"}
-            unless ignoring (instance) axle_check_up{axle_fleet!=""})
+          axle:check_up == 0
+          or last_over_time(axle:check_up[10m]) == 0
+            and ignoring (alertname, alertstate, severity) ALERTS{alertname="CheckDown", alertstate="firing"}
         for: 1m
         labels: {severity: critical}
         annotations:
           summary: '{{ $labels.check }} is down on {{ $labels.target }}'
+          reason: >-
+            {{- $down := printf "axle_check_down_since_timestamp_seconds{check=%q, target=%q, %s=%q}" $labels.check $labels.target
+            (or (and $labels.axle_fleet "axle_fleet") "instance") (or $labels.axle_fleet $labels.instance) -}}
+            {{- with printf "%s or last_over_time(%[1]s[10m])" $down | query }}{{ first . | label "reason" }}{{ end -}}
+
+      # Blind now and up on no other member, or last seen blind, firing already and still without a result.
+      - alert: CheckBlind
+        expr: |
+          (axle:check_blind unless ignoring (reason) axle:check_up == 1)
+          or (last_over_time(axle:check_blind[10m]) unless ignoring (reason) axle:check_up)
+            and ignoring (alertname, alertstate, severity) ALERTS{alertname="CheckBlind", alertstate="firing"}
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: '{{ $labels.check }} gets no result from {{ $labels.target }} ({{ $labels.reason }}), so its health is not known'
+
+      # The dashboard marks a target as flapping by the same figures.
+      - alert: CheckFlapping
+        expr: |
+          increase(axle_check_changes_total{axle_fleet=""}[30m]) >= 5
+          or sum without (instance) (increase(axle_check_changes_total{axle_fleet!=""}[30m])) >= 5
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.check }} keeps going down and up on {{ $labels.target }}'
+
+      - alert: CheckHasNoTargets
+        expr: last_over_time(axle_check_listed_targets[10m]) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: 'The list of targets of {{ $labels.check }} is empty on {{ $labels.instance }}'
 
       # For targets that Prometheus asks for through /probe.
       - alert: ProbeFailing
-        expr: probe_success{check=""} == 0
+        expr: |
+          probe_success{check=""} == 0
+          or last_over_time(probe_success{check=""}[10m]) == 0
+            and ignoring (alertname, alertstate, severity) ALERTS{alertname="ProbeFailing", alertstate="firing"}
         for: 2m
         labels: {severity: critical}
         annotations:
           summary: 'The probe of {{ $labels.instance }} is failing'
 
-      # The counters see the failures that fall between two scrapes.
-      - alert: CheckFlapping
-        expr: |
-          sum without (result) (rate(axle_check_runs_total{axle_fleet="", result="failure"}[15m]))
-            / sum without (result) (rate(axle_check_runs_total{axle_fleet=""}[15m])) > 0.1
-          and avg_over_time(axle_check_up{axle_fleet=""}[15m]) > 0.5
-          or
-          sum without (instance, result) (rate(axle_check_runs_total{axle_fleet!="", result="failure"}[15m]))
-            / sum without (instance, result) (rate(axle_check_runs_total{axle_fleet!=""}[15m])) > 0.1
-          and sum without (instance) (sum_over_time(axle_check_up{axle_fleet!=""}[15m]))
-            / sum without (instance) (count_over_time(axle_check_up{axle_fleet!=""}[15m])) > 0.5
-        for: 15m
-        labels: {severity: warning}
+      # axle refused the probe, could not make it, or did not answer. Begin the name of each such job with axle_.
+      - alert: ProbeScrapeFailing
+        expr: up{job=~"axle_.+"} == 0
+        for: 5m
+        labels: {severity: critical}
         annotations:
-          summary: '{{ $labels.check }} fails more than one run in ten on {{ $labels.target }}'
+          summary: 'Prometheus gets no result for {{ $labels.instance }} in the job {{ $labels.job }}, so its health is not known'
 
       - alert: CertificateExpiring
-        expr: |
-          (
-            probe_ssl_earliest_cert_expiry{axle_fleet=""}
-            or max without (instance) (last_over_time(probe_ssl_earliest_cert_expiry{axle_fleet!=""}[3m]))
-          ) - time() < 14 * 86400
+        expr: last_over_time(axle:certificate_expiry[10m]) - time() < 14 * 86400
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: 'The certificate of {{ or $labels.target $labels.instance }} has less than 14 days left'
 
       - alert: SensorUnhealthy
-        expr: |
-          sensor_healthy{axle_fleet=""} == 0
-          or (min without (instance) (last_over_time(sensor_healthy{axle_fleet!=""}[3m])) == 0
-            unless ignoring (instance) sensor_healthy{axle_fleet!=""} == 1)
+        expr: last_over_time(axle:sensor_healthy[10m]) == 0
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -67,13 +98,9 @@ groups:
       # A fan or a supply that SensorUnhealthy covers is left to that.
       - alert: ComponentUnhealthy
         expr: |
-          (sensor_component_healthy{axle_fleet=""} == 0
-            unless ignoring (kind, sensor, exported_kind, exported_component)
-            label_replace(sensor_healthy == 0, "component", "$1", "sensor", "(.*)"))
-          or (min without (instance) (last_over_time(sensor_component_healthy{axle_fleet!=""}[3m])) == 0
-            unless ignoring (instance) sensor_component_healthy{axle_fleet!=""} == 1
-            unless ignoring (instance, kind, sensor, exported_kind, exported_component)
-            label_replace(sensor_healthy == 0, "component", "$1", "sensor", "(.*)"))
+          last_over_time(axle:component_healthy[10m]) == 0
+          unless ignoring (kind, sensor, exported_kind, exported_component)
+            label_replace(last_over_time(axle:sensor_healthy[10m]) == 0, "component", "$1", "sensor", "(.*)")
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -81,10 +108,7 @@ groups:
 
       # A fault may hide in what was not read.
       - alert: PollPartial
-        expr: |
-          probe_resources_failed{axle_fleet=""} > 0
-          or (max without (instance) (last_over_time(probe_resources_failed{axle_fleet!=""}[3m])) > 0
-            unless ignoring (instance) probe_resources_failed{axle_fleet!=""} == 0)
+        expr: last_over_time(axle:resources_failed[10m]) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -98,6 +122,26 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: 'axle on {{ $labels.instance }} does not answer, so its checks are blind'
+
+      # Between its crashes a poller may answer often enough for AxleDown, and too briefly for the alerts on its targets.
+      - alert: AxleKeepsRestarting
+        expr: changes(process_start_time_seconds{job="axle"}[15m]) > 3
+        labels: {severity: critical}
+        annotations:
+          summary: 'axle on {{ $labels.instance }} keeps restarting'
+
+      - alert: AxleCannotStore
+        expr: last_over_time(axle_storage_errors[3m]) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: 'axle on {{ $labels.instance }} cannot write its store, so a restart would forget its targets'' health'
+
+      - alert: AxleStoreDamaged
+        expr: last_over_time(axle_storage_damaged_files[3m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: 'axle on {{ $labels.instance }} has set a damaged store aside; check the disk, and remove that file'
 
       - alert: AxleReloadFailed
         expr: axle_config_last_reload_successful == 0
@@ -113,21 +157,21 @@ groups:
           summary: 'axle on {{ $labels.instance }} is asked for the module {{ $labels.module }}, which is disabled; its log says why'
 
       - alert: AxleTargetFileUnreadable
-        expr: axle_target_file_errors > 0
+        expr: last_over_time(axle_target_file_errors[3m]) > 0
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: 'axle on {{ $labels.instance }} cannot read a target file of {{ $labels.check }} and keeps its old targets'
 
       - alert: AxleDiscoveryFailing
-        expr: axle_discovery_errors > 0
+        expr: last_over_time(axle_discovery_errors[3m]) > 0
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: 'axle on {{ $labels.instance }} cannot read {{ $labels.source }} for {{ $labels.check }} and keeps its old targets'
 
       - alert: AxleDiscoveryDropping
-        expr: axle_discovery_dropped_targets > 0
+        expr: last_over_time(axle_discovery_dropped_targets[3m]) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -135,6 +179,7 @@ groups:
 
       - alert: AxleShortOfResources
         expr: increase(axle_probes_skipped_total[5m]) > 0
+        for: 6m # longer than one skipped probe counts
         labels: {severity: warning}
         annotations:
           summary: 'axle on {{ $labels.instance }} skips probes for a shortage of its own; its log says which'

@@ -20,18 +20,16 @@ tests:
     alert_rule_test:
       - {eval_time: 5m, alertname: CheckDown, exp_alerts: []}
 
-  - name: a down target whose new owner runs it an hour later, and one that is removed
+  - name: a down target whose new owner runs it eight minutes later, and one that is removed
     interval: 1m
     input_series:
       - {series: 'axle_check_up{axle_fleet="f", instance="a", target="daily"}', values: 0x4 stale}
-      - {series: 'axle_check_up{axle_fleet="f", instance="b", target="daily"}', values: _x60 1x5}
-      - {series: 'axle_check_runs_total{axle_fleet="f", instance="b", target="daily", result="success"}', values: _x6 0x53 1x5}
+      - {series: 'axle_check_up{axle_fleet="f", instance="b", target="daily"}', values: _x13 0x46 1x5}
       - {series: 'axle_check_up{axle_fleet="f", instance="a", target="removed"}', values: 0x4 stale}
-      - {series: 'axle_check_runs_total{axle_fleet="f", instance="a", target="removed", result="success"}', values: 0x4 stale}
     promql_expr_test:
-      - expr: sum by (target) (count_over_time(ALERTS{alertname="CheckDown", alertstate="firing"}[49m45s]))
+      - expr: sum by (target) (count_over_time(ALERTS{alertname="CheckDown", alertstate="firing"}[57m45s]))
         eval_time: 59m
-        exp_samples: [{labels: '{target="daily"}', value: 100}]
+        exp_samples: [{labels: '{target="daily"}', value: 116}, {labels: '{target="removed"}', value: 27}]
     alert_rule_test:
       - {eval_time: 60m, alertname: CheckDown, exp_alerts: []}
 
@@ -42,6 +40,8 @@ tests:
         values: 1 1 stale
       - series: 'axle_check_up{axle_fleet="f", instance="b", check="mail", target="m:110"}'
         values: _ _ 0 0 0
+      - series: 'axle_check_down_since_timestamp_seconds{axle_fleet="f", instance="b", check="mail", target="m:110", reason="dns"}'
+        values: _ _ 60 60 60
     alert_rule_test:
       - eval_time: 2m
         alertname: CheckDown
@@ -49,6 +49,7 @@ tests:
           - exp_labels: {severity: critical, axle_fleet: f, check: mail, target: 'm:110'}
             exp_annotations:
               summary: 'mail is down on m:110'
+              reason: dns
 
   - name: two pollers that are no fleet keep an alert each
     interval: 1m
@@ -67,10 +68,8 @@ tests:
       - {series: 'probe_ssl_earliest_cert_expiry{axle_fleet="f", instance="b", target="t"}', values: _x41 86400x5}
       - {series: 'axle_check_up{axle_fleet="f", instance="a", target="t"}', values: 1x39 stale}
       - {series: 'axle_check_up{axle_fleet="f", instance="b", target="t"}', values: _x41 1x5}
-      - {series: 'axle_check_runs_total{axle_fleet="f", instance="a", target="t", result="success"}', values: 0+3x39 stale}
-      - {series: 'axle_check_runs_total{axle_fleet="f", instance="a", target="t", result="failure"}', values: 0+1x39 stale}
-      - {series: 'axle_check_runs_total{axle_fleet="f", instance="b", target="t", result="success"}', values: _x41 0+3x5}
-      - {series: 'axle_check_runs_total{axle_fleet="f", instance="b", target="t", result="failure"}', values: _x41 0+1x5}
+      - {series: 'axle_check_changes_total{axle_fleet="f", instance="a", target="t"}', values: 0+1x39 stale}
+      - {series: 'axle_check_changes_total{axle_fleet="f", instance="b", target="t"}', values: _x41 0+1x5}
     promql_expr_test:
       - expr: count_over_time(ALERTS[9m45s])
         eval_time: 45m

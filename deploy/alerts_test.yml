@@ -8,6 +8,8 @@ tests:
     input_series:
       - series: 'axle_check_up{check="mail", target="m:110"}'
         values: 1 1 0 0 0 1
+      - {series: 'axle_check_down_since_timestamp_seconds{check="mail", target="m:110", reason="timeout"}', values: _ _ 120 120 stale}
+      - {series: 'axle_check_down_since_timestamp_seconds{check="mail", target="m:110", reason="refused"}', values: _ _ _ _ 120 stale}
     alert_rule_test:
       - {eval_time: 2m, alertname: CheckDown, exp_alerts: []}
       - eval_time: 4m
@@ -16,6 +18,7 @@ tests:
           - exp_labels: {severity: critical, check: mail, target: 'm:110'}
             exp_annotations:
               summary: 'mail is down on m:110'
+              reason: refused
       - {eval_time: 5m, alertname: CheckDown, exp_alerts: []}
 
   - name: a failing probe, but not a check a second time
@@ -34,34 +37,105 @@ tests:
             exp_annotations:
               summary: 'The probe of db:22 is failing'
 
-  - name: a flapping target, but neither a steady nor a dead one
+  - name: a restart of eight minutes resolves nothing
     interval: 1m
     input_series:
-      - series: 'axle_check_runs_total{check="mail", target="m:110", result="success"}'
-        values: 0+3x40
-      - series: 'axle_check_runs_total{check="mail", target="m:110", result="failure"}'
-        values: 0+1x40
-      - series: 'axle_check_up{check="mail", target="m:110"}'
-        values: 1x40
-      - series: 'axle_check_runs_total{target="steady", result="success"}'
-        values: 0+4x40
-      - series: 'axle_check_runs_total{target="steady", result="failure"}'
-        values: 0x40
-      - series: 'axle_check_up{target="steady"}'
-        values: 1x40
-      - series: 'axle_check_runs_total{target="dead", result="success"}'
-        values: 0x40
-      - series: 'axle_check_runs_total{target="dead", result="failure"}'
-        values: 0+4x40
-      - series: 'axle_check_up{target="dead"}'
-        values: 0x40
+      - {series: 'axle_check_up{target="down"}', values: 0x19 stale _x7 0x10}
+      - {series: 'axle_check_blind{target="blind", reason="secret"}', values: 1x19 stale _x7 1x10}
+      - {series: 'axle_check_listed_targets{check="empty"}', values: 0x19 stale _x7 0x10}
+      - {series: 'probe_success{instance="failing"}', values: 0x19 stale _x7 0x10}
+      - {series: 'sensor_healthy{target="fan"}', values: 0x19 stale _x7 0x10}
+      - {series: 'sensor_component_healthy{target="drive"}', values: 0x19 stale _x7 0x10}
+      - {series: 'probe_resources_failed{target="partial"}', values: 1x19 stale _x7 1x10}
+      - {series: 'probe_ssl_earliest_cert_expiry{target="expiring"}', values: 86400x19 stale _x7 86400x10}
+    promql_expr_test:
+      - expr: sum by (alertname) (count_over_time(ALERTS{alertstate="firing"}[19m30s]))
+        eval_time: 36m
+        exp_samples:
+          - {value: 20, labels: '{alertname="CheckDown"}'}
+          - {value: 20, labels: '{alertname="CheckBlind"}'}
+          - {value: 20, labels: '{alertname="CheckHasNoTargets"}'}
+          - {value: 20, labels: '{alertname="ProbeFailing"}'}
+          - {value: 20, labels: '{alertname="SensorUnhealthy"}'}
+          - {value: 20, labels: '{alertname="ComponentUnhealthy"}'}
+          - {value: 20, labels: '{alertname="PollPartial"}'}
+          - {value: 20, labels: '{alertname="CertificateExpiring"}'}
+
+  - name: one bad sample before a restart or a removal fires nothing, nor does one skipped probe
+    interval: 1m
+    input_series:
+      - {series: 'axle_check_up{target="restarted"}', values: 1 1 0 stale _x4 1x10}
+      - {series: 'axle_check_up{target="removed"}', values: 1 1 0 stale}
+      - {series: 'axle_check_blind{target="moved", reason="shortage"}', values: _ _ 1 stale}
+      - {series: 'probe_success{instance="restarted"}', values: 1 1 0 stale _x4 1x10}
+      - {series: 'up{job="axle_probe", instance="restarted"}', values: 1 1 1 0 0 0 1x10}
+      - {series: 'axle_probes_skipped_total', values: 0 0 1x16}
+      - {series: 'process_start_time_seconds{job="axle"}', values: 0 0 0 100x15}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS{alertstate="firing"}[20m])', eval_time: 16m, exp_samples: []}
+
+  - name: a blind target until its next result, and a removed one for ten minutes
+    interval: 1m
+    input_series:
+      - {series: 'axle_check_blind{check="mail", target="m:110", reason="secret"}', values: 1x15 stale}
+      - {series: 'axle_check_up{check="mail", target="m:110"}', values: _x16 1x5}
+      - {series: 'axle_check_blind{check="mail", target="removed", reason="no_run"}', values: 1 1 1 stale}
+    alert_rule_test:
+      - eval_time: 15m
+        alertname: CheckBlind
+        exp_alerts:
+          - exp_labels: {severity: critical, check: mail, target: 'm:110', reason: secret}
+            exp_annotations:
+              summary: 'mail gets no result from m:110 (secret), so its health is not known'
+      - {eval_time: 16m, alertname: CheckBlind, exp_alerts: []}
+
+  - name: a member that cannot probe, beside one that can
+    interval: 1m
+    input_series:
+      - {series: 'axle_check_blind{axle_fleet="f", instance="a", target="t", reason="secret"}', values: 1x10}
+      - {series: 'axle_check_up{axle_fleet="f", instance="a", target="t"}', values: 0x10}
+      - {series: 'axle_check_up{axle_fleet="f", instance="b", target="t"}', values: 1x10}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 10m, exp_samples: []}
+
+  - name: a BMC behind /probe that has a dead fan and fails one poll in five
+    interval: 1m
+    input_series:
+      - {series: 'sensor_healthy{instance="bmc1", sensor="Fan 2"}', values: 0 0 0 0 stale 0 0 0 0 stale 0 0 0 0 stale}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS{alertstate="firing"}[20m]) > bool 9', eval_time: 14m, exp_samples: [
+          {value: 1, labels: '{alertname="SensorUnhealthy", alertstate="firing", instance="bmc1", sensor="Fan 2", severity="warning"}'}]}
+
+  - name: a failing scrape of /probe, a crash loop, and trouble with the store
+    interval: 1m
+    input_series:
+      - {series: 'up{job="axle_probe", instance="db:22"}', values: 0x10}
+      - {series: 'up{job="node", instance="db:9100"}', values: 0x10}
+      - {series: 'process_start_time_seconds{job="axle", instance="a"}', values: 0+60x10}
+      - {series: 'axle_storage_errors{instance="b"}', values: 1x10}
+      - {series: 'axle_storage_damaged_files{instance="c"}', values: 1x10}
+    promql_expr_test:
+      - expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples:
+          - {value: 1, labels: '{alertname="ProbeScrapeFailing", instance="db:22"}'}
+          - {value: 1, labels: '{alertname="AxleKeepsRestarting", instance="a"}'}
+          - {value: 1, labels: '{alertname="AxleCannotStore", instance="b"}'}
+          - {value: 1, labels: '{alertname="AxleStoreDamaged", instance="c"}'}
+
+  - name: a flapping target, but neither a steady one nor one with two outages
+    interval: 1m
+    input_series:
+      - {series: 'axle_check_changes_total{check="mail", target="m:110"}', values: 0+1x10 0+1x20}
+      - {series: 'axle_check_changes_total{target="steady"}', values: 0x30}
+      - {series: 'axle_check_changes_total{target="twice"}', values: 0x5 1x3 2x5 3 4x20}
     alert_rule_test:
       - eval_time: 30m
         alertname: CheckFlapping
         exp_alerts:
           - exp_labels: {severity: warning, check: mail, target: 'm:110'}
             exp_annotations:
-              summary: 'mail fails more than one run in ten on m:110'
+              summary: 'mail keeps going down and up on m:110'
 
   - name: certificates with one day and with thirty days left
     interval: 1m
@@ -209,7 +283,7 @@ tests:
         values: 0 0 0 1x20
     alert_rule_test:
       - {eval_time: 2m, alertname: AxleShortOfResources, exp_alerts: []}
-      - eval_time: 6m
+      - eval_time: 11m
         alertname: AxleShortOfResources
         exp_alerts:
           - exp_labels: {severity: warning, instance: 'a:9115'}

@@ -13,13 +13,15 @@ data:
       icmp: {prober: icmp, timeout: 5s, icmp: {preferred_ip_protocol: ip4}}
 ---
 apiVersion: apps/v1
-kind: Deployment
+kind: StatefulSet
 metadata:
   name: axle
   labels: {app.kubernetes.io/name: axle}
 spec:
-  # Each replica polls every check, unless they share them through etcd.
+  # Each replica polls every check, unless they share them: add --cluster.etcd to the arguments.
   replicas: 1
+  podManagementPolicy: Parallel
+  serviceName: axle-pods
   selector:
     matchLabels: {app.kubernetes.io/name: axle}
   template:
@@ -32,6 +34,7 @@ spec:
         runAsNonRoot: true
         runAsUser: 65534
         runAsGroup: 65534
+        fsGroup: 65534
         seccompProfile: {type: RuntimeDefault}
         # This lets the group ping without a capability. Remove it if you set hostNetwork.
         sysctls:
@@ -40,7 +43,15 @@ spec:
         - name: axle
           image: axle
           imagePullPolicy: IfNotPresent
-          args: [--config.file=/config/axle.yml, --config.enable-auto-reload]
+          args:
+            - --config.file=/config/axle.yml
+            - --config.enable-auto-reload
+            - --storage.path=/var/lib/axle/store
+            # The address that a fleet gives to Prometheus and to other members. A pod's bare name does not resolve.
+            - --web.external-url=http://$(POD_NAME).axle-pods.$(POD_NAMESPACE).svc:9115
+          env:
+            - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+            - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
           ports:
             - {name: http, containerPort: 9115}
           livenessProbe:
@@ -55,9 +66,30 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: config, mountPath: /config, readOnly: true}
+            - {name: state, mountPath: /var/lib/axle}
       volumes:
         - name: config
           configMap: {name: axle}
+  # Each pod keeps its targets' health and history on a volume of its own.
+  volumeClaimTemplates:
+    - metadata: {name: state}
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources:
+          requests: {storage: 1Gi}
+---
+# This gives each pod its name in DNS, also before it is ready.
+apiVersion: v1
+kind: Service
+metadata:
+  name: axle-pods
+  labels: {app.kubernetes.io/name: axle}
+spec:
+  clusterIP: None
+  publishNotReadyAddresses: true
+  selector: {app.kubernetes.io/name: axle}
+  ports:
+    - {name: http, port: 9115, targetPort: http}
 ---
 apiVersion: v1
 kind: Service

@@ -11,10 +11,13 @@ scrape_configs:
   # honor_labels lets a target file set instance or job.
   - job_name: axle
     honor_labels: true
+    # Counters that axle reads from devices carry the time of reading. Without this they would
+    # linger for five minutes after axle withdraws them. Remove it for a Prometheus before 2.48.
+    track_timestamps_staleness: true
     static_configs:
       - targets: ['127.0.0.1:9115']
 
-  # One probe for each scrape, as with blackbox_exporter.
+  # One probe for each scrape, as with blackbox_exporter. The alerts know such jobs by the prefix axle_.
   - job_name: axle_probe
     metrics_path: /probe
     params:

@@ -24,8 +24,13 @@ func TestPrometheusScrapesWithTheShippedConfiguration(t *testing.T) {
 		return strings.NewReplacer(append(pairs, "127.0.0.1:22", ssh, "15s", "1s")...).Replace(string(text))
 	}
 	p := start(t, newFile(t, "axle.yml", shipped("axle.yml")))
-	file := newFile(t, "prometheus.yml", shipped("prometheus.yml",
-		"127.0.0.1:9115", strings.TrimPrefix(p.url, "http://"), "alerts.yml", newFile(t, "alerts.yml", shipped("alerts.yml"))))
+	text := shipped("prometheus.yml", "127.0.0.1:9115", strings.TrimPrefix(p.url, "http://"), "alerts.yml", newFile(t, "alerts.yml", shipped("alerts.yml")))
+	const tracking = "    track_timestamps_staleness: true\n"
+	has(t, text, tracking)
+	if version, _ := exec.Command(prometheus, "--version").CombinedOutput(); regexp.MustCompile(`version 2\.([0-3]?\d|4[0-7])\.`).Match(version) {
+		text = strings.Replace(text, tracking, "", 1) // as the file's comment says
+	}
+	file := newFile(t, "prometheus.yml", text)
 	testserver.Command(t, address, prometheus, "--config.file="+file, "--web.listen-address="+address, "--storage.tsdb.path=data")
 
 	for _, query := range []string{
@@ -53,6 +58,7 @@ func TestShippedUnitUsesValidCommandLines(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	has(t, string(unit), "\nStateDirectory=axle\n")
 	lines := regexp.MustCompile(`(?m)^Exec\w+=\S+/axle (.*)`).FindAllStringSubmatch(string(unit), -1)
 	if len(lines) != 2 {
 		t.Fatalf("the unit runs axle in %d places", len(lines))

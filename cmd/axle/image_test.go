@@ -50,5 +50,14 @@ func TestImageTakesTheChartsArguments(t *testing.T) {
 			has(t, fetch("http://"+address+"/probe?module=icmp&target=127.0.0.1"), "\nprobe_success 1\n")
 		})
 	}
+	t.Run("its store", func(t *testing.T) {
+		const address = "127.0.0.2:9115"
+		buildah("copy", "--chmod", "644", container, newFile(t, "checks.yml", greetingChecks("127.0.0.1:1")), "/config/")
+		run := slices.Concat(storage, []string{"run", "--isolation", "chroot", container, "--"}, setting("Entrypoint"), []string{"/config/checks.yml"})
+		server := testserver.Command(t, address, testserver.Program(t, "buildah"), run...)
+		has(t, fetch("http://"+address+"/metrics"), "\naxle_storage_errors 0\n")
+		has(t, server.Output(), "folder=/var/lib/axle/9115")
+	})
+	has(t, buildah("inspect", "--type", "image", "--format", "{{.OCIv1.Config.Volumes}}", "localhost/axle"), "/var/lib/axle")
 	has(t, buildah("inspect", "--type", "image", "--format", "{{.OCIv1.Config.User}}", "localhost/axle"), "65534")
 }

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -47,15 +48,23 @@ func TestKubernetesManifestRunsTheCommand(t *testing.T) {
 	type check struct {
 		Get struct{ Path string } `yaml:"httpGet"`
 	}
+	type mount struct {
+		Name string
+		Path string `yaml:"mountPath"`
+	}
 	var manifest struct { // the documents, laid over each other
 		Data map[string]string
 		Spec struct {
+			Service  string                                     `yaml:"serviceName"`
+			Claims   []struct{ Metadata struct{ Name string } } `yaml:"volumeClaimTemplates"`
 			Template struct {
 				Spec struct {
 					Containers []struct {
-						Args  []string
-						Live  check `yaml:"livenessProbe"`
-						Ready check `yaml:"readinessProbe"`
+						Args   []string
+						Env    []struct{ Name string }
+						Mounts []mount `yaml:"volumeMounts"`
+						Live   check   `yaml:"livenessProbe"`
+						Ready  check   `yaml:"readinessProbe"`
 					}
 				}
 			}
@@ -69,9 +78,24 @@ func TestKubernetesManifestRunsTheCommand(t *testing.T) {
 		}
 	}
 	container := manifest.Spec.Template.Spec.Containers[0]
-	args := strings.Fields(strings.Replace(strings.Join(container.Args, " "), "/config/axle.yml", newFile(t, "axle.yml", manifest.Data["axle.yml"]), 1))
+	file, volume, address := newFile(t, "axle.yml", manifest.Data["axle.yml"]), t.TempDir(), testserver.ClosedAddr(t)
+	claimed := slices.IndexFunc(container.Mounts, func(m mount) bool { return m.Name == manifest.Spec.Claims[0].Metadata.Name })
+	pairs := []string{"/config/axle.yml", file, container.Mounts[claimed].Path, volume}
+	for _, variable := range container.Env {
+		pairs = append(pairs, "$("+variable.Name+")", map[string]string{"POD_NAME": "axle-0", "POD_NAMESPACE": "ops"}[variable.Name])
+	}
+	args := strings.Fields(strings.NewReplacer(pairs...).Replace(strings.Join(container.Args, " ")))
 	finish(t, exitOK, append(args, "--config.check", "--config.strict")...)
-	p := start(t, args...)
+	replace(t, file, greetingChecks(testserver.ClosedAddr(t)))
+	p := launch(t, command(t, append(args, "--web.listen-address="+address)...)).listening()
+
+	// Kubernetes gives this name to a StatefulSet's pod, if the set names a headless Service.
+	has(t, p.url, "http://axle-0."+manifest.Spec.Service+".ops.svc:9115")
+	if !regexp.MustCompile(`kind: Service\nmetadata:\n  name: ` + manifest.Spec.Service + `\n.*\nspec:\n  clusterIP: None\n`).MatchString(readShipped(t, "kubernetes.yml")) {
+		t.Errorf("%s is not a headless Service", manifest.Spec.Service)
+	}
+	has(t, filesIn(t, volume), "/health.db")
+	p.url = "http://" + address
 	for _, c := range []check{container.Live, container.Ready} {
 		p.await(c.Get.Path, func() bool {
 			response, err := client.Get(p.url + c.Get.Path)

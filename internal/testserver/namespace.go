@@ -24,7 +24,7 @@ type NamedT interface {
 type Namespace struct{ t T }
 
 // InNamespace runs the calling test again, alone in a child process that has a
-// new network namespace. In the child it returns that namespace. In the parent
+// new network namespace and mounts of its own. In the child it returns that namespace. In the parent
 // it fails the test if the child's failed, and returns nil:
 //
 //	ns := testserver.InNamespace(t)

@@ -105,6 +105,7 @@ func (c *Check) bind(modules map[string]*Module, names []string) {
 		}
 		c.warnOfGaps(*b)
 		c.bindChoices(*b, modules, names)
+		c.warnOfMissingMetrics(*b)
 		own = c.ownLabels(*b)
 		c.bindSources(*b, own)
 	}
@@ -151,4 +152,22 @@ func (m *Module) hostnameFault(hostname string, allowed func(host string) bool) 
 func isHostname(name string) bool {
 	ascii, err := httpguts.PunycodeHostPort(name)
 	return err == nil && httpguts.ValidHostHeader(ascii)
+}
+
+// warnOfMissingMetrics finds the conditions that can never have a value.
+func (c *Check) warnOfMissingMetrics(b setting.Block) {
+	for _, rule := range c.FailIf {
+		mayGive := func(m *Module) bool {
+			kind, predictable := m.Kind.(probe.Predictable)
+			return !predictable || kind.Gives(rule.Metric)
+		}
+		if rule.Metric == "" || slices.ContainsFunc(c.Modules(), mayGive) {
+			continue
+		}
+		outcome := "every run will fail"
+		if rule.Optional {
+			outcome = "the condition has no effect"
+		}
+		b.Warnf("fail_if", "module %q gives no metric %s, so %s", c.Module.Name, rule.Metric, outcome)
+	}
 }

@@ -96,6 +96,9 @@ type (
 	// Timestamped is a Kind whose counters carry the time at which they were read.
 	Timestamped interface{ Timestamped() }
 
+	// Predictable is a Kind that knows the names of its metrics. Gives reports whether a probe may have a sample of one.
+	Predictable interface{ Gives(metric string) bool }
+
 	// Demanding is a Kind that needs something of the machine. Preflight says what is missing, for the log.
 	Demanding interface{ Preflight() error }
 )

@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"slices"
 	"strconv"
 )
 
@@ -40,6 +41,17 @@ var (
 	descTLSVersion  = gauge("probe_tls_version_info", "The TLS version in use.")
 	descTLSCipher   = gauge("probe_tls_cipher_info", "The TLS cipher suite in use.")
 )
+
+// ConnectionMetrics are those that this package adds for a probe that connects to its target.
+var ConnectionMetrics = []*Desc{
+	descLookup, descProtocol, descAddressHash, descFailedRegex, descFailedBytes, descCertExpiry, descChainExpiry, descChain, descTLSVersion, descTLSCipher,
+}
+
+// Among is for Predictable. It reports whether a metric is one that every probe has, or is in one of the lists.
+func Among(metric string, lists ...[]*Desc) bool {
+	all := slices.Concat(append(lists, []*Desc{descSuccess, descDuration, descTimeout, descFailure})...)
+	return slices.ContainsFunc(all, func(d *Desc) bool { return d.Name == metric })
+}
 
 func failureInfo(r Reason, step uint16) Sample {
 	return Sample{Desc: descFailure, Labels: Labels("reason", r.String(), "step", strconv.Itoa(int(step))), Value: 1}

@@ -93,10 +93,18 @@ func untilUnstalled(start func(done func(probe.Result)), results chan<- probe.Re
 	})
 }
 
-// Do runs a probe as /probe does, and waits for it.
+// Do runs a probe as /probe does, and waits for it. It fails the test for a metric that the prober has not declared.
 func (r *Rig) Do(q probe.Request) probe.Result {
-	result, _ := r.Begin(q)
-	return <-result
+	results, _ := r.Begin(q)
+	result := <-results
+	if kind, predictable := q.Module.Kind.(probe.Predictable); predictable {
+		for _, sample := range result.AppendSamples(nil) {
+			if !kind.Gives(sample.Desc.Name) {
+				r.Errorf("the prober gave %s, which its method Gives denies", sample.Desc.Name)
+			}
+		}
+	}
+	return result
 }
 
 // Probe is Do for a module in YAML, with plenty of time.

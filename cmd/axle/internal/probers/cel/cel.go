@@ -120,3 +120,6 @@ func evaluate(ctx context.Context, program cel.Program, expression string, docum
 	}
 	return holds, nil
 }
+
+// Metrics are those that an expression adds.
+var Metrics = []*probe.Desc{descFailed}

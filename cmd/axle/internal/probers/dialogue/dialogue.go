@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/axle/axle/cmd/axle/internal/probe"
+	"github.com/axle/axle/cmd/axle/internal/probers/revocation"
 	"github.com/axle/axle/cmd/axle/internal/probers/sensor"
 )
 
@@ -103,4 +104,9 @@ func (d *dialogue) addCaptured() {
 		slices.SortFunc(d.captured, func(a, b probe.Label) int { return strings.Compare(a.Name, b.Name) })
 		d.Add(descExpect, 1, d.captured...)
 	}
+}
+
+// Gives implements probe.Predictable.
+func (*Settings) Gives(metric string) bool {
+	return probe.Among(metric, probe.ConnectionMetrics, revocation.Metrics, []*probe.Desc{descExpect})
 }

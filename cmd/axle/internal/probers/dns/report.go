@@ -41,3 +41,8 @@ func serialIn(records []dns.RR) (serial uint32) {
 	}
 	return serial
 }
+
+// Gives implements probe.Predictable.
+func (*settings) Gives(metric string) bool {
+	return probe.Among(metric, probe.ConnectionMetrics, []*probe.Desc{descPhase, descAnswered, descAnswers, descAuthority, descAdditional, descSerial})
+}

@@ -33,3 +33,8 @@ func (s *settings) Open(*probe.Env, *probe.Module) probe.Prober {
 		return set.Report(report, descs)
 	})
 }
+
+// Gives implements probe.Predictable.
+func (s *settings) Gives(metric string) bool {
+	return probe.Among(metric) || sensor.Defines(metric, &s.Gauge)
+}

@@ -107,3 +107,8 @@ func (a *answer) report(r *probe.Report) {
 		r.Received([]byte(a.serving))
 	}
 }
+
+// Gives implements probe.Predictable.
+func (*settings) Gives(metric string) bool {
+	return probe.Among(metric, probe.ConnectionMetrics, []*probe.Desc{descPhase, descTLS, descCode, descHealth})
+}

@@ -2,6 +2,8 @@ package http
 
 import (
 	"github.com/axle/axle/cmd/axle/internal/probe"
+	"github.com/axle/axle/cmd/axle/internal/probers/cel"
+	"github.com/axle/axle/cmd/axle/internal/probers/revocation"
 )
 
 var (
@@ -16,3 +18,10 @@ var (
 )
 
 func gauge(name, help string) *probe.Desc { return &probe.Desc{Name: name, Help: help} }
+
+// Gives implements probe.Predictable.
+func (*Settings) Gives(metric string) bool {
+	return probe.Among(metric, probe.ConnectionMetrics, revocation.Metrics, cel.Metrics, []*probe.Desc{
+		descPhase, descContentLength, descBodyLength, descRedirects, descHTTPS, descStatus, descHTTPVersion, descLastModified,
+	})
+}

@@ -73,3 +73,8 @@ func (m *machine) memoryOf(dir string) *sensor.Memory {
 	}
 	return m.memories[dir]
 }
+
+// Gives implements probe.Predictable.
+func (*settings) Gives(metric string) bool {
+	return sensor.IsBuiltIn(metric)
+}

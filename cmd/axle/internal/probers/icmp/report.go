@@ -70,3 +70,8 @@ func (p *ping) roundTrips() (t roundTrips) {
 	t.jitter /= max(count-1, 1)
 	return t
 }
+
+// Gives implements probe.Predictable.
+func (*settings) Gives(metric string) bool {
+	return probe.Among(metric, probe.ConnectionMetrics, []*probe.Desc{descPhase, descHopLimit, descSent, descReceived, descRTT, descJitter})
+}

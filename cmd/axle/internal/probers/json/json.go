@@ -71,3 +71,8 @@ func (s *settings) Open(env *probe.Env, _ *probe.Module) probe.Prober {
 	}
 	return s.Prober(env, &http.Reader{Read: read, Cost: 2 + len(s.Values)})
 }
+
+// Gives implements probe.Predictable.
+func (s *settings) Gives(metric string) bool {
+	return s.Settings.Gives(metric) || sensor.Defines(metric, s.gauges()...)
+}

@@ -100,3 +100,8 @@ func (*Settings) Labels() []string { return slices.Concat(probe.TLSLabels, senso
 
 // DefaultTimeout implements probe.Slow.
 func (*Settings) DefaultTimeout() time.Duration { return 2 * time.Minute }
+
+// Gives implements probe.Predictable.
+func (*Settings) Gives(metric string) bool {
+	return sensor.IsBuiltIn(metric) || probe.Among(metric, probe.ConnectionMetrics)
+}

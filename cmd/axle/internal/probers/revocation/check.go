@@ -114,3 +114,6 @@ func report(r *probe.Report, findings []finding, spent time.Duration) {
 	}
 	r.Add(descFetchTime, spent.Seconds())
 }
+
+// Metrics are those that a check of revocation adds.
+var Metrics = []*probe.Desc{descAvailable, descRevoked, descStale, descNextUpdate, descFetchTime}

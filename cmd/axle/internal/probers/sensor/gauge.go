@@ -93,3 +93,13 @@ func HelpTexts(gauges ...*Gauge) iter.Seq2[string, *string] {
 		}
 	}
 }
+
+// Defines reports whether one of the gauges is the metric.
+func Defines(metric string, gauges ...*Gauge) bool {
+	return slices.ContainsFunc(gauges, func(g *Gauge) bool { return g.Metric == metric })
+}
+
+// IsBuiltIn reports whether any survey of a device may give the metric.
+func IsBuiltIn(metric string) bool {
+	return builtIn[metric] != nil || probe.Among(metric, []*probe.Desc{probe.ResourcesFailed})
+}

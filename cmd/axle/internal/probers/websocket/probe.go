@@ -142,3 +142,8 @@ func explain(ctx context.Context, err error) error {
 	}
 	return err
 }
+
+// Gives implements probe.Predictable.
+func (*settings) Gives(metric string) bool {
+	return probe.Among(metric, probe.ConnectionMetrics, []*probe.Desc{descPhase, descStatus, descUpgraded, descFailedRegex})
+}
