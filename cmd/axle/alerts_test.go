@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -44,21 +45,24 @@ type onCall struct {
 	began map[string]time.Time
 }
 
-type alert struct {
+type activeAlert struct {
 	Labels, Annotations map[string]string
 	State               string
 	ActiveAt            time.Time
 }
 
-// firing returns the alerts on checks, by their name, check and target.
-func (o *onCall) firing() map[string]alert {
-	var answer struct{ Data struct{ Alerts []alert } }
+// firing returns the alerts on checks, by their name, check, and part or target.
+func (o *onCall) firing() map[string]activeAlert {
+	var answer struct {
+		Data struct{ Alerts []activeAlert }
+	}
 	_ = json.Unmarshal([]byte(fetch(o.prometheus+"/api/v1/alerts")), &answer) // It has none until it is ready.
-	alerts := map[string]alert{}
+	alerts := map[string]activeAlert{}
 	for _, a := range answer.Data.Alerts {
-		if key := strings.TrimSpace(a.Labels["alertname"] + " " + a.Labels["check"] + " " + a.Labels["target"]); a.State == "firing" && a.Labels["check"] != "" {
+		key := strings.TrimSpace(a.Labels["alertname"] + " " + a.Labels["check"] + " " + cmp.Or(a.Labels["sensor"], a.Labels["component"], a.Labels["target"]))
+		if a.State == "firing" && a.Labels["check"] != "" {
 			if _, twice := alerts[key]; twice {
-				o.t.Errorf("%s fires twice", key)
+				o.t.Fatalf("%s fires twice", key)
 			}
 			alerts[key] = a
 		}
@@ -67,7 +71,7 @@ func (o *onCall) firing() map[string]alert {
 }
 
 // until waits for a condition, during which no alert in o.began may resolve.
-func (o *onCall) until(what string, met func(firing map[string]alert) bool) {
+func (o *onCall) until(what string, met func(firing map[string]activeAlert) bool) {
 	o.t.Helper()
 	for deadline := time.Now().Add(patience); ; time.Sleep(100 * time.Millisecond) {
 		firing := o.firing()
@@ -88,7 +92,7 @@ func (o *onCall) until(what string, met func(firing map[string]alert) bool) {
 func (o *onCall) fires(keys ...string) {
 	o.t.Helper()
 	for _, key := range keys {
-		o.until(key, func(firing map[string]alert) bool { return firing[key].State != "" })
+		o.until(key, func(firing map[string]activeAlert) bool { return firing[key].State != "" })
 		o.began[key] = o.firing()[key].ActiveAt
 	}
 }
@@ -96,7 +100,7 @@ func (o *onCall) fires(keys ...string) {
 // query waits until an expression has a result.
 func (o *onCall) query(expression string) {
 	o.t.Helper()
-	o.until(expression, func(map[string]alert) bool {
+	o.until(expression, func(map[string]activeAlert) bool {
 		return strings.Contains(fetch(o.prometheus+"/api/v1/query?query="+url.QueryEscape(expression)), `"value":[`)
 	})
 }
@@ -104,7 +108,7 @@ func (o *onCall) query(expression string) {
 func (o *onCall) pass(d time.Duration) {
 	o.t.Helper()
 	end := time.Now().Add(d)
-	o.until("time to pass", func(map[string]alert) bool { return time.Now().After(end) })
+	o.until("time to pass", func(map[string]activeAlert) bool { return time.Now().After(end) })
 }
 
 // revive serves a greeting at an address that was closed, until stop is called.
@@ -128,10 +132,7 @@ func revive(t *testing.T, address string) (stop func()) {
 // shakyBMC has a dead fan until it is mended, and fails every request in one of five periods.
 func shakyBMC(t *testing.T, period time.Duration, mended *atomic.Bool) (url string) {
 	bmc := fakebmc.New(fakebmc.Options{Model: func(now time.Time) map[string]string {
-		if mended.Load() {
-			return fakebmc.Healthy(now)
-		}
-		return fakebmc.Failing(now)
+		return fakebmc.WholeRack(now, !mended.Load())
 	}})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !mended.Load() && time.Now().UnixNano()/int64(period)%5 == 0 {
@@ -204,7 +205,7 @@ scrape_configs:
 	killGuarded()
 	replace(t, targetFile, "[]")
 	o.fires("CheckDown mail "+dead, "CheckDown nightly "+dead, "CheckDown shared "+dead, "CheckDown shared-nightly "+dead,
-		"SensorUnhealthy bmc "+bmc, "ComponentUnhealthy bmc "+bmc, "CheckHasNoTargets listed", "CheckBlind login "+guarded)
+		"SensorUnhealthy bmc Supply fan", "CheckHasNoTargets listed", "CheckBlind login "+guarded)
 	o.query(`axle_check_runs_total{check="bmc", result="failure"} >= 2`)
 	firing := o.firing()
 	has(t, firing["CheckDown mail "+dead].Annotations["reason"]+" "+firing["CheckDown shared "+dead].Annotations["reason"], "refused refused")
@@ -228,6 +229,6 @@ scrape_configs:
 	revive(t, dead)
 	runNow(p, "nightly", dead)
 	runNow(successor, "shared-nightly", dead)
-	o.until("every alert to resolve", func(firing map[string]alert) bool { return len(firing) == 0 })
+	o.until("every alert to resolve", func(firing map[string]activeAlert) bool { return len(firing) == 0 })
 	o.query(fmt.Sprintf(`absent_over_time(ALERTS{alertstate="firing", target=%q}[1h]) and on () absent_over_time(ALERTS{alertname="CheckFlapping"}[1h])`, steady))
 }

@@ -64,17 +64,17 @@ func TestWhereTheStoreIs(t *testing.T) {
 	t.Parallel()
 	checks := newFile(t, "axle.yml", greetingChecks(testserver.ClosedAddr(t)))
 	for name, c := range map[string]struct{ env, args, want string }{
-		"systemd's":    {"STATE_DIRECTORY=DIR/a:DIR/b XDG_STATE_HOME=DIR/c", checks, "/a/PORT/health.db"},
-		"XDG's":        {"-u STATE_DIRECTORY XDG_STATE_HOME=DIR/c", checks, "/c/axle/PORT/health.db"},
-		"at home":      {"-u STATE_DIRECTORY XDG_STATE_HOME=relative HOME=DIR", checks, "/.local/state/axle/PORT/health.db"},
-		"as given":     {"STATE_DIRECTORY=DIR/a", checks + " --storage.path=DIR/mine", "/mine/health.db"},
-		"turned off":   {"STATE_DIRECTORY=DIR", checks + " --storage.path=", ""},
-		"no checks":    {"STATE_DIRECTORY=DIR", newFile(t, "axle.yml", greeting) + " --storage.path=DIR", ""},
-		"for the demo": {"STATE_DIRECTORY=DIR", "--storage.path=DIR", ""},
+		"systemd's":    {"STATE_DIRECTORY=FOLDER/a:FOLDER/b XDG_STATE_HOME=FOLDER/c", checks, "/a/PORT/health.db"},
+		"XDG's":        {"-u STATE_DIRECTORY XDG_STATE_HOME=FOLDER/c", checks, "/c/axle/PORT/health.db"},
+		"at home":      {"-u STATE_DIRECTORY XDG_STATE_HOME=relative HOME=FOLDER", checks, "/.local/state/axle/PORT/health.db"},
+		"as given":     {"STATE_DIRECTORY=FOLDER/a", checks + " --storage.path=FOLDER/mine", "/mine/health.db"},
+		"turned off":   {"STATE_DIRECTORY=FOLDER", checks + " --storage.path=", ""},
+		"no checks":    {"STATE_DIRECTORY=FOLDER", newFile(t, "axle.yml", greeting) + " --storage.path=FOLDER", ""},
+		"for the demo": {"STATE_DIRECTORY=FOLDER", "--storage.path=FOLDER", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			folder, address := t.TempDir(), testserver.ClosedAddr(t)
-			fill := strings.NewReplacer("DIR", folder, "PORT", testserver.Port(address)).Replace
+			fill := strings.NewReplacer("FOLDER", folder, "PORT", testserver.Port(address)).Replace
 			withEnv(t, fill(c.env), append(strings.Fields(fill(c.args)), "--web.listen-address="+address)...).stop()
 			if got := filesIn(t, folder); got != fill(c.want) {
 				t.Errorf("the files are %q, want %q", got, fill(c.want))

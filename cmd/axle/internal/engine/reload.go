@@ -18,6 +18,7 @@ const batchSize = 256
 type Loading struct {
 	Err         error
 	LastSuccess time.Time
+	Reloaded    bool // the last attempt succeeded, and was not the first
 }
 
 // Loading returns the result of the last Reload, or of Start.
@@ -57,7 +58,9 @@ func (e *Engine) loaded(c *config.Config) {
 			}
 		}
 	}
-	if e.loading.Swap(&Loading{LastSuccess: time.Now()}) != nil {
+	reloaded := e.loading.Load() != nil
+	e.loading.Store(&Loading{LastSuccess: time.Now(), Reloaded: reloaded})
+	if reloaded {
 		e.probers.Reloaded(modules)
 	}
 	e.watchSources()

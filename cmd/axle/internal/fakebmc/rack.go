@@ -3,6 +3,7 @@ package fakebmc
 import (
 	"fmt"
 	"math"
+	"strings"
 	"time"
 )
 
@@ -50,4 +51,16 @@ func Rack(now time.Time) map[string]string {
 		chassis + "/Sensors/PSU1Current": fmt.Sprintf(
 			`{"Id": "PSU1Current", "Name": "PSU1 input", "Reading": %.2f, "ReadingUnits": "A", %s}`, 1.35+0.17*drift, ok),
 	}
+}
+
+// WholeRack is Rack without its dead link. If deadFan is set, its "Supply fan" is critical.
+func WholeRack(now time.Time, deadFan bool) map[string]string {
+	const chassis = rootPath + "/Chassis/1U"
+	resources := Rack(now)
+	resources[chassis+"/Sensors/Gone"] = `{"Id": "Gone", "Name": "Board", "Reading": 30, "ReadingUnits": "Cel"}`
+	if deadFan {
+		const fan = `"Percent", "Status": {"State": "Enabled", "Health": `
+		resources[chassis+"/Thermal"] = strings.Replace(resources[chassis+"/Thermal"], fan+`"OK"`, fan+`"Critical"`, 1)
+	}
+	return resources
 }

@@ -120,7 +120,7 @@ func (r *Record) reopen(stored string, before *Heartbeat, takenOver bool, now ti
 	c := r.check
 	stamp := r.decode(stored)
 	if !stamp.closed.IsZero() {
-		r.past = r.past.with(Period{Kind: Unwatched, Start: stamp.closed, End: now, Reason: "elsewhere"})
+		r.past = r.past.with(Period{Kind: Unwatched, Start: stamp.closed, End: now, Reason: Elsewhere})
 	}
 	if !stamp.closed.IsZero() || r.overdue {
 		r.changed()

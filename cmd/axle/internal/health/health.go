@@ -32,7 +32,9 @@ type Change struct {
 type State struct {
 	Health Health
 	Since  time.Time // when Health last changed; zero if it has never been known
-	Streak int       // the latest runs in a row that contradict Health
+
+	// Streak counts the latest runs in a row that contradict Health. If there are any, Needed is how many would change it.
+	Streak, Needed int
 
 	// Reason and Why explain the latest failure of a target that is down, also after a restart.
 	Reason probe.Reason

@@ -89,7 +89,7 @@ func (l *Ledger) addPause(start, end time.Time) {
 	if len(pauses) == maxPauses { // To call too much unwatched is the safe mistake.
 		pauses[1].Start, pauses = pauses[0].Start, pauses[1:]
 	}
-	pauses = append(pauses, Period{Kind: Unwatched, Start: start.Round(0), End: end.Round(0), Reason: "stopped"})
+	pauses = append(pauses, Period{Kind: Unwatched, Start: start.Round(0), End: end.Round(0), Reason: Stopped})
 	l.pauses = pauses
 }
 

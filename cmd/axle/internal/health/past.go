@@ -33,6 +33,12 @@ const (
 	HadFault
 )
 
+// The Reason of an Unwatched period.
+const (
+	Stopped   = "stopped"   // the poller did not run
+	Elsewhere = "elsewhere" // the target was another member's, or in no list
+)
+
 // A Period is a stretch of a target's life.
 type Period struct {
 	Kind       Kind

@@ -76,6 +76,9 @@ func (r *Record) State() State {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s := State{Health: r.health, Since: timeOf(r.since), Streak: int(r.streak), Last: r.last, Passed: r.passed}
+	if r.streak > 0 {
+		s.Needed = r.runsNeeded()
+	}
 	if r.trouble != nil {
 		r.trouble.addTo(&s)
 	}
@@ -139,14 +142,13 @@ func (r *Record) addSkipped(o *Outcome) {
 }
 
 func (r *Record) addResult(o *Outcome) {
-	settings := r.check.settings.Load()
-	seen, needed := Up, settings.Rise
+	seen := Up
 	if o.Passed() {
 		r.passed++
 	} else {
 		t := r.troubled()
 		t.failed, t.lastFailure = t.failed+1, o
-		seen, needed = Down, settings.Fall
+		seen = Down
 	}
 	r.last = o
 	r.endSilence(o.At)
@@ -154,9 +156,17 @@ func (r *Record) addResult(o *Outcome) {
 	switch {
 	case seen == r.health:
 		r.streak = 0
-	case r.health == Unknown || int(r.streak) >= needed:
+	case r.health == Unknown || int(r.streak) >= r.runsNeeded():
 		r.follow(o, seen)
 	}
+}
+
+// runsNeeded returns how many runs in a row it takes to leave the present health.
+func (r *Record) runsNeeded() int {
+	if r.health == Down {
+		return r.check.settings.Load().Rise
+	}
+	return r.check.settings.Load().Fall
 }
 
 // follow changes the health because of a run.

@@ -33,6 +33,36 @@ type (
 		Since   time.Time         `json:"since,omitzero"`
 		LastRun *apiRun           `json:"last_run,omitempty"`
 		Skipped string            `json:"skipped,omitempty"`
+
+		Reason     string             `json:"reason,omitempty"`
+		Message    string             `json:"message,omitempty"`
+		Blind      string             `json:"blind,omitempty"`
+		BlindSince time.Time          `json:"blind_since,omitzero"`
+		Flapping   bool               `json:"flapping,omitempty"`
+		Faults     []apiStandingFault `json:"faults,omitempty"`
+		Day        *apiAvailability   `json:"last_day,omitempty"`
+		Month      *apiAvailability   `json:"last_month,omitempty"`
+		History    []apiIncident      `json:"history,omitempty"`
+	}
+	apiStandingFault struct {
+		apiFault
+		Since     time.Time `json:"since"`
+		Read      bool      `json:"read"`
+		GoneSince time.Time `json:"gone_since,omitzero"`
+	}
+	apiAvailability struct {
+		Ratio     *float64 `json:"availability,omitempty"`
+		Up        float64  `json:"up_seconds"`
+		Down      float64  `json:"down_seconds"`
+		Unwatched float64  `json:"unwatched_seconds"`
+	}
+	apiIncident struct {
+		Kind    string    `json:"kind"`
+		Start   time.Time `json:"start"`
+		Seconds float64   `json:"duration_seconds"`
+		Ongoing bool      `json:"ongoing,omitempty"`
+		Reason  string    `json:"reason,omitempty"`
+		Message string    `json:"message,omitempty"`
 	}
 	apiRun struct {
 		Time            time.Time  `json:"time"`
@@ -65,7 +95,7 @@ func (s *server) apiTargets(w http.ResponseWriter, r *http.Request) {
 	l := s.list(at, size)
 	page := apiPage{Total: l.found[at.show], Page: at.page, Pages: l.pages(at.show, size), Targets: []apiTarget{}}
 	for _, t := range l.targets {
-		page.Targets = append(page.Targets, newAPITarget(t))
+		page.Targets = append(page.Targets, newAPITarget(t, s.Now()))
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -91,7 +121,7 @@ func knownFilter(name string) error {
 	return nil
 }
 
-func newAPITarget(s status) apiTarget {
+func newAPITarget(s status, now time.Time) apiTarget {
 	t := apiTarget{Check: s.Plan.Check, Module: s.Plan.Module.Name, Target: s.Name, Labels: map[string]string{}, Health: s.Health.String()}
 	for _, label := range s.Labels {
 		t.Labels[label.Name] = label.Value
@@ -111,5 +141,30 @@ func newAPITarget(s status) apiTarget {
 			t.LastRun.Faults = append(t.LastRun.Faults, apiFault(f))
 		}
 	}
+	t.Reason, t.Message, t.Blind, t.BlindSince, t.Flapping = s.Reason.String(), s.Why, string(s.Blind), s.BlindSince.UTC(), s.flaps(now)
+	for _, f := range s.Faults() {
+		t.Faults = append(t.Faults, apiStandingFault{apiFault(f.Fault), f.Since.UTC(), f.Read, f.GoneSince.UTC()})
+	}
+	if s.Plan.Check != "" {
+		t.addHistory(s.Periods(now), now)
+	}
 	return t
+}
+
+func (t *apiTarget) addHistory(periods health.Periods, now time.Time) {
+	t.Day = newAPIAvailability(periods.Timeline(now.Add(-24*time.Hour), now))
+	t.Month = newAPIAvailability(periods.Timeline(now.Add(-health.Retention), now))
+	for _, p := range incidentsOf(periods) {
+		t.History = append(t.History, apiIncident{kindNames[p.Kind], p.Start.UTC(), p.Length().Seconds(), p.Ongoing, p.Reason, p.Why})
+	}
+}
+
+func newAPIAvailability(line health.Timeline) *apiAvailability {
+	a := &apiAvailability{
+		Up: line.Total(health.WasUp).Seconds(), Down: line.Total(health.WasDown).Seconds(), Unwatched: line.Total(health.Unwatched).Seconds(),
+	}
+	if ratio, known := line.Availability(); known {
+		a.Ratio = &ratio
+	}
+	return a
 }

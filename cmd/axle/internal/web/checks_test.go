@@ -129,7 +129,8 @@ func TestKeysOfTheAPIAreKeptForGood(t *testing.T) {
 	r := newRig(t, rackModule+fmt.Sprintf("checks: [{module: rack, targets: ['%s'], fail_if: [{metric: x, above: 1}]}]", rack(t))).polled()
 	text := r.get("/api/v1/targets?show=faults", http.StatusOK)
 	for key := range strings.FieldsSeq(`total page pages targets check module target labels health since last_run time duration_seconds
-		success reason step message faults device name conditions_without_value`) {
+		success reason step message faults device name conditions_without_value read last_day last_month availability up_seconds
+		down_seconds unwatched_seconds history kind start ongoing`) {
 		has(t, text, `"`+key+`":`)
 	}
 }
@@ -164,6 +165,7 @@ func TestLabelInASearchIsExact(t *testing.T) {
 `, address)).polled()
 	for query, want := range map[string]int{
 		"rack%3D1": 1, "rack%3D": 2, "rack%3D2": 0, "york": 2, "site%3D%22new+york%22": 1, "check%3Da": 1, "module%3Dgreeting": 2, "passed": 2, "%22": 2,
+		"rack+%3D+1": 1, "rack%3D+1+york": 1, "site+%3D%22new+york%22": 1, "rack%3D1+up": 1, "rack%3D1+DOWN": 0, "%22up%22": 0, "flapping": 0, "%3D": 2,
 	} {
 		if got := r.listed("q=" + query).Total; got != want {
 			t.Errorf("%s finds %d, want %d", query, got, want)

@@ -97,7 +97,7 @@ func TestReadingsOfOneSensorShareALineAndFaultsComeFirst(t *testing.T) {
 	}) {
 		got += fmt.Sprint(*r)
 	}
-	if want := "{PSU2   [] [] false true false}{PSU1   [270 W 230 V] [above 300 W] true false false}{depth sensor=x  [1,500,000] [] false false false}"; got != want {
+	if want := "{PSU2   [] [] false true false}{PSU1   [270 W 230 V] [upper limit 300 W] true false false}{depth sensor=x  [1,500,000] [] false false false}"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }

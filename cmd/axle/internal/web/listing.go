@@ -17,12 +17,13 @@ const (
 	showAll filter = iota
 	showDown
 	showFaults
+	showBlind
 	showUnknown
 	showUp
 	filterCount
 )
 
-var filterNames = [filterCount]string{"all", "down", "faults", "unknown", "up"}
+var filterNames = [filterCount]string{"all", "down", "faults", "blind", "unknown", "up"}
 
 func (f filter) keeps(s *status) bool {
 	switch f {
@@ -30,6 +31,8 @@ func (f filter) keeps(s *status) bool {
 		return s.Health == health.Down
 	case showFaults:
 		return s.Faulty()
+	case showBlind:
+		return s.Blind != ""
 	case showUnknown:
 		return s.Health == health.Unknown
 	case showUp:
@@ -119,7 +122,7 @@ func (s *server) list(at place, pageSize int) listing {
 // gather puts each target in the group of its first filter, and passes over skip of each group.
 func (s *server) gather(at place, skip [filterCount]int, pageSize int) (l listing, sizes [filterCount]int) {
 	var groups [filterCount][]status
-	search := newSearch(at.query)
+	search := newSearch(at.query, s.Now())
 	l.asked = s.eachStatus(func(t *status) {
 		found, group := search.matches(t), showAll
 		for f := range filterCount {
@@ -127,14 +130,16 @@ func (s *server) gather(at place, skip [filterCount]int, pageSize int) (l listin
 				continue
 			}
 			l.all[f]++
-			if group = cmp.Or(group, f); found {
+			group = cmp.Or(group, f)
+			if found {
 				l.found[f]++
 			}
 		}
 		if !found || !at.show.keeps(t) {
 			return
 		}
-		if sizes[group]++; sizes[group] > skip[group] && len(groups[group]) < pageSize {
+		sizes[group]++
+		if sizes[group] > skip[group] && len(groups[group]) < pageSize {
 			groups[group] = append(groups[group], *t)
 		}
 	})

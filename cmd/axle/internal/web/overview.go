@@ -1,10 +1,13 @@
 package web
 
 import (
+	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
+	"github.com/axle/axle/cmd/axle/internal/cluster"
 	"github.com/axle/axle/cmd/axle/internal/engine"
 	"github.com/axle/axle/cmd/axle/internal/health"
 )
@@ -15,13 +18,13 @@ const pageSize = 50
 type overview struct {
 	Share *shareNotice // nil outside a fleet
 
-	Query, Show                      string
-	Total, Down, Faulty, Unknown, Up int // of all targets, whatever the search
-	Tabs                             []tab
-	Rows                             []row
-	From, To, Of                     int // the page's place in the list, from 1
-	Previous, Next                   string
-	AskedLimit                       int // set when the list has as many targets of /probe as are remembered
+	Query, Show                             string
+	Total, Down, Faulty, Blind, Unknown, Up int // of all targets, whatever the search
+	Tabs                                    []tab
+	Rows                                    []row
+	From, To, Of                            int // the page's place in the list, from 1
+	Previous, Next                          string
+	AskedLimit                              int // set when the list has as many targets of /probe as are remembered
 }
 
 type tab struct {
@@ -33,18 +36,23 @@ type tab struct {
 // A row is a target as the pages show it.
 type row struct {
 	status
-	Key             string // the query that names the target
-	Link            string // to its page, which leads back to this place in the list
-	Tone            string // a CSS class
-	Pill, PillTone  string
-	Notes           []note
-	Readings        int
-	Spark           sparkline
-	LastRun, Period string // how long ago the last run was, and how long the health has lasted
+	Key            string // the query that names the target
+	Anchor         string // the ID of its row in the list
+	Link           string // to its page, which leads back to this place in the list
+	Tone           string // a CSS class
+	Pill, PillTone string
+	PillSince      time.Time // since when what the pill says has been so; zero if that is not known
+	Flaps          bool
+	Notes          []note
+	Readings       int
+	Spark          sparkline
+
+	// How long ago the last run was, and how long the health and what the pill says have lasted.
+	LastRun, HealthAge, PillAge string
 }
 
 func newRow(s status, from place, now time.Time) row {
-	r := row{status: s, Notes: s.notes(), Spark: newSparkline(s.History()), Period: spanText(now.Sub(s.Since))}
+	r := row{status: s, Notes: s.rowNotes(), Spark: newSparkline(s.History()), Flaps: s.flaps(now)}
 	key := url.Values{"target": {s.ID()}}
 	if s.Plan.Check != "" {
 		key.Set("check", s.Plan.Check)
@@ -52,6 +60,7 @@ func newRow(s status, from place, now time.Time) row {
 		key.Set("module", s.Plan.Module.Name)
 	}
 	r.Key, r.Link = key.Encode(), "target?"+key.Encode()
+	r.Anchor = fmt.Sprintf("row-%x", cluster.Hash(r.Key))
 	if back := from.values(); len(back) > 0 {
 		r.Link += "&" + back.Encode()
 	}
@@ -59,19 +68,25 @@ func newRow(s status, from place, now time.Time) row {
 		r.Readings, r.LastRun = countReadings(o.Readings()), spanText(now.Sub(o.At))
 	}
 	r.colour()
+	r.HealthAge, r.PillAge = spanText(now.Sub(s.Since)), spanText(now.Sub(r.PillSince))
 	return r
 }
 
 // colour shows a target in green only if nothing is known to be wrong with it.
 func (r *row) colour() {
-	r.Pill, r.PillTone, r.Tone = r.Health.String(), r.Health.String(), r.Health.String()
-	switch o := r.latest(); {
-	case r.Stale || o == nil:
-	case r.Health == health.Up && len(r.Faults()) > 0:
-		r.Pill, r.PillTone, r.Tone = pluralText(len(r.Faults()), "fault"), "down", "down"
-	case r.Health == health.Up && r.ResourcesFailed > 0:
-		r.Pill, r.PillTone, r.Tone = "partial", "warn", "warn"
-	case r.Shortage != nil || o.Passed() != (r.Health == health.Up):
+	r.Pill, r.PillTone, r.PillSince = r.Health.String(), r.Health.String(), r.Since
+	switch faults := r.Faults(); {
+	case r.Stale || r.Health == health.Down:
+	case r.Blind != "":
+		r.Pill, r.PillTone, r.PillSince = "blind", "warn", r.BlindSince
+	case len(faults) > 0:
+		oldest := slices.MinFunc(faults, func(a, b health.Fault) int { return a.Since.Compare(b.Since) })
+		r.Pill, r.PillTone, r.PillSince = pluralText(len(faults), "fault"), "down", oldest.Since
+	case r.ResourcesFailed > 0:
+		r.Pill, r.PillTone, r.PillSince = "partial", "warn", time.Time{}
+	}
+	r.Tone = r.PillTone
+	if !r.Stale && r.Pill == r.Health.String() && (r.Shortage != nil || r.Streak > 0) {
 		r.Tone = "warn" // skipped, falling or rising
 	}
 }
@@ -85,7 +100,8 @@ func (s *server) overview(w http.ResponseWriter, r *http.Request) {
 	}
 	page := overview{
 		Query: at.query, Show: at.values().Get("show"), Tabs: tabsOf(&l, at), Of: l.found[at.show],
-		Total: l.all[showAll], Down: l.all[showDown], Faulty: l.all[showFaults], Unknown: l.all[showUnknown], Up: l.all[showUp],
+		Total: l.all[showAll], Down: l.all[showDown], Faulty: l.all[showFaults], Blind: l.all[showBlind],
+		Unknown: l.all[showUnknown], Up: l.all[showUp],
 	}
 	page.Share = s.shareNotice(at)
 	if l.asked == engine.AskedLimit {
@@ -110,16 +126,19 @@ func (o *overview) title() string {
 	if o.Faulty > 0 {
 		title = countText(o.Faulty) + " with faults · " + title
 	}
+	if o.Blind > 0 {
+		title = countText(o.Blind) + " blind · " + title
+	}
 	if o.Down > 0 {
 		title = countText(o.Down) + " down · " + title
 	}
 	return title
 }
 
-// tabsOf leaves out the tabs for faults and for unknown targets while there are none.
+// tabsOf leaves out the tabs for faults, and for blind and unknown targets, while there are none.
 func tabsOf(l *listing, at place) (tabs []tab) {
 	for f := range filterCount {
-		if l.all[f] > 0 || f == at.show || f != showFaults && f != showUnknown {
+		if l.all[f] > 0 || f == at.show || f == showAll || f == showDown || f == showUp {
 			tabs = append(tabs, tab{filterNames[f], place{at.query, f, 1}.link(), l.found[f], f == at.show})
 		}
 	}

@@ -46,9 +46,9 @@ func unitOf(s probe.Sample) (u unit, known bool) {
 func limitOf(s probe.Sample) string {
 	switch _, ofSensor := unitOf(s); {
 	case ofSensor && strings.Contains(s.Desc.Name, "_upper_critical_"):
-		return "above "
+		return "upper limit "
 	case ofSensor && strings.Contains(s.Desc.Name, "_lower_critical_"):
-		return "below "
+		return "lower limit "
 	}
 	return ""
 }

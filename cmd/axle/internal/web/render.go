@@ -22,6 +22,9 @@ const pagePolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img
 // shortageNotice is how long pages mention a shortage after it was last logged.
 const shortageNotice = 2 * time.Minute
 
+// reloadNotice is how long pages announce a reload that succeeded.
+const reloadNotice = 30 * time.Second
+
 var (
 	//go:embed assets pages
 	files embed.FS
@@ -29,7 +32,7 @@ var (
 	pages = template.Must(template.New("").Funcs(template.FuncMap{
 		"count": countText, "duration": durationText, "period": periodText,
 		"age": ageText, "moment": momentText, "visible": expo.Visible,
-		"plural": pluralText, "search": searchLink,
+		"span": spanText, "firstLines": firstLines, "plural": pluralText, "search": searchLink,
 	}).ParseFS(files, "pages/*.html"))
 )
 
@@ -42,6 +45,9 @@ type frame struct {
 	Version  string
 	Stats    engine.Stats
 	Problems []problem
+
+	Loading      engine.Loading
+	JustReloaded bool
 }
 
 // A problem is something wrong with the poller rather than with a target.
@@ -49,9 +55,8 @@ type problem struct{ Summary, Detail string }
 
 func (s *server) render(w http.ResponseWriter, status int, page, title string, body any) {
 	f := frame{Title: title, Body: body, Demo: s.Demo, InFleet: s.Fleet != nil, Version: version.Version, Stats: s.Engine.Stats()}
-	if err := s.Engine.Loading().Err; err != nil {
-		f.Problems = append(f.Problems, problem{"The last reload failed, so the old configuration is still in use.", firstLines(err.Error())})
-	}
+	f.Loading = s.Engine.Loading()
+	f.JustReloaded = f.Loading.Reloaded && s.Now().Sub(f.Loading.LastSuccess) < reloadNotice
 	for _, c := range s.Engine.Table().Checks {
 		if text := c.FileProblem(); text != "" {
 			f.Problems = append(f.Problems, problem{"The check " + c.Config.Name + " keeps its old targets.", firstLines(text)})

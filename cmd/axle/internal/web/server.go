@@ -72,6 +72,7 @@ func (s *server) routes() map[string]http.HandlerFunc {
 		"GET /api/v1/targets": s.apiTargets,
 		"POST /-/reload":      sameOrigin(s.reload),
 		"POST /-/run":         sameOrigin(s.runNow),
+		"POST /-/forget":      sameOrigin(s.forget),
 	}
 }
 

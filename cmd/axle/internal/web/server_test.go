@@ -17,7 +17,7 @@ import (
 
 func TestRoutesAreKeptForGood(t *testing.T) {
 	got := strings.Join(slices.Sorted(maps.Keys(new(server).routes())), ", ")
-	const want = "GET /-/healthy, GET /-/ready, GET /api/v1/members, GET /api/v1/targets, GET /assets/{name}, GET /config, GET /fleet, GET /metrics, GET /probe, GET /snmp, GET /target, GET /{$}, POST /-/reload, POST /-/run"
+	const want = "GET /-/healthy, GET /-/ready, GET /api/v1/members, GET /api/v1/targets, GET /assets/{name}, GET /config, GET /fleet, GET /metrics, GET /probe, GET /snmp, GET /target, GET /{$}, POST /-/forget, POST /-/reload, POST /-/run"
 	if got != want {
 		t.Errorf("the routes are %s\nwant           %s", got, want)
 	}

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 	"time"
 
@@ -51,22 +52,53 @@ func (s *status) latest() *health.Outcome { return cmp.Or(s.Shortage, s.Last) }
 // A note is one thing that is amiss with a target.
 type note struct{ Tone, Headline, Detail string }
 
-// notes lists what is amiss, the most pressing first.
+// notes lists what is amiss, the most pressing first. It leaves out the faults.
 func (s *status) notes() (list []note) {
-	if o := s.latest(); o != nil && !o.Passed() {
-		list = append(list, note{toneOf(o.Verdict()), reasonText(o.Verdict(), o.Step), o.Why()})
+	switch {
+	case s.Blind != "" && s.Shortage != nil:
+		list = append(list, note{"warn", "blind", s.Blind.Explanation() + ": " + s.Shortage.Why()})
+	case s.Blind != "":
+		list = append(list, note{"warn", "blind", s.Blind.Explanation()})
+	case s.Shortage != nil:
+		list = append(list, note{"warn", "skipped", s.Shortage.Why()})
 	}
-	if faults := s.Faults(); len(faults) > 0 {
-		list = append(list, note{"down", pluralText(len(faults), "fault"), faultsText(faults)})
+	if n, found := s.runNote(); found {
+		list = append(list, n)
 	}
 	if n := s.ResourcesFailed; n > 0 {
 		list = append(list, note{"warn", "partial", pluralText(n, "resource") + " could not be read"})
 	}
-	if o := s.Last; o != nil && o.Passed() && len(o.Findings().Missing) > 0 {
+	if o := s.Current(); o != nil && o.Passed() && len(o.Findings().Missing) > 0 {
 		list = append(list, note{"warn", "condition without a value", "the probe did not give " + strings.Join(o.Findings().Missing, ", ")})
 	}
 	return list
 }
+
+// runNote explains a failed run, or a health that the last run does not bear out.
+func (s *status) runNote() (_ note, found bool) {
+	switch o := s.Last; {
+	case o == nil:
+		return note{"down", s.Reason.String(), s.Why}, s.Health == health.Down // as it was stored
+	case o.Passed():
+		detail := fmt.Sprintf("The last run passed. It takes %d passes in a row to come up.", s.Needed)
+		return note{"warn", fmt.Sprintf("rising, %d of %d", s.Streak, s.Needed), detail}, s.Streak > 0
+	case s.Streak > 0:
+		return note{"down", fmt.Sprintf("%s; falling, %d of %d", reasonText(o.Verdict(), o.Step), s.Streak, s.Needed), o.Why()}, true
+	default:
+		return note{"down", reasonText(o.Verdict(), o.Step), o.Why()}, true
+	}
+}
+
+// rowNotes are the notes and the faults.
+func (s *status) rowNotes() []note {
+	if faults := s.Faults(); len(faults) > 0 {
+		return append(s.notes(), note{"down", pluralText(len(faults), "fault"), faultsText(faults)})
+	}
+	return s.notes()
+}
+
+// flaps is false for a target of /probe, whose runs follow no period.
+func (s *status) flaps(now time.Time) bool { return s.Plan.Check != "" && s.Flapping(now) }
 
 func faultsText(faults []health.Fault) string {
 	const most = 20

@@ -1,14 +1,12 @@
 package web
 
 import (
-	"errors"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/axle/axle/cmd/axle/internal/engine"
 	"github.com/axle/axle/cmd/axle/internal/health"
 )
 
@@ -24,6 +22,9 @@ type targetPage struct {
 	Back        string    // the place in the list that the reader came from
 	RunNow      string    // where to post for a run; empty for a target of /probe
 	NextRun     time.Time // of a schedule
+	Notes       []note
+	Faults      []faultLine
+	History     *history // nil for a target of /probe
 	Certificate *certificate
 	Total       uint64 // runs
 	Runs        []runLine
@@ -38,8 +39,16 @@ type certificate struct {
 	Expiry     time.Time
 }
 
+type faultLine struct {
+	health.Fault
+	Age         string
+	ForgottenAt time.Time // of a part that is gone
+	Forget      string    // where to post to forget it; empty if the last poll has read it
+}
+
 type runLine struct {
 	Number       uint64
+	Ended        string
 	At           time.Time
 	Duration     time.Duration
 	Tone, Result string
@@ -59,18 +68,19 @@ func (s *server) target(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	row := newRow(status, placeOf(query), now)
-	page.Row, page.Total = row, row.Passed+row.Failed+row.Skipped
+	page.Row, page.Total, page.Back = row, row.Passed+row.Failed+row.Skipped, page.Back+"#"+row.Anchor
+	page.Notes, page.Faults, page.Runs = row.notes(), faultLines(&row, now), runLines(&row, now)
 	if row.Plan.Check != "" {
 		page.RunNow = "-/run" + strings.TrimPrefix(row.Link, "target")
+		page.History = newHistory(row.Periods(now), now)
 	}
 	if calendar := row.Plan.Calendar; calendar != nil {
 		page.NextRun = calendar.Next(now)
 	}
-	for _, run := range slices.Backward(row.History()) {
-		page.Runs = append(page.Runs, runLine{run.Number, run.At, run.Duration, toneOf(run.Reason), reasonText(run.Reason, run.Step)})
-	}
 	if o := row.Last; o != nil {
 		page.Transcripts = append(page.Transcripts, transcript{"Last run", transcriptText(o), o.At})
+	}
+	if o := row.Current(); o != nil {
 		page.Interfaces = interfacesOf(&o.Result)
 		all := readingsOf(o.Readings())
 		page.Readings = all[:min(len(all), maxReadingsShown)]
@@ -80,6 +90,29 @@ func (s *server) target(w http.ResponseWriter, r *http.Request) {
 		page.Transcripts = append(page.Transcripts, transcript{"Last failure", failureText(o), o.At})
 	}
 	s.render(w, http.StatusOK, "target.html", row.Name+" · axle", page)
+}
+
+func faultLines(r *row, now time.Time) (lines []faultLine) {
+	for _, f := range r.Faults() {
+		line := faultLine{Fault: f, Age: spanText(now.Sub(f.Since)), ForgottenAt: f.GoneSince.Add(health.ForgetAfter)}
+		if !f.Read && r.Plan.Check != "" {
+			line.Forget = "-/forget" + strings.TrimPrefix(r.Link, "target") + "&" + url.Values{"device": {f.Device}, "part": {f.Name}}.Encode()
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// runLines gives the runs a date if they are on a schedule, or not all of today.
+func runLines(r *row, now time.Time) (lines []runLine) {
+	runs, layout := r.History(), time.TimeOnly
+	if r.Plan.Calendar != nil || len(runs) > 0 && runs[0].At.Format(time.DateOnly) != now.Format(time.DateOnly) {
+		layout = "Jan 2, 15:04:05"
+	}
+	for _, run := range slices.Backward(runs) {
+		lines = append(lines, runLine{run.Number, run.At.Format(layout), run.At, run.Duration, toneOf(run.Reason), reasonText(run.Reason, run.Step)})
+	}
+	return lines
 }
 
 // failureText adds the condition that held, of which the probe knew nothing.
@@ -102,20 +135,6 @@ func certificateOf(o *health.Outcome, now time.Time) *certificate {
 		return &certificate{"warn", "expires in " + spanText(left), expiry}
 	default:
 		return &certificate{"", "expires in " + spanText(left), expiry}
-	}
-}
-
-// runNow leads back to the target's page, where the result shows when it comes.
-func (s *server) runNow(w http.ResponseWriter, r *http.Request) {
-	query := r.URL.Query()
-	switch err := s.Engine.RunNow(r.Context(), query.Get("check"), query.Get("target")); {
-	case errors.Is(err, engine.ErrNoTarget):
-		http.Error(w, err.Error(), http.StatusNotFound)
-	case err != nil:
-		http.Error(w, err.Error(), http.StatusServiceUnavailable)
-	default:
-		w.Header().Set("Location", "../target?"+query.Encode()) // http.Redirect would not know the prefix
-		w.WriteHeader(http.StatusSeeOther)
 	}
 }
 

@@ -21,16 +21,23 @@ function switchTheme() {
   storedTheme(root.dataset.theme);
 }
 
+// A part marked data-hold stays as it is while some of it is selected.
+function held(node) {
+  if (!node.matches?.("[data-hold]")) return false;
+  const selected = !getSelection().isCollapsed && getSelection().containsNode(node, true);
+  return node.classList.toggle("held", selected);
+}
+
 // Makes a node like the fresh one by changing as little as it can, since a
 // selection, the focus and a click all belong to the nodes that are there.
 function patch(node, fresh) {
-  if (node.isEqualNode(fresh)) return;
+  if (held(node) || node.isEqualNode(fresh)) return;
   if (node.nodeType !== Node.ELEMENT_NODE) {
     node.data = fresh.data;
     return;
   }
   for (const name of node.getAttributeNames()) {
-    if (!fresh.hasAttribute(name)) node.removeAttribute(name);
+    if (!fresh.hasAttribute(name) && name !== "open") node.removeAttribute(name); // The reader opens details.
   }
   for (const { name, value } of fresh.attributes) {
     if (node.getAttribute(name) !== value) node.setAttribute(name, value);
@@ -47,7 +54,10 @@ function patch(node, fresh) {
     if (kept) patch(kept, child);
     return kept ?? child;
   });
-  for (const child of [...spare.values()].flat()) child.remove();
+  for (const child of [...spare.values()].flat()) {
+    if (held(child)) wanted.splice([...node.childNodes].indexOf(child), 0, child);
+    else child.remove();
+  }
   wanted.forEach((child, i) => {
     if (node.childNodes[i] !== child) node.insertBefore(child, node.childNodes[i] ?? null);
   });

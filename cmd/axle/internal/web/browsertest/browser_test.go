@@ -21,6 +21,7 @@ import (
 
 	"github.com/axle/axle/cmd/axle/internal/config"
 	"github.com/axle/axle/cmd/axle/internal/engine"
+	"github.com/axle/axle/cmd/axle/internal/health"
 	"github.com/axle/axle/cmd/axle/internal/probers"
 	"github.com/axle/axle/cmd/axle/internal/web"
 	"github.com/axle/axle/internal/testserver"
@@ -175,16 +176,27 @@ var ahead atomic.Int64
 // dashboard polls the checks, and serves the routes under a prefix.
 func dashboard(t *testing.T, checks string) (server *httptest.Server, url string) {
 	t.Helper()
+	return serve(t, parse(t, checks), false)
+}
+
+func parse(t *testing.T, checks string) *config.Config {
+	t.Helper()
 	c, err := config.Parse("test.yml", []byte(modules+"checks:\n"+checks), probers.Table)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return serve(t, c, false)
+	return c
 }
 
 func serve(t *testing.T, c *config.Config, demo bool) (server *httptest.Server, url string) {
 	t.Helper()
-	e, err := engine.Start(c, engine.Options{Logger: slog.New(slog.DiscardHandler)})
+	_, server, url = serveLedger(t, c, demo, nil)
+	return server, url
+}
+
+func serveLedger(t *testing.T, c *config.Config, demo bool, ledger *health.Ledger) (e *engine.Engine, server *httptest.Server, url string) {
+	t.Helper()
+	e, err := engine.Start(c, engine.Options{Logger: slog.New(slog.DiscardHandler), Ledger: ledger})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -198,7 +210,7 @@ func serve(t *testing.T, c *config.Config, demo bool) (server *httptest.Server, 
 		}
 	})
 	<-e.Ready()
-	return server, server.URL + "/axle/"
+	return e, server, server.URL + "/axle/"
 }
 
 func check(name, target string) string {

@@ -109,6 +109,6 @@ func TestRunNowGivesAScheduledCheckItsResult(t *testing.T) {
 	b.shows("no result yet", "next at")
 	b.follow("#run")
 	b.shows("< +OK hello")
-	b.expect("document.getElementById('back').href", url+"?q=greeting")
+	b.expect("document.getElementById('back').href.split('#')[0]", url+"?q=greeting")
 	b.fits("scheduled")
 }

@@ -122,7 +122,7 @@ func TestTargetsLeadsBackToTheSamePlace(t *testing.T) {
 	b.do(chromedp.Navigate(place))
 	b.follow("a.name")
 	b.follow("#back")
-	b.expect("location.href + ' ' + "+rowCount, place+" 10")
+	b.expect("location.href.split('#')[0] + ' ' + "+rowCount, place+" 10")
 }
 
 func TestPrefixKeepsTheQueryAndFiguresAreForPeople(t *testing.T) {
