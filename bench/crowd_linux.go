@@ -29,6 +29,7 @@ func scaledTargets(b *bench, full, short int) int {
 // when they are polled. It costs one thread and two system calls for each poll.
 type crowd struct {
 	size, port int
+	fd         int
 	began      time.Time
 
 	mu      sync.Mutex
@@ -44,12 +45,15 @@ func newCrowd(b *bench, size int) *crowd {
 	// One socket takes every loopback address, and nothing from another interface.
 	b.check(unix.BindToDevice(fd, "lo"))
 	b.check(errors.Join(unix.Bind(fd, &unix.SockaddrInet4{}), unix.Listen(fd, 1<<16)))
-	c := &crowd{size: size, port: localAddress(b, fd).Port, began: time.Now(), last: make([]time.Duration, size)}
+	c := &crowd{size: size, fd: fd, port: localAddress(b, fd).Port, began: time.Now(), last: make([]time.Duration, size)}
 	go func() {
 		for {
 			conn, _, err := unix.Accept4(fd, unix.SOCK_CLOEXEC)
 			if errors.Is(err, unix.EINTR) || errors.Is(err, unix.ECONNABORTED) {
 				continue
+			}
+			if errors.Is(err, unix.EINVAL) { // after refuse
+				return
 			}
 			b.check(err)
 			ip := localAddress(b, conn).Addr
@@ -59,6 +63,9 @@ func newCrowd(b *bench, size int) *crowd {
 	}()
 	return c
 }
+
+// refuse takes every target down.
+func (c *crowd) refuse(b *bench) { b.check(unix.Shutdown(c.fd, unix.SHUT_RD)) }
 
 func localAddress(b *bench, fd int) *unix.SockaddrInet4 {
 	address, err := unix.Getsockname(fd)

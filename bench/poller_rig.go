@@ -76,6 +76,15 @@ func startPoller(b *bench, program, configuration string, flags ...string) *poll
 	return p
 }
 
+// restart kills the poller, and starts it again with the same address and store.
+func (p *poller) restart() {
+	p.end(0)
+	cmd := exec.Command(p.cmd.Path, p.cmd.Args[1:]...)
+	cmd.Env = p.cmd.Env
+	p.process = p.b.start(cmd)
+	p.b.awaitListening(p.process, p.addr)
+}
+
 // get accepts gzip, as Prometheus does.
 func (p *poller) get(path string) string {
 	response, err := p.client.Get("http://" + p.addr + path)

@@ -4,14 +4,17 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 )
 
 func init() {
 	register(
-		row{id: "poller/scale/memory", work: "Resident memory, a million targets every 2 min", unit: asBytes, slices: 1, ours: residentAtScale(buildAxle)},
-		row{id: "poller/scale/start", work: "CPU time until the web port answers, a million targets", slices: 1, ours: startAtScale(buildAxle)},
+		row{id: "poller/scale/memory", work: "Resident memory, a million targets every 2 min, with the store", unit: asBytes, slices: 1, ours: residentAtScale(buildAxle)},
+		row{id: "poller/scale/start", work: "CPU time until the web port answers, a million targets, from a full store", slices: 1, ours: startAtScale(buildAxle)},
 		row{id: "poller/scale/metrics", work: "CPU time for `/metrics`, 50,000 targets", slices: 7, ours: scrapeAtScale(buildAxle)},
+		row{id: "poller/scale/outage", work: "CPU time for each of a million targets that all go down at once, and are stored", slices: 1, ours: outageAtScale(true)},
+		row{id: "poller/scale/outage-unstored", work: "The same without the store", slices: 1, ours: outageAtScale(false)},
 	)
 }
 
@@ -53,13 +56,20 @@ func residentAtScale(build func(*bench) string) side {
 	}
 }
 
+// startAtScale fills the store in its warm-up, and then measures a restart.
 func startAtScale(build func(*bench) string) side {
 	return func(b *bench) func() sample {
 		c := newCrowd(b, scaledTargets(b, 1_000_000, 500))
-		program, text := build(b), crowdFile(b, c, 2*time.Minute)
-		return withoutWarmUp(func() sample {
-			p := startPoller(b, program, text)
-			defer p.end(0)
+		program, text := build(b), crowdFile(b, c, time.Duration(b.size(120_000, 400))*time.Millisecond)
+		var p *poller
+		return func() sample {
+			if p == nil {
+				p = startPoller(b, program, text)
+				c.awaitRound(b)
+				time.Sleep(storeLag)
+				return sample{}
+			}
+			p.restart()
 			p.get("/-/healthy")
 			spent, err := cpuTime(p.pid)
 			b.check(err)
@@ -67,8 +77,53 @@ func startAtScale(build func(*bench) string) side {
 				b.Fatalf("%v targets were loaded, want %d", got, c.size)
 			}
 			return sample{Cost: float64(spent)}
-		})
+		}
 	}
+}
+
+// storeLag is the most that a kill may lose.
+const storeLag = 2 * time.Second
+
+// outageAtScale has every target come up in its warm-up. It then measures the period in which all go down.
+func outageAtScale(stored bool) side {
+	return func(b *bench) func() sample {
+		c, period := newCrowd(b, scaledTargets(b, 1_000_000, 500)), time.Duration(b.size(120_000, 400))*time.Millisecond
+		program, text, flag := buildAxle(b), crowdFile(b, c, period), "--storage.path="
+		if stored {
+			flag += scratchFolder(b)
+		}
+		var p *poller
+		return func() sample {
+			if p == nil {
+				p = startPoller(b, program, text, flag)
+				c.awaitRound(b)
+				return sample{}
+			}
+			c.refuse(b)
+			s := b.cpuOf(p.pid, func() int {
+				time.Sleep(period + storeLag)
+				return c.size
+			})
+			s.Note = describeOutage(b, p, c.size)
+			if stored {
+				p.restart()
+				if down := p.get("/api/v1/targets?show=down&limit=1"); !strings.Contains(down, fmt.Sprintf(`"total":%d,`, c.size)) {
+					b.Fatalf("after a kill not every target is down: %s", down)
+				}
+			}
+			return s
+		}
+	}
+}
+
+// describeOutage fails unless each target has changed once, from up to down.
+func describeOutage(b *bench, p *poller, targets int) string {
+	resident := b.resident(p.pid)
+	sums := p.sums("axle_check_up{", "axle_check_changes_total{", "axle_scheduler_accuracy_ratio", `axle_scheduler_lateness_seconds{*"99"`)
+	if sums[0] != 0 || int(sums[1]) != targets {
+		b.Fatalf("%v of %d targets are up, after %v changes", sums[0], targets, sums[1])
+	}
+	return fmt.Sprintf("accuracy %s; lateness p99 %s; no false down; resident %s", asPercent(100*sums[2]), asDuration(1e9*sums[3]), asBytes(resident))
 }
 
 // scrapeAtScale has a period so long that next to nothing is polled meanwhile.

@@ -89,7 +89,7 @@ func (s *server) target(w http.ResponseWriter, r *http.Request) {
 	if o := row.LastFailure; o != nil && o != row.Last {
 		page.Transcripts = append(page.Transcripts, transcript{"Last failure", failureText(o), o.At})
 	}
-	s.render(w, http.StatusOK, "target.html", row.Name+" · axle", page)
+	s.render(w, http.StatusOK, "target.html", row.Name+" · axle", &page)
 }
 
 func faultLines(r *row, now time.Time) (lines []faultLine) {
