@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/axle/axle/internal/sim/program"
+	"github.com/axle/axle/internal/sim/trace"
 	"github.com/axle/axle/internal/sim/world"
 )
 
@@ -39,7 +40,8 @@ type Process struct {
 	ended   bool
 	end     program.End
 	endedAt time.Duration
-	waited  bool // Wait has returned its status
+	history *trace.Mark // as it was at a bad end
+	waited  bool        // Wait has returned its status
 }
 
 // Exec starts a program on a host, which it adds, or starts again after a crash, as
@@ -101,7 +103,7 @@ func (p *Process) Wait(limit time.Duration) (status int, err error) {
 	if !p.ended {
 		return 0, fmt.Errorf("sim: %s still runs after %v: %w", p.name(), limit, os.ErrDeadlineExceeded)
 	}
-	p.waited = true
+	p.waited, p.history = true, nil
 	return p.end.Status, nil
 }
 

@@ -52,6 +52,9 @@ func (p *Process) noteEnd(e program.End) {
 		p.world.t.Errorf("sim: %s: %v", p.name(), e.Err)
 	} else if p.endedBadly() {
 		all.failed = append(slices.DeleteFunc(all.failed, func(other *Process) bool { return other.waited }), p)
+		if len(all.failed) <= mostFailures {
+			p.history = p.world.net.History.Mark()
+		}
 	}
 }
 
@@ -78,6 +81,9 @@ func (p *Process) endedBadly() bool {
 func (w *World) judgePrograms() {
 	failed := slices.DeleteFunc(w.programs.failed, func(p *Process) bool { return p.waited })
 	w.programs.failed = nil
+	if len(failed) > 0 && failed[0].history != nil {
+		w.net.History.Rewind(failed[0].history) // The report shows what led to the first, not what followed.
+	}
 	for _, p := range failed[:min(len(failed), mostFailures)] {
 		w.t.Errorf("sim: %s ended with status %d at %.6fs. Its last output:\n%s", p.name(), p.end.Status, p.endedAt.Seconds(), lastWords(p.Output()))
 	}

@@ -41,6 +41,10 @@ func TestCounting(t *testing.T) {
 			s.run(100 * ms)
 		}
 		p.Signal(os.Kill)
+		if os.Getenv(mistakeVariable) != "" {
+			defer s.run(time.Hour)
+			defer w.Exec("a", sim.Command{Program: program, Args: []string{"no such scene"}})
+		}
 		w.Exec("b", sim.Command{Program: program, Args: []string{"count"}})
 		s.run(1500 * ms)
 		w.Crash("b")
@@ -115,6 +119,15 @@ func TestStopShowsAHostAndChangesNothing(t *testing.T) {
 		}, "AXLE_STOP="+stop)
 		equal(t, "after "+stop, digestLine.FindString(rest), want)
 	}
+}
+
+func TestReportAndTimelineEndWithTheProgramThatFailed(t *testing.T) {
+	directory := t.TempDir()
+	out := countingOutput(t, mistakeVariable+"=panic", "AXLE_TIMELINE="+directory)
+	says(t, out, `(?s)The last events:.* 5\.0\d+s  a \| count 5\n.*c creates file\n.* a \| panic: .*a ends files with status 2\n +Coroutines that`)
+	page := string(must(os.ReadFile(filepath.Join(directory, "TestCounting-1.html"))))
+	says(t, page, `<td class="">count 5<`, `<div class="ended" style="left: 6\d\.\d+%; width: 3\d`)
+	equal(t, "later output is drawn", strings.Contains(page, "count 100"), false)
 }
 
 func TestStopThatCannotHappenFails(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 )
 
 // sector is what a device writes whole or not at all.
@@ -70,13 +71,26 @@ func (r *recovery) restore(n *node, at entry) {
 	if n.tear(r.rand) {
 		r.damaged = append(r.damaged, fmt.Sprintf("file %q", at.path()))
 	} else if !maps.Equal(n.entries, n.durableEntries) {
-		r.damaged = append(r.damaged, fmt.Sprintf("directory %q", at.path()))
+		r.damaged = append(r.damaged, fmt.Sprintf("directory %q (%s)", at.path(), n.unsyncedNames()))
 	}
 	r.used += n.usage()
 	n.entries = maps.Clone(n.durableEntries)
 	for _, name := range slices.Sorted(maps.Keys(n.entries)) {
 		r.restore(n.entries[name], entry{n, name})
 	}
+}
+
+// unsyncedNames lists the first few entries of a directory that are not as on the device.
+func (n *node) unsyncedNames() string {
+	const most = 5
+	names := slices.AppendSeq(slices.Collect(maps.Keys(n.entries)), maps.Keys(n.durableEntries))
+	names = slices.DeleteFunc(names, func(name string) bool { return n.entries[name] == n.durableEntries[name] })
+	slices.Sort(names)
+	names = slices.Compact(names)
+	if len(names) > most {
+		names = append(names[:most], "...")
+	}
+	return strings.Join(names, ", ")
 }
 
 // tear undoes the changes that did not reach the device, and reports whether

@@ -49,6 +49,7 @@ func (r Run) lanes() []lane {
 	for i, host := range r.Hosts {
 		l := lane{Host: host, Height: marksHeight}
 		r.stack(&l, Stalled, 0)
+		r.stack(&l, Ended, 0)
 		r.stack(&l, Down, 0)
 		r.stack(&l, Cut, cutHeight)
 		r.stack(&l, Connection, connectionHeight)

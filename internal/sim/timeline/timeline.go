@@ -29,6 +29,7 @@ const (
 	Connection Kind = "connection"
 	Cut        Kind = "cut" // the label names the host that cannot be reached
 	Stalled    Kind = "stalled"
+	Ended      Kind = "ended" // a program has failed or was killed, and none has started since
 	Down       Kind = "down"
 )
 
@@ -86,7 +87,7 @@ type row struct {
 
 func (r Run) rows() []row {
 	faults := slices.DeleteFunc(slices.Clone(r.Spans), func(s Span) bool { return s.Kind == Connection })
-	severity := []Kind{"", Cut, Stalled, Down}
+	severity := []Kind{"", Cut, Stalled, Ended, Down}
 	rows := make([]row, len(r.Events))
 	for i, e := range r.Events {
 		states := make([]Kind, len(r.Hosts))

@@ -76,6 +76,9 @@ type spanKey struct {
 	subject Subject
 }
 
+// programs stands for those of a host, as the subject of a span.
+type programs struct{ *Host }
+
 func (s *spanner) follow(e Event) {
 	switch on := e.Subject.(type) {
 	case *Host:
@@ -113,9 +116,16 @@ func (s *spanner) followHost(e Event, m *Host) {
 				s.finish(e, key)
 			}
 		}
+		s.finish(e, spanKey{m, programs{m}})
 		s.begin(e, spanKey{host: m}, timeline.Down, "down")
 	case Restarted:
 		s.finish(e, spanKey{host: m})
+	case ProgramEnded:
+		if e.Size != 0 { // its status
+			s.begin(e, spanKey{m, programs{m}}, timeline.Ended, "ended")
+		}
+	case ProgramStarted:
+		s.finish(e, spanKey{m, programs{m}})
 	}
 }
 

@@ -66,7 +66,7 @@ var phrases = [...]string{
 	LinkFaultsSet:  "gets the faults",
 	Restarted:      "starts again",
 	Logged:         "",
-	DiskChanged:    "has its disk",
+	DiskChanged:    "",
 	DiskWritten:    "writes %d bytes to",
 	DiskSynced:     "syncs",
 	DiskFailed:     "fails to",

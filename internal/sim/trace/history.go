@@ -141,6 +141,23 @@ func (h *History) RememberUntil(failed func() bool) { h.failed = failed }
 // Seal ends the history that reports are made from.
 func (h *History) Seal() { h.sealed = true }
 
+// Mark is what a history remembered at one moment.
+type Mark struct{ recent, faults, kept, story ring }
+
+// Mark copies what the history remembers now.
+func (h *History) Mark() *Mark {
+	m := &Mark{h.recent, h.faults, h.kept, h.story}
+	for _, r := range []*ring{&m.recent, &m.faults, &m.kept, &m.story} {
+		r.events = slices.Clone(r.events)
+	}
+	return m
+}
+
+// Rewind makes reports end at a mark. It leaves the digest alone.
+func (h *History) Rewind(m *Mark) {
+	h.recent, h.faults, h.kept, h.story, h.sealed = m.recent, m.faults, m.kept, m.story, true
+}
+
 // SealIfFailed is called between turns, for RememberUntil.
 func (h *History) SealIfFailed() { h.sealed = h.sealed || h.failed != nil && h.failed() }
 

@@ -36,6 +36,13 @@ func (h *Host) Pause(d time.Duration, cut <-chan struct{}) {
 	}
 }
 
+// diskPhrases tell of the calls that change a disk, apart from writes and syncs.
+var diskPhrases = map[string]string{
+	"create": "creates", "mkdir": "makes the directory", "link": "makes the link", "symlink": "makes the symbolic link",
+	"remove": "removes", "rename": "renames", "truncate": "sets the size of", "allocate": "reserves space for",
+	"punch a hole in": "punches a hole in", "chmod": "sets the mode of", "chown": "sets the owner of", "set the times of": "sets the times of",
+}
+
 // NoteDisk implements simdisk.Host.
 func (h *Host) NoteDisk(c simdisk.Call) {
 	w := h.World
@@ -47,6 +54,8 @@ func (h *Host) NoteDisk(c simdisk.Call) {
 		e.Kind, e.Text = trace.DiskSynced, c.Name
 	case c.Data != nil:
 		e.Kind, e.Text = trace.DiskWritten, c.Name
+	default:
+		e.Text = diskPhrases[c.Op] + " " + c.Name
 	}
 	sum := trace.Checksum([]byte(c.Op+c.Name))<<32 | trace.Checksum(c.Data)
 	w.tell(func() {
