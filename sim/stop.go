@@ -5,11 +5,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/axle/axle/internal/sim/program"
 )
 
 // stopPoint is what $AXLE_STOP holds, such as "a@12.5s". The zero value is none.
@@ -30,15 +33,22 @@ func parseStopPoint(text string) (stopPoint, bool) {
 // waiting in real time is done outside the bubble.
 type stopper struct {
 	stopPoint
-	reached  bool
-	halts    chan halt
-	released *os.File // is at its end once the run may go on
+	reached   bool
+	directory string // for the files that the user is told of
+	halts     chan halt
+	released  *os.File // is at its end once the run may go on
 }
 
 // halt describes a run that is held.
 type halt struct {
-	text string
-	pids []int // the real processes that a debugger may attach to
+	text    string
+	targets []debuggee
+}
+
+// debuggee is a real process that a debugger may attach to.
+type debuggee struct {
+	pid        int
+	executable *program.Executable // nil for the test itself
 }
 
 // newStopper returns nil if there is no stop point.
@@ -50,11 +60,11 @@ func newStopper(t *testing.T, p stopPoint) *stopper {
 	if err != nil {
 		t.Fatalf("sim: $%s: %v", stopVariable, err)
 	}
-	s := &stopper{stopPoint: p, halts: make(chan halt, 1), released: released}
+	s := &stopper{stopPoint: p, directory: t.TempDir(), halts: make(chan halt, 1), released: released}
 	go func() {
 		defer release.Close()
 		if h, ok := <-s.halts; ok {
-			if err := h.wait(); err != nil {
+			if err := s.wait(h); err != nil {
 				t.Errorf("sim: $%s: %v", stopVariable, err)
 			}
 		}
@@ -93,56 +103,69 @@ func (s *stopper) close(t *testing.T) {
 	}
 }
 
-// describeHost gives the goroutines of a host, and the commands that attach Delve.
+// describeHost gives the goroutines of a host, and the processes that they are in.
 func (r *run) describeHost(host string) (h halt) {
-	var stacks, commands strings.Builder
+	var text strings.Builder
 	w := r.world
 	for _, p := range w.programsOn(host) {
-		name := p.command.Program.executable.Name
+		e := p.command.Program.executable
 		pid, goroutines := p.process.Inspect()
-		fmt.Fprintf(&stacks, "\nThe goroutines of %s on %s:\n\n%s\n", name, host, cmp.Or(strings.TrimSpace(goroutines), "It has not begun to run."))
-		fmt.Fprintf(&commands, "    dlv attach %d    # %s\n", pid, name)
-		h.pids = append(h.pids, pid)
+		fmt.Fprintf(&text, "\nThe goroutines of %s on %s:\n\n%s\n", e.Name, host, cmp.Or(strings.TrimSpace(goroutines), "It has not begun to run."))
+		h.targets = append(h.targets, debuggee{pid, e})
 	}
+	hasProgram := len(h.targets) > 0
 	hasLoop := slices.ContainsFunc(w.loops, func(l *loop) bool { return l.host == host && !l.Closed() })
 	if hasLoop {
-		section(&stacks, "Coroutines that wait", w.waitingCoroutines())
+		section(&text, "Coroutines that wait", w.waitingCoroutines())
 	}
-	if w.hasProcesses && len(h.pids) == 0 {
-		fmt.Fprint(&stacks, "\nThe goroutines of the run, on all hosts:\n")
+	if w.hasProcesses && !hasProgram {
+		fmt.Fprint(&text, "\nThe goroutines of the run, on all hosts:\n")
 		for _, g := range goroutinesOf(r.bubble) {
-			fmt.Fprintf(&stacks, "\n%s\n", g.stack)
+			fmt.Fprintf(&text, "\n%s\n", g.stack)
 		}
 	}
-	if hasLoop || len(h.pids) == 0 {
-		fmt.Fprintf(&commands, "    dlv attach %d    # the test, with its loops and goroutines\n", os.Getpid())
-		h.pids = append(h.pids, os.Getpid())
+	if hasLoop || !hasProgram {
+		h.targets = append(h.targets, debuggee{pid: os.Getpid()})
 	}
-	if stacks.Len() == 0 {
-		fmt.Fprintf(&stacks, "No program, coroutine or goroutine runs on %s.\n", host)
-	}
-	h.text = fmt.Sprintf("%s\nTo debug, run this in another terminal, set breakpoints, and continue:\n%s", &stacks, &commands)
+	h.text = cmp.Or(text.String(), fmt.Sprintf("No program, coroutine or goroutine runs on %s.\n", host))
 	return h
 }
 
 // wait shows the halt, and returns once a debugger has attached or the user says so.
-func (h halt) wait() error {
-	marker, err := os.CreateTemp("", "axle-stop")
-	if err != nil {
+func (s *stopper) wait(h halt) error {
+	var commands strings.Builder
+	for _, d := range h.targets {
+		fmt.Fprintf(&commands, "    %s\n", d.command(s.directory))
+	}
+	marker := filepath.Join(s.directory, "held")
+	if err := os.WriteFile(marker, nil, 0o600); err != nil {
 		return err
 	}
-	defer func() { _ = os.Remove(marker.Name()) }() // The user may have removed it.
-	if err := marker.Close(); err != nil {
-		return err
-	}
-	showAtOnce(fmt.Sprintf("%sTo go on without a debugger:\n    rm %s\n", h.text, marker.Name()))
-	for !slices.ContainsFunc(h.pids, isDebugged) {
-		if _, err := os.Stat(marker.Name()); err != nil {
+	showAtOnce(fmt.Sprintf("%s\nTo debug, run this in another terminal, set breakpoints, and continue:\n%sTo go on without a debugger:\n    rm %s\n",
+		h.text, &commands, marker))
+	for !slices.ContainsFunc(h.targets, debuggee.hasDebugger) {
+		if _, err := os.Stat(marker); err != nil {
 			break
 		}
 		time.Sleep(50 * time.Millisecond)
 	}
 	return nil
+}
+
+// command attaches Delve, with a script that it writes into the directory.
+func (d debuggee) command(directory string) string {
+	if d.executable == nil {
+		return fmt.Sprintf("dlv attach %d    # the test, with its loops and goroutines", d.pid)
+	}
+	path := filepath.Join(directory, fmt.Sprint(d.pid))
+	script, err := d.executable.DelveScript()
+	if err == nil {
+		err = os.WriteFile(path, []byte(script), 0o600)
+	}
+	if err != nil {
+		return fmt.Sprintf("dlv attach %d    # %s, whose source was not found: %v", d.pid, d.executable.Name, err)
+	}
+	return fmt.Sprintf("dlv attach %d --init %s    # %s", d.pid, path, d.executable.Name)
 }
 
 // showAtOnce prefers the terminal, since go test without -v keeps output until the end.
@@ -162,9 +185,9 @@ var (
 	tracer      = regexp.MustCompile(`(?m)^TracerPid:\s+[1-9]`)
 )
 
-// isDebugged is false where there is no /proc. A program counts only once the
+// hasDebugger is false where there is no /proc. A program counts only once the
 // debugger has stopped it, or it could run on first.
-func isDebugged(pid int) bool {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	return tracedState.Match(status) || pid == os.Getpid() && tracer.Match(status)
+func (d debuggee) hasDebugger() bool {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", d.pid))
+	return tracedState.Match(status) || d.executable == nil && tracer.Match(status)
 }

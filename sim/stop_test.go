@@ -105,7 +105,7 @@ func TestStopShowsAHostAndChangesNothing(t *testing.T) {
 	want := digestLine.FindString(countingOutput(t))
 	says(t, want, `count 5`)
 	stops := map[string]string{
-		"a@2.5s":     `(?s)goroutines of files on a:.*time\.Sleep.*main\.count.*dlv attach \d+ +# files\n`,
+		"a@2.5s":     `(?s)goroutines of files on a:.*time\.Sleep.*main\.count.*dlv attach \d+ --init \S+ +# files\n`,
 		"server@3s":  `(?s)server: \S+sleepsForEver.*dlv attach \d+ +# the test`,
 		" a @ 6.25s": `No program, coroutine or goroutine runs on a|on all hosts`,
 	}
@@ -146,14 +146,13 @@ func TestDelveAttachesToAHeldProgram(t *testing.T) {
 	delve := testserver.Program(t, "dlv")
 	const withSymbols = "GOFLAGS=-buildvcs=false"
 	want := digestLine.FindString(countingOutput(t, withSymbols))
-	script := filepath.Join(t.TempDir(), "script")
-	succeed(os.WriteFile(script, []byte("break main.say\ncontinue\nprint n\nnext\nclearall\n"), 0o600))
 	rest := whileHeld(t, func(shown, _ string) {
-		pid := regexp.MustCompile(`dlv attach (\d+)`).FindStringSubmatch(shown)[1]
-		cmd := exec.CommandContext(t.Context(), delve, "attach", pid, "--allow-non-terminal-interactive", "--check-go-version=false", "--init", script)
-		cmd.Stdin = strings.NewReader("quit\nn\n") // It asks whether to kill the process.
+		args := strings.Fields(regexp.MustCompile(`dlv (attach .*)#`).FindStringSubmatch(shown)[1])
+		cmd := exec.CommandContext(t.Context(), delve, append(args, "--allow-non-terminal-interactive", "--check-go-version=false")...)
+		cmd.Dir = t.TempDir()
+		cmd.Stdin = strings.NewReader("break main.say\ncontinue\nprint n\nlist fmt.Println\nnext\nclearall\nquit\nn\n") // It asks whether to kill the process.
 		out, _ := cmd.CombinedOutput()
-		says(t, string(out), `main\.say\(\) .*hits`, `(?m)^3$`)
+		says(t, string(out), `main\.say\(\) .*hits`, `(?m)\b3$`, `go:noinline`, `Println formats`)
 	}, "AXLE_STOP=a@2.5s", withSymbols)
 	equal(t, "after Delve", digestLine.FindString(rest), want)
 }
