@@ -40,7 +40,7 @@ type Binding struct {
 	groups  []netip.Addr // that it has joined
 	options driver.Options
 	id      uint64
-	hasFile bool   // a program has bound it, so it is reached only through its file
+	name    string // as a program gave it, if the socket has a file
 	socket  Socket // nil until it listens or takes datagrams
 }
 
@@ -121,8 +121,8 @@ func (b *Binding) Unbind() {
 
 // BindFile is Bind for a unix socket whose file has just been made. A socket that is
 // still bound there has lost its own file, and can no longer be reached.
-func (k *Kernel) BindFile(network driver.Network, path string) *Binding {
-	b := &Binding{id: k.World.NewID(), kernel: k, place: place{network: network, path: path}, hasFile: true}
+func (k *Kernel) BindFile(network driver.Network, path, name string) *Binding {
+	b := &Binding{id: k.World.NewID(), kernel: k, place: place{network: network, path: path}, name: name}
 	delete(k.bindings, place{network: driver.Unix, path: path})
 	delete(k.bindings, place{network: driver.Unixgram, path: path})
 	k.bindings[b.place] = []*Binding{b}
@@ -132,7 +132,7 @@ func (k *Kernel) BindFile(network driver.Network, path string) *Binding {
 // HasFile reports that the socket at a path was bound with BindFile.
 func (k *Kernel) HasFile(network driver.Network, path string) bool {
 	all := k.bindings[place{network: network, path: path}]
-	return len(all) > 0 && all[0].hasFile
+	return len(all) > 0 && all[0].name != ""
 }
 
 // freePort returns 0 if all are taken.

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"os"
@@ -69,7 +70,7 @@ func (u *DatagramSocket) sendUnix(b []byte, to netip.AddrPort) (int, error) {
 	w := u.world
 	w.Note(trace.Wrote, u.binding, len(b))
 	w.History.MixWritten(b)
-	r.enqueue(packet{network: driver.Unixgram, from: driver.PathPeer(u.binding.place.path), data: slices.Clone(b)})
+	r.enqueue(packet{network: driver.Unixgram, from: driver.PathPeer(cmp.Or(u.binding.name, u.binding.place.path)), data: slices.Clone(b)})
 	return len(b), nil
 }
 

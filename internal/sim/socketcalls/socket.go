@@ -150,7 +150,7 @@ func (b *base) bindPath(name string) (*kernel.Binding, error) {
 	case err != nil:
 		return nil, err
 	}
-	return b.kernel.BindFile(b.network, path), nil
+	return b.kernel.BindFile(b.network, path, name), nil
 }
 
 // reach calls use with the kernel's path for the name of a unix socket.

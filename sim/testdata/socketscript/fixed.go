@@ -78,7 +78,10 @@ func edges() {
 		func() { must(unix.Read(pair[0], b[:1])) },
 		func() { must(unix.Write(pair[1], b[:1])) },
 		func() { must(unix.Write(counter, []byte{1, 0, 0, 0, 0, 0, 0, 0})) },
-		func() { untilBlocked(func() (int, error) { return unix.Write(pair[0], b) }) },
+		func() {
+			untilBlocked(func() (int, error) { return unix.Write(pair[0], b) })
+			ready(epoll) // The simulator's send buffer drains into the peer's, which is an edge.
+		},
 		func() { untilBlocked(func() (int, error) { return unix.Read(pair[1], b) }) },
 		func() {
 			check(unix.TimerfdSettime(timer, 0, &unix.ItimerSpec{Value: unix.Timespec{Nsec: 1e6}}, nil))
