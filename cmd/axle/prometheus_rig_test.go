@@ -134,10 +134,20 @@ func (p *pair) agree() {
 	for deadline := time.Now().Add(20 * time.Second); time.Now().Before(deadline); time.Sleep(time.Second) {
 		problems = p.disagreements()
 		if problems == nil {
+			p.logDifferences()
 			return
 		}
 	}
 	p.t.Error(strings.Join(problems, "\n"))
+}
+
+func (p *pair) logDifferences() {
+	theirs := p.foundByPrometheus()
+	for _, j := range p.jobs {
+		if j.differs != nil {
+			p.t.Logf("%s: axle finds %q, and Prometheus %q", j.name, *j.differs, theirs.of(j.name))
+		}
+	}
 }
 
 func (p *pair) disagreements() (problems []string) {

@@ -93,6 +93,9 @@ var listDifferences = map[string]string{
 	"HTTP: a long label":      "127.0.0.1:1 rack=7",
 	"JSON: a long label":      "127.0.0.1:1 rack=7",
 
+	"a hidden file":         "127.0.0.9:9",
+	"a rule that reads job": "127.0.0.9:9",
+
 	// Prometheus drops targets without an error.
 	"YAML: two documents":          "127.0.0.9:9",
 	"a named file that is removed": "127.0.0.9:9",
@@ -144,6 +147,10 @@ func TestSourcesAndRulesGiveWhatTheyGivePrometheus(t *testing.T) {
 	dir, gone := filepath.Dir(newFile(t, "1.json", firstList)), newFile(t, "gone.json", firstList)
 	add("a broken file beside a new one", fmt.Sprintf("target_files: [%q]", filepath.Join(dir, "*.json")))
 	later[filepath.Join(dir, "1.json")], later[filepath.Join(dir, "2.json")] = "[", oddLists["ordinary"]
+	hidden := filepath.Dir(newFile(t, "1.json", firstList))
+	add("a hidden file", fmt.Sprintf("target_files: [%q]", filepath.Join(hidden, "*.json")))
+	later[filepath.Join(hidden, ".2.json")] = oddLists["ordinary"]
+	add("a rule that reads job", fmt.Sprintf("target_files: [%q], relabel_configs: [{source_labels: [job], target_label: copy}]", newFile(t, "1.json", firstList)))
 	add("a named file that is removed", fmt.Sprintf("target_files: [%q]", gone))
 
 	p := newPair(t, jobs)

@@ -175,6 +175,7 @@ func compareZones(t *testing.T, files fs.FS) {
 }
 
 func TestTimesAreThoseOfAWalkInTheEmbeddedZones(t *testing.T) {
+	t.Parallel()
 	root, err := exec.Command(testserver.Program(t, "go"), "env", "GOROOT").Output()
 	if err != nil {
 		t.Fatal(err)
@@ -188,6 +189,7 @@ func TestTimesAreThoseOfAWalkInTheEmbeddedZones(t *testing.T) {
 }
 
 func TestTimesAreThoseOfAWalkInTheInstalledZones(t *testing.T) {
+	t.Parallel()
 	const installed = "/usr/share/zoneinfo"
 	if _, err := os.Stat(installed + "/Europe/Berlin"); err != nil {
 		t.Skipf("no zones are installed: %v", err)

@@ -37,7 +37,7 @@ type Member struct {
 type Departed struct {
 	Name string
 	At   time.Time
-	Died bool // it did not hand its targets over
+	Died bool // it went without withdrawing its claims
 }
 
 // Connected reports whether the member is in touch with etcd.
@@ -70,7 +70,7 @@ func (f *Fleet) Status() Status {
 	for _, d := range slices.Backward(v.departed) {
 		if !shown[d.Name] {
 			shown[d.Name] = true
-			s.Departed = append(s.Departed, Departed{d.Name, d.at, len(d.Checks) > 0})
+			s.Departed = append(s.Departed, Departed{d.Name, d.at, len(d.Claims) > 0})
 		}
 	}
 	return s
