@@ -190,18 +190,23 @@ func (s *switches) awaitStalled(n int) {
 	}
 }
 
-// manySwitches polls with the built-in modules. Its first slice ends when every switch has been read.
+// manySwitches polls with the built-in modules. Its warm-up ends when every switch has been read.
 func manySwitches(b *bench) func() sample {
 	n, period := scaledTargets(b, 10_000, 20), time.Duration(b.size(60_000, 1000))*time.Millisecond
 	s := startSwitches(b, n)
 	p := startAxle(b, "modules: {walk: {prober: snmp, timeout: 30s}}\nchecks:\n"+checksOn("walk", 1, period, s.addrs))
+	warm := false
 	return func() sample {
-		cpu := b.cpuOf(p.pid, func() int {
-			before := s.finished()
-			time.Sleep(period)
+		if !warm {
 			for s.finished() < n {
 				time.Sleep(period / 20)
 			}
+			warm = true
+			return sample{}
+		}
+		cpu := b.cpuOf(p.pid, func() int {
+			before := s.finished()
+			time.Sleep(period)
 			return s.finished() - before
 		})
 		own, resident := p.get("/metrics?check="), b.resident(p.pid)

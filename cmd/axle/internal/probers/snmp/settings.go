@@ -108,8 +108,8 @@ func (*settings) Endpoint(target string) (host, port string, err error) {
 
 // Gives implements probe.Predictable.
 func (s *settings) Gives(metric string) bool {
-	return strings.HasPrefix(metric, "snmp_scrape_") ||
-		slices.ContainsFunc(s.modules, func(m *module) bool { return slices.Contains(slices.Collect(m.Names()), metric) })
+	return slices.ContainsFunc(s.modules, func(m *module) bool { return m.Gives(metric) }) ||
+		probe.Among(metric, probe.ConnectionMetrics, []*probe.Desc{descDuration, descWalkDuration, descSent, descRetried, descValues, descSkipped})
 }
 
 func (s *settings) Labels() []string {

@@ -46,6 +46,8 @@ func TestLikelyMistakesGetAWarning(t *testing.T) {
 		{"", "fail_if: [{metric: ifInErrors, above: 1}]", ""},
 		{"", "every: 301s", "five minutes"},
 		{"", "schedule: '*/2 8-17 * * *'", "five minutes"},
+		{"", "fail_if: [{metric: ifInError, above: 1}]", "ifInError"},
+		{"", "fail_if: [{metric: probe_duration_seconds, above: 1}]", ""},
 		{"auth: {username: a}", "", "no effect without version: 3"},
 		{"auth: {version: 3, username: a, password: in-vain}", "", "no effect at security_level noAuthNoPriv"},
 		{"auth: {version: 3, username: '${NAME}'}", "", "--config.expand-environment-variables"},

@@ -85,6 +85,16 @@ func (m *Module) Names() iter.Seq[string] {
 	}
 }
 
+// Gives reports whether the module has a metric of this name.
+func (m *Module) Gives(metric string) bool {
+	for name := range m.Names() {
+		if name == metric {
+			return true
+		}
+	}
+	return false
+}
+
 // A Filter narrows some columns of a table to the rows in which another column matches a pattern.
 type Filter struct {
 	Object   Object           `yaml:"oid"`
