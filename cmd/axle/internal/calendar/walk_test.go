@@ -184,7 +184,7 @@ func TestTimesAreThoseOfAWalkInTheEmbeddedZones(t *testing.T) {
 	if err != nil {
 		t.Skipf("this installation of Go lacks its zones: %v", err)
 	}
-	defer archive.Close()
+	t.Cleanup(func() { _ = archive.Close() })
 	compareZones(t, archive)
 }
 

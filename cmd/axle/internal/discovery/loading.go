@@ -23,7 +23,7 @@ type identity struct {
 	params  string
 }
 
-func (t Target) identity() identity { return identity{t.Address, t.Params.String()} }
+func (t Target) identity() identity { return identity{t.Address, t.ParamText()} }
 
 // note reports whether the target is new.
 func (l *Loading) note(t Target) bool {

@@ -41,8 +41,8 @@ func (p Params) chosen() []probe.Label {
 	return slices.DeleteFunc(all, func(l probe.Label) bool { return l.Value == "" })
 }
 
-// String returns text such as "hostname=shop.example module=https", which is empty without parameters.
-func (p Params) String() string {
+// ParamText returns text such as "hostname=shop.example module=https", which is empty without parameters.
+func (p Params) ParamText() string {
 	if p == (Params{}) {
 		return ""
 	}

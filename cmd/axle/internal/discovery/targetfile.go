@@ -144,8 +144,8 @@ func yamlPieces(text []byte) iter.Seq2[int, []byte] {
 			return // it may hold a second document
 		}
 		item := slices.Concat([]byte("\n"), first[1], []byte(" "))
-		for start, end := 0, 0; start < len(text); start = end {
-			end = min(start+pieceSize, len(text))
+		for start := 0; start < len(text); {
+			end := min(start+pieceSize, len(text))
 			if next := bytes.Index(text[end:], item); next >= 0 {
 				end += next + 1
 			} else {
@@ -154,6 +154,7 @@ func yamlPieces(text []byte) iter.Seq2[int, []byte] {
 			if !yield(start, text[start:end]) {
 				return
 			}
+			start = end
 		}
 	}
 }

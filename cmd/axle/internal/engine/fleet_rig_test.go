@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
@@ -56,9 +57,8 @@ func withoutSecret(t *testing.T) probe.Result {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer e.Close(t.Context())
 	outcome, err := e.Ask(t.Context(), Request{Module: c.Modules["m"], Target: testserver.ClosedAddr(t), Timeout: time.Minute})
-	if err != nil || !outcome.LackedSecret() {
+	if err := errors.Join(err, e.Close(t.Context())); err != nil || !outcome.LackedSecret() {
 		t.Fatalf("the probe gave %+v, %v", outcome, err)
 	}
 	return outcome.Result

@@ -62,8 +62,8 @@ func (e *episode) crashLoop(at time.Duration, version int) {
 
 // cascade kills a second member about when it takes over from the first.
 func (e *episode) cascade(at time.Duration, version int) {
-	for i := range time.Duration(2) {
-		name, death := e.victim(), at+i*(simTTL/2+e.upTo(simTTL/2))
+	for _, death := range []time.Duration{at, at + simTTL/2 + e.upTo(simTTL/2)} {
+		name := e.victim()
 		e.deaths = append(e.deaths, death)
 		e.at(death, func() { e.kill(name) })
 		e.at(at+3*simTTL, func() { e.start(name, version, simPeriod) })

@@ -63,7 +63,7 @@ func (e *Engine) rebuild(c *Check, d *diff) {
 	c.Entries, c.byID = make([]Entry, 0, owned), newIndex(owned)
 	d.added = slices.Grow(d.added, max(owned-len(old.Entries), 0))
 	for listed := range c.owned() {
-		name, params, plan := names.Of(listed.Address), listed.Params.String(), c.planFor(listed)
+		name, params, plan := names.Of(listed.Address), listed.ParamText(), c.planFor(listed)
 		id := health.ID(name, params)
 		slot := c.byID.slot(c.Entries, id)
 		if *slot != 0 || plan == nil {

@@ -46,7 +46,7 @@ func (c *Check) noteTargets() {
 		names := c.names()
 		for t := range c.listed() {
 			address := setting.DisplayAddress(t.Address)
-			rest := names.Of(t.Address)[len(address):] + t.Params.String()
+			rest := names.Of(t.Address)[len(address):] + t.ParamText()
 			if t.Refusal != "" {
 				rest += " refused" // Another member may be allowed to probe it.
 			}
@@ -167,7 +167,7 @@ func (t *Table) Poller(check, id string) (member string) {
 	}
 	c, names := t.Checks[i], t.Checks[i].names()
 	for listed := range c.listed() {
-		if health.ID(names.Of(listed.Address), listed.Params.String()) == id {
+		if health.ID(names.Of(listed.Address), listed.ParamText()) == id {
 			return c.share.Poller(setting.DisplayAddress(listed.Address))
 		}
 	}
