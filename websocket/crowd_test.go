@@ -160,7 +160,7 @@ func TestEchoThroughAHandlerAllocatesNothing(t *testing.T) {
 	p := connect(t, r.serve(accepting(defaults, echo), http1.ServerOptions{}))
 	request, reply := encode(true, whole(opText, strings.Repeat("a", 512))), make([]byte, 516)
 	allocations := testing.AllocsPerRun(200, func() {
-		must(p.Conn.Write(request))
+		must(p.Write(request))
 		must(io.ReadFull(p.Conn, reply))
 	})
 	if allocations > 0 {

@@ -13,10 +13,11 @@ func (c *Conn) answerPing(payload []byte) {
 		_ = c.writeFrame(opPong, payload) // The port reports its own failure.
 		return
 	}
-	if c.owedPong == nil {
-		c.ownBacklog().owedPong = make([]byte, 0, maxControlPayload)
+	b := c.ownBacklog()
+	if b.owedPong == nil {
+		b.owedPong = make([]byte, 0, maxControlPayload)
 	}
-	c.ownBacklog().owedPong = append(c.owedPong[:0], payload...)
+	b.owedPong = append(b.owedPong[:0], payload...)
 }
 
 func (c *Conn) sendOwedPong() {

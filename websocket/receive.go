@@ -116,9 +116,10 @@ func (c *Conn) input() []byte {
 	if c.early == nil {
 		return data
 	}
-	c.ownBacklog().early = append(c.early, data...)
+	b := c.ownBacklog()
+	b.early = append(b.early, data...)
 	c.port.Consume(len(data))
-	return c.early
+	return b.early
 }
 
 func (c *Conn) consume(n int) {

@@ -38,9 +38,8 @@ func Prepare(m Message) (*Prepared, error) {
 	if !m.Binary && !utf8.Valid(m.Data) {
 		return nil, errTextIsNotUTF8
 	}
-	header := appendHeader(make([]byte, 0, maxHeader+len(m.Data)), m.opcode(), len(m.Data))
-	frame := append(header, m.Data...)
-	return &Prepared{opcode: m.opcode(), frame: frame, payload: frame[len(header):]}, nil
+	frame := append(appendHeader(make([]byte, 0, maxHeader+len(m.Data)), m.opcode(), len(m.Data)), m.Data...)
+	return &Prepared{opcode: m.opcode(), frame: frame, payload: frame[len(frame)-len(m.Data):]}, nil
 }
 
 // SendPrepared is [Conn.Send] for a message that goes to many connections. Without TLS, a server sends a long one from
@@ -70,9 +69,10 @@ func (c *Conn) WaitForRoom(co *coro.Co) error {
 	}
 	isSelf := func(other core.Coroutine) bool { return other == self }
 	for c.state == open && c.port.Queued() > 0 {
-		c.ownBacklog().waiters = append(c.waiters, self)
+		b := c.ownBacklog()
+		b.waiters = append(b.waiters, self)
 		err := self.Suspend()
-		c.ownBacklog().waiters = slices.DeleteFunc(c.waiters, isSelf)
+		b.waiters = slices.DeleteFunc(b.waiters, isSelf)
 		if err != nil {
 			return err
 		}

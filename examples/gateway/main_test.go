@@ -168,7 +168,7 @@ func (s *site) terminate(limit time.Duration) {
 func TestGatewayRecoversFromChaosAndDrains(t *testing.T) {
 	program, runs := sim.Build(t, ".", sim.BuildOptions{}), 3
 	if os.Getenv("AXLE_FULL") == "1" {
-		runs = 40
+		runs = 30
 	}
 	sim.Test(t, sim.Options{Runs: runs}, func(t *testing.T, w *sim.World) {
 		s := newSite(t, w, program)

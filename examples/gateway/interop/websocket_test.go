@@ -60,7 +60,7 @@ func gorillaEcho(closed chan<- bool) http.Handler {
 	upgrader := gorilla.Upgrader{Subprotocols: spoken, EnableCompression: true}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		conn := must(upgrader.Upgrade(w, r, nil))
-		defer conn.Close()
+		defer conn.NetConn().Close()
 		go func() { _ = conn.WriteControl(gorilla.PingMessage, []byte("p"), time.Now().Add(patience)) }()
 		for {
 			kind, data, err := conn.ReadMessage()
@@ -155,7 +155,7 @@ func gorillaClient(t *testing.T, url string) {
 	conn, response, err := (&gorilla.Dialer{Subprotocols: offered, EnableCompression: true}).Dial(url, nil)
 	check(err)
 	defer response.Body.Close()
-	defer conn.Close()
+	defer conn.NetConn().Close()
 	end, pong := time.Now().Add(patience), ""
 	check(conn.SetReadDeadline(end))
 	conn.SetPongHandler(func(payload string) error { pong = payload; return nil })
