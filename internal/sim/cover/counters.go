@@ -29,8 +29,7 @@ type Counters struct {
 type registration struct {
 	Address           uint64
 	Length            uint32
-	_                 [16 + 4 + 16]byte // the hash, padding and the import path
-	FixedID           int64             // below -1 for a package that runs before it can register
+	_                 [16 + 4 + 16 + 8]byte // the hash, padding, the import path and an id
 	Mode, Granularity uint8
 	_                 [6]byte
 }
@@ -59,7 +58,7 @@ func Open(executable string) (*Counters, error) {
 	defer func() { _ = file.Close() }() // It was only read.
 	symbols, err := file.Symbols()
 	if err != nil {
-		return nil, fmt.Errorf("coverage needs the symbols that -ldflags=-s leaves out: %w", err)
+		return nil, fmt.Errorf("it needs the symbols that -ldflags=-s leaves out: %w", err)
 	}
 	c := &Counters{counts: map[function][]uint32{}}
 	wanted := map[string]*uint64{"runtime.covctrs": &c.start, "runtime.ecovctrs": &c.end, "internal/coverage/rtcov.Meta": &c.list}
@@ -105,8 +104,9 @@ func (c *Counters) Add(m Memory) error {
 		if header+length > len(words) {
 			return errors.New("the counters are not laid out as expected")
 		}
-		if index := c.packageOf(int32(words[1])); index >= 0 {
-			c.add(function{uint32(index), words[2]}, words[header:header+length])
+		// Packages count from 1. Only those of the runtime, which cannot be covered, have other numbers.
+		if index := words[1] - 1; index < uint32(len(c.packages)) {
+			c.add(function{index, words[2]}, words[header:header+length])
 		}
 		words = words[header+length:]
 	}
@@ -131,14 +131,6 @@ func (c *Counters) learnPackages(m Memory) error {
 		c.packages = append(c.packages, pkg{registered[i], description})
 	}
 	return nil
-}
-
-// packageOf returns -1 for a package that has not registered yet.
-func (c *Counters) packageOf(id int32) int {
-	if id < 0 {
-		return slices.IndexFunc(c.packages, func(p pkg) bool { return p.FixedID == int64(id) })
-	}
-	return int(id) - 1
 }
 
 func (c *Counters) add(f function, counts []uint32) {
