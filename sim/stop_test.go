@@ -105,9 +105,9 @@ func TestStopShowsAHostAndChangesNothing(t *testing.T) {
 	want := digestLine.FindString(countingOutput(t))
 	says(t, want, `count 5`)
 	stops := map[string]string{
-		"a@2.5s":     `(?s)goroutines of files on a:.*time\.Sleep.*main\.count.*dlv attach \d+ --init \S+ +# files\n`,
-		"server@3s":  `(?s)server: \S+sleepsForEver.*dlv attach \d+ +# the test`,
-		" a @ 6.25s": `No program, coroutine or goroutine runs on a|on all hosts`,
+		"a@2.5s":    `(?s)goroutines of files on a:.*time\.Sleep.*main\.count.*dlv attach \d+ --init \S+ +# files\n`,
+		"server@3s": `(?s)server: \S+sleepsForEver.*dlv attach \d+ +# the test`,
+		"a @ 6.25s": `No program, coroutine or goroutine runs on a|on all hosts`,
 	}
 	if sim.Exact() {
 		stops["idle@2s"] = `idlesUntilTheEnd`
@@ -167,7 +167,8 @@ func TestCoverageCountsEveryProcessHoweverItEnds(t *testing.T) {
 	source := string(must(os.ReadFile("testdata/files/main.go")))
 	// In each seed, a killed process says five numbers, one that crashes says one, and so does one that is left running.
 	for function, calls := range map[string]int{"say": 3 * (5 + 1 + 1), "fill": 3, "escape": 0} {
-		line := 1 + strings.Count(source[:strings.Index(source, "func "+function)], "\n")
+		before, _, _ := strings.Cut(source, "func "+function)
+		line := 1 + strings.Count(before, "\n")
 		says(t, blocks, fmt.Sprintf(`(?m)main\.go:(%d|%d)\.\d+,\S+ \d+ %d$`, line, line+1, calls))
 	}
 }

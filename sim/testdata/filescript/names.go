@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"io/fs"
@@ -55,7 +56,7 @@ func (s *script) nameSteps() []func() {
 			switch {
 			case err != nil && max(len(a), len(b)) > 255:
 				err = unix.ENAMETOOLONG
-			case (err == unix.ENOTEMPTY || err == unix.EINVAL) && (strings.HasSuffix(a, "/") || strings.HasSuffix(b, "/")):
+			case (errors.Is(err, unix.ENOTEMPTY) || errors.Is(err, unix.EINVAL)) && (strings.HasSuffix(a, "/") || strings.HasSuffix(b, "/")):
 				err = unix.ENOTDIR
 			}
 			s.show(fmt.Sprintf("%s %.20q %.20q", op, a, b), err)
