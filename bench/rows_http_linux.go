@@ -114,12 +114,12 @@ func getting(request []byte, depth int) dialogue {
 	return dialogue{
 		ask: func(int) []byte { return requests },
 		judge: func(c *caller, answers []byte) (bool, error) {
-			for rest, found := answers, false; len(rest) > 0; c.due = c.due[len(request):] {
-				var head []byte
-				head, rest, found = bytes.Cut(rest, ending)
+			for rest := answers; len(rest) > 0; {
+				head, after, found := bytes.Cut(rest, ending)
 				if !found || !bytes.HasPrefix(head, status) || len(c.due) == 0 {
 					return false, fmt.Errorf("the answer is %q", answers)
 				}
+				rest, c.due = after, c.due[len(request):]
 			}
 			return len(c.due) == 0, nil
 		},
