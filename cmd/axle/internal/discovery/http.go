@@ -12,8 +12,8 @@ import (
 
 	promconfig "github.com/prometheus/common/config"
 
+	"github.com/axle/axle/cmd/axle/internal/client"
 	"github.com/axle/axle/cmd/axle/internal/probe"
-	"github.com/axle/axle/cmd/axle/internal/probers/client"
 	"github.com/axle/axle/cmd/axle/internal/setting"
 )
 

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/axle/axle/cmd/axle/internal/client"
 	"github.com/axle/axle/cmd/axle/internal/probe"
-	"github.com/axle/axle/cmd/axle/internal/probers/client"
 	"github.com/axle/axle/cmd/axle/internal/probers/revocation"
 	"github.com/axle/axle/cmd/axle/internal/setting"
 )

@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"net/netip"
 
+	"github.com/axle/axle/cmd/axle/internal/client"
 	"github.com/axle/axle/cmd/axle/internal/probe"
-	"github.com/axle/axle/cmd/axle/internal/probers/client"
 	"github.com/axle/axle/cmd/axle/internal/probers/http3"
 	"github.com/axle/axle/http1"
 )

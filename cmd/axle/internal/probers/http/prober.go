@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"os"
 
+	"github.com/axle/axle/cmd/axle/internal/client"
 	"github.com/axle/axle/cmd/axle/internal/probe"
-	"github.com/axle/axle/cmd/axle/internal/probers/client"
 	"github.com/axle/axle/cmd/axle/internal/probers/revocation"
 	"github.com/axle/axle/http1"
 )

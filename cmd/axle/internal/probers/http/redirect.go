@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/net/publicsuffix"
 
+	"github.com/axle/axle/cmd/axle/internal/client"
 	"github.com/axle/axle/cmd/axle/internal/probe"
-	"github.com/axle/axle/cmd/axle/internal/probers/client"
 )
 
 const maxRedirects = 10

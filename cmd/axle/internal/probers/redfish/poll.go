@@ -6,8 +6,8 @@ import (
 	"net/url"
 	"sync/atomic"
 
+	"github.com/axle/axle/cmd/axle/internal/client"
 	"github.com/axle/axle/cmd/axle/internal/probe"
-	"github.com/axle/axle/cmd/axle/internal/probers/client"
 )
 
 var polls = &probe.Lane{Name: "Redfish polls", Limit: 1024}

@@ -14,8 +14,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/axle/axle/cmd/axle/internal/client"
 	"github.com/axle/axle/cmd/axle/internal/probe"
-	"github.com/axle/axle/cmd/axle/internal/probers/client"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 
 	promconfig "github.com/prometheus/common/config"
 
+	"github.com/axle/axle/cmd/axle/internal/client"
 	"github.com/axle/axle/cmd/axle/internal/probe"
-	"github.com/axle/axle/cmd/axle/internal/probers/client"
 )
 
 // maxChain bounds the certificates that are reported on.

@@ -11,7 +11,7 @@ import (
 
 	promconfig "github.com/prometheus/common/config"
 
-	"github.com/axle/axle/cmd/axle/internal/probers/client"
+	"github.com/axle/axle/cmd/axle/internal/client"
 )
 
 const (

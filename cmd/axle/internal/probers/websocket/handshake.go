@@ -17,8 +17,8 @@ import (
 	"github.com/coder/websocket"
 	promconfig "github.com/prometheus/common/config"
 
+	"github.com/axle/axle/cmd/axle/internal/client"
 	"github.com/axle/axle/cmd/axle/internal/probe"
-	"github.com/axle/axle/cmd/axle/internal/probers/client"
 )
 
 // A handshake opens one probe's WebSocket.
