@@ -136,7 +136,7 @@ func shakyBMC(t *testing.T, period time.Duration, mended *atomic.Bool) (url stri
 	}})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !mended.Load() && time.Now().UnixNano()/int64(period)%5 == 0 {
-			w.WriteHeader(http.StatusServiceUnavailable)
+			w.WriteHeader(http.StatusNotFound)
 			return
 		}
 		bmc.ServeHTTP(w, r)

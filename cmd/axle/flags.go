@@ -99,7 +99,8 @@ func newFlags() *flags {
 }
 
 func (f *flags) parse(args []string) (err error) {
-	if f.command, err = f.app.Parse(args); err != nil {
+	f.command, err = f.app.Parse(args)
+	if err != nil {
 		return err
 	}
 	if f.file != "" && f.fileArgument != "" && f.file != f.fileArgument {

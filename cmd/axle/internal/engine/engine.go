@@ -76,7 +76,8 @@ func Start(c *config.Config, o Options) (_ *Engine, err error) {
 	o.Logger, o.Owner = cmp.Or(o.Logger, slog.Default()), cmp.Or(o.Owner, cluster.All)
 	o.InFlight = cmp.Or(o.InFlight, inFlightLimit(descriptorLimit()))
 	if o.Loops == nil {
-		if o.Loops, err = NewLoops(1, axle.Auto, o.Logger); err != nil {
+		o.Loops, err = NewLoops(1, axle.Auto, o.Logger)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -216,7 +216,8 @@ func TestCrowdOfDueRunsStartsOverSeveralTurns(t *testing.T) {
 	var eachTurn func()
 	turns := 1
 	eachTurn = func() {
-		if turns++; len(started) < crowd {
+		turns++
+		if len(started) < crowd {
 			l.Defer(eachTurn)
 		}
 	}

@@ -55,7 +55,8 @@ func inBubble(t *testing.T, o Options, checks string, scripts map[string]string,
 		o.Logger = slog.New(slog.DiscardHandler)
 		count, _ := o.Loops.(loopCount)
 		loops, err := NewLoops(max(count.n, 1), axle.Portable, o.Logger)
-		if o.Loops = loops; err != nil {
+		o.Loops = loops
+		if err != nil {
 			t.Fatal(err)
 		}
 		o.newRunner = func(env *probe.Env, request probe.Request) runner {
@@ -71,7 +72,8 @@ func inBubble(t *testing.T, o Options, checks string, scripts map[string]string,
 		if err != nil {
 			t.Fatal(err)
 		}
-		if r.Engine, err = Start(c, o); err != nil {
+		r.Engine, err = Start(c, o)
+		if err != nil {
 			t.Fatal(err)
 		}
 		defer func() {
@@ -168,7 +170,8 @@ func (s *scripted) end(result probe.Result) (tell func()) {
 
 func (s *scripted) Close() {
 	s.rig.locked(func() { s.rig.open[s.request.Target]-- })
-	if s.timer.Cancel(); s.done != nil {
+	s.timer.Cancel()
+	if s.done != nil {
 		s.loop.Defer(s.end(probe.Result{Reason: probe.Canceled}))
 	}
 }

@@ -55,7 +55,8 @@ func (s *slots) admit() bool {
 	if s.burst == burstLimit || !s.take(1) {
 		return false
 	}
-	if s.burst++; s.burst == burstLimit {
+	s.burst++
+	if s.burst == burstLimit {
 		s.loop.Defer(s.resume)
 	}
 	return true

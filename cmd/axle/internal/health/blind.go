@@ -138,7 +138,8 @@ func (r *Record) afterPause(start, now time.Time) {
 	settings := r.check.settings.Load()
 	owedSince := start
 	if settings.Calendar != nil && r.silentFrom == notDue {
-		if owedSince = settings.Calendar.Next(start); owedSince.IsZero() || owedSince.After(now) {
+		owedSince = settings.Calendar.Next(start)
+		if owedSince.IsZero() || owedSince.After(now) {
 			return
 		}
 		r.silentFrom = r.check.ledger.clock(now)

@@ -108,7 +108,8 @@ func (c *Check) Open(name, params string, takenOver bool) *Record {
 
 // take removes a closed record. The caller holds the ledger's mu.
 func (c *Check) take(id string) (stored string, found bool) {
-	if stored, found = c.closed[id]; found {
+	stored, found = c.closed[id]
+	if found {
 		delete(c.closed, id)
 		delete(c.closedUnsaved, id)
 	}

@@ -78,7 +78,8 @@ func read(path string) (saved health.Saved, err error) {
 	defer db.Close()
 	err = guard(func() error {
 		return db.View(func(tx *bolt.Tx) (err error) {
-			if err = checkPages(tx, file); err == nil {
+			err = checkPages(tx, file)
+			if err == nil {
 				saved, err = readLog(tx.Bucket(bucketName))
 			}
 			return err

@@ -132,7 +132,8 @@ func (s *Store) step(last bool) {
 	err := s.write(last)
 	if errors.Is(err, errDamaged) {
 		s.fail()
-		if err = s.setAside(err); err == nil {
+		err = s.setAside(err)
+		if err == nil {
 			err = s.write(last)
 		}
 	}

@@ -56,7 +56,8 @@ func TestEachMetricIsWrittenInOnePiece(t *testing.T) {
 		fields := strings.FieldsFunc(line, func(r rune) bool { return r == ' ' || r == '{' })
 		switch {
 		case strings.HasPrefix(line, "# TYPE"):
-			if current = fields[2]; seen[current] {
+			current = fields[2]
+			if seen[current] {
 				t.Errorf("%s has two headers", current)
 			}
 			seen[current] = true

@@ -47,7 +47,8 @@ func (s *server) probe(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	if request.Timeout, err = probeTimeout(r.Header.Get(timeoutHeader), s.TimeoutOffset, request.Module.Timeout); err != nil {
+	request.Timeout, err = probeTimeout(r.Header.Get(timeoutHeader), s.TimeoutOffset, request.Module.Timeout)
+	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError) // blackbox_exporter's status
 		return
 	}

@@ -44,14 +44,16 @@ func newRig(t *testing.T, text string, adjust ...func(*Options, *engine.Options)
 		fn(&o, &engineOptions)
 	}
 	loops, err := engine.NewLoops(max(2-engineOptions.InFlight, 1), axle.Auto, engineOptions.Logger) // a cap is divided between loops
-	if engineOptions.Loops = loops; err != nil {
+	engineOptions.Loops = loops
+	if err != nil {
 		t.Fatal(err)
 	}
 	c, err := load()
 	if err != nil {
 		t.Fatal(err)
 	}
-	if r.engine, err = engine.Start(c, engineOptions); err != nil {
+	r.engine, err = engine.Start(c, engineOptions)
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {

@@ -113,7 +113,8 @@ func appendLower(b []byte, texts ...string) []byte {
 
 // searchLink leads to the targets that have a label.
 func searchLink(name, value string) string {
-	if value = strings.ReplaceAll(value, `"`, ""); strings.ContainsFunc(value, unicode.IsSpace) {
+	value = strings.ReplaceAll(value, `"`, "")
+	if strings.ContainsFunc(value, unicode.IsSpace) {
 		value = `"` + value + `"`
 	}
 	return place{query: name + "=" + value}.link()

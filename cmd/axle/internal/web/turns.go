@@ -94,7 +94,8 @@ func (t *scrapeTurn) end() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.current = slices.DeleteFunc(s.current, func(other *scrapeTurn) bool { return other == t })
-	if <-s.taken; t.dropped {
+	<-s.taken
+	if t.dropped {
 		panic(http.ErrAbortHandler)
 	}
 }

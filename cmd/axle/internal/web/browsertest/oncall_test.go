@@ -37,7 +37,7 @@ func restarted(t *testing.T, module, target string, unwatched time.Duration, run
 	ledger := health.NewLedger(now)
 	before := store.Open(folder, ledger, quiet)
 	record := ledger.Check(c.Checks[0], now).Open(target, "", false)
-	for _, run := range runs {
+	for _, run := range append(runs, pastRun{unwatched, runs[len(runs)-1].result}) {
 		record.Add(run.result, now.Add(-run.ago), nil)
 	}
 	record.Close(now.Add(-unwatched))
