@@ -18,25 +18,31 @@ type Loading struct {
 	repeated bool // some target is listed twice
 }
 
-type identity struct {
-	address string
-	params  string
+// An identity is a target's address and parameters. It is a string because maps are fastest with those.
+type identity string
+
+func (t Target) identity() identity {
+	if params := t.ParamText(); params != "" {
+		return identity(t.Address + "\x00" + params)
+	}
+	return identity(t.Address)
 }
 
-func (t Target) identity() identity { return identity{t.Address, t.ParamText()} }
+// expect makes room for the first list's targets, since a map of a million is slow to grow.
+func (l *Loading) expect(targets int) {
+	if l.seen == nil {
+		l.seen = make(map[identity]struct{}, min(targets, MaxTargets+1))
+	}
+}
 
 // note reports whether the target is new.
 func (l *Loading) note(t Target) bool {
-	if l.seen == nil {
-		l.seen = map[identity]struct{}{}
-	}
-	id := t.identity()
-	if _, twice := l.seen[id]; twice {
-		l.repeated = true
-		return false
-	}
-	l.seen[id] = struct{}{}
-	return true
+	l.expect(1)
+	before := len(l.seen)
+	l.seen[t.identity()] = struct{}{}
+	isNew := len(l.seen) > before
+	l.repeated = l.repeated || !isNew
+	return isNew
 }
 
 func (l *Loading) full() bool { return len(l.seen) > MaxTargets }

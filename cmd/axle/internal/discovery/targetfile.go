@@ -54,7 +54,12 @@ func parseTargetFile(c *Check, l *Loading, path string, text []byte) []Target {
 		groups.shareLabels(recent[string, *Group]{})
 	}
 	list := newLocalList(c, l, path, probe.Label{Name: filepathLabel, Value: path})
-	list.targets = make([]Target, 0, min(len(groups), MaxTargets))
+	count := 0
+	for _, g := range groups {
+		count += len(g.Targets)
+	}
+	l.expect(count)
+	list.targets = make([]Target, 0, min(count, MaxTargets))
 	for _, g := range groups {
 		list.add(g.Targets, g.group, g.labelsLine)
 	}

@@ -65,8 +65,7 @@ func (e *Engine) rebuild(c *Check, d *diff) {
 	for listed := range c.owned() {
 		name, params, plan := names.Of(listed.Address), listed.ParamText(), c.planFor(listed)
 		id := health.ID(name, params)
-		slot := c.byID.slot(c.Entries, id)
-		if *slot != 0 || plan == nil {
+		if plan == nil || !c.byID.addNext(c.Entries, id) {
 			continue
 		}
 		var t *target
@@ -83,7 +82,6 @@ func (e *Engine) rebuild(c *Check, d *diff) {
 			d.added = append(d.added, t)
 		}
 		c.Entries = append(c.Entries, Entry{Group: listed.Group, target: t})
-		*slot = int32(len(c.Entries))
 	}
 	for i, entry := range old.Entries {
 		if !kept[i] {

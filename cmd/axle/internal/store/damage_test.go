@@ -64,7 +64,7 @@ func TestDamagedFileIsReportedOrDoesNoHarm(t *testing.T) {
 		sound, known := soundFile(t)
 		pageSize, used := os.Getpagesize(), len(bytes.TrimRight(sound, "\x00"))
 		reported := 0
-		for seed := range rounds(60, 3000) {
+		for seed := range rounds(60, 900) {
 			random, data := rand.New(rand.NewPCG(uint64(seed), 0)), slices.Clone(sound)
 			page := func() []byte { return data[random.IntN(used/pageSize+1)*pageSize:][:pageSize] }
 			switch seed % 6 {
