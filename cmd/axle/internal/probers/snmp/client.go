@@ -21,7 +21,7 @@ var (
 	errSilence   = errors.New("no answer came")
 	errMalformed = probe.Fail(probe.Parse, errors.New("the answer is not well-formed SNMP"))
 	errHungUp    = probe.Failf(probe.Closed, "the agent closed the connection")
-	errUnsent    = probe.Failf(probe.Local, "no request could be sent in time: too many polls wait for this device or for the socket")
+	errHeldUp    = probe.Failf(probe.Local, "the poll waited too long behind others, of this device or on the socket")
 	errOverflow  = probe.Failf(probe.Local, "the socket for SNMP had no room for some answers; raise net.core.rmem_max")
 )
 
@@ -49,7 +49,11 @@ type client struct {
 	sent, retried int  // packets
 	proven        bool // the agent has accepted the credentials
 
+	opened time.Time
+	heldUp time.Duration // by other polls, which is no fault of the agent's
+
 	// Of the present request.
+	inLineSince     time.Time // zero unless it waits to be sent
 	id              int32
 	request, answer codec.Message
 	out, in         []byte
@@ -80,6 +84,7 @@ func (c *client) open() (err error) {
 		}
 		c.socket.Join(c)
 	}
+	c.opened = c.run.Loop.Now()
 	c.device, c.calls = c.network.join(c.to), clientCalls{c.begin, c.expire, c.yield}
 	return nil
 }
@@ -127,6 +132,7 @@ func (c *client) exchange() error {
 func (c *client) attempt() error {
 	_, err := coro.Await(c.run.Co, c.calls.begin)
 	c.wake = nil
+	c.leaveLine()
 	c.timer.Cancel()
 	c.turn.Cancel()
 	if c.socket != nil {
@@ -141,9 +147,16 @@ func (c *client) attempt() error {
 }
 
 func (c *client) begin(wake func(struct{}, error)) (abandon func()) {
-	c.wake = wake
+	c.wake, c.inLineSince = wake, c.run.Loop.Now()
 	c.device.enter(c)
 	return nil
+}
+
+func (c *client) leaveLine() {
+	if !c.inLineSince.IsZero() {
+		c.heldUp += c.run.Loop.Now().Sub(c.inLineSince)
+		c.inLineSince = time.Time{}
+	}
 }
 
 func (c *client) expire() { c.Stop(errSilence) }
@@ -162,6 +175,7 @@ func (c *client) Proceed() {
 	if shared && !c.socket.Admit(c) {
 		return
 	}
+	c.leaveLine()
 	loop := c.run.Loop
 	now := loop.Now()
 	c.out = c.seal(c.out[:0], &c.request, now)
@@ -221,8 +235,8 @@ func (c *client) explain(err error, retries int) error {
 	switch {
 	case !late && !errors.Is(err, errSilence):
 		return err
-	case c.sent == 0:
-		return errUnsent
+	case c.sent == 0, late && (c.proven || retries == 0) && 4*c.heldUp > c.run.Loop.Now().Sub(c.opened):
+		return errHeldUp
 	case c.suspect != nil:
 		return c.suspect
 	case c.proven && late && retries == 0:

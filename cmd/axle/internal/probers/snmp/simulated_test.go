@@ -387,6 +387,20 @@ func TestDeviceGetsOneRequestAtATime(t *testing.T) {
 	})
 }
 
+func TestPollThatOthersHeldUpIsSkippedAndNotFailed(t *testing.T) {
+	sim.Test(t, sim.Options{}, func(t *testing.T, w *sim.World) {
+		s := newScene(t, w, builtIn, "")
+		w.SetFaults(sim.Faults{Latency: 200 * time.Millisecond}) // A poll alone takes six seconds.
+		for _, r := range s.startMany(make([]string, 10)...) {
+			wantFailure(t, r, probe.Local, "behind others")
+		}
+		w.Partition("poller", agentHost)
+		for _, r := range s.startMany("", "", "") {
+			wantFailure(t, r, probe.Timeout, "no answer")
+		}
+	})
+}
+
 func TestWrongCommunityDoesNotStarveTheRightOne(t *testing.T) {
 	sim.Test(t, sim.Options{}, func(t *testing.T, w *sim.World) {
 		s := newScene(t, w, builtIn, "")

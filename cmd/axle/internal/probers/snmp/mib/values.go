@@ -25,7 +25,7 @@ var ErrTooMuch = probe.Failf(probe.Limit, "the device has more than %d values or
 // rest of its name and of its data. Those two follow.
 type Values struct {
 	chunks      [][]byte // which are never copied to grow; those beyond the length are spare
-	count, size int // size is that of the names and data when unpacked
+	count, size int      // size is that of the names and data when unpacked
 	lastName    codec.OID
 	lastRead    int64
 }
