@@ -20,10 +20,10 @@ import (
 // module is set in the processes that again starts, which may run in any directory.
 var module = os.Getenv("BBOLT_MODULE")
 
-func sweep(t *testing.T, runs int, args ...string) {
+func sweep(t *testing.T, first uint64, runs int, args ...string) {
 	t.Helper()
 	writer := sim.Build(t, ".", sim.BuildOptions{Dir: cmp.Or(module, "v1.5.1")})
-	sim.Test(t, sim.Options{Seed: 1, Runs: runs}, func(t *testing.T, w *sim.World) {
+	sim.Test(t, sim.Options{Seed: first, Runs: runs}, func(t *testing.T, w *sim.World) {
 		output := storetest.Run(t, w, writer, args...)
 		if module != "" {
 			fmt.Printf("history %x, output %x\n", w.Digest(), sha256.Sum256([]byte(output)))
@@ -31,14 +31,32 @@ func sweep(t *testing.T, runs int, args ...string) {
 	})
 }
 
-func TestBug(t *testing.T) {
+func findsBug(t *testing.T) {
+	t.Helper()
 	if os.Getenv("FIND_BUGS") == "" {
 		t.Skip("this test is meant to fail; set FIND_BUGS=1")
 	}
-	sweep(t, 200, "-nosync")
 }
 
-func TestControl(t *testing.T) { sweep(t, storetest.Seeds(200)) }
+func TestBug(t *testing.T) {
+	findsBug(t)
+	sweep(t, 1, 200, "-nosync", "sync-at-open")
+}
+
+// With bbolt's default options, a kill and then a power cut can corrupt the database:
+//
+//  1. Transaction N writes its meta page, and the process is killed before it syncs that.
+//  2. The next process reads N from the page cache, since Open does not sync.
+//  3. Transaction N+1 reuses pages that N has freed, and which N-1 still needs.
+//  4. The power fails. Those pages have reached the device, and N's meta page has not.
+//
+// The database then opens as N-1, with pages of N+1. Calling DB.Sync after Open closes the gap.
+func TestKillAndThenPowerCut(t *testing.T) {
+	findsBug(t)
+	sweep(t, 179, 5000)
+}
+
+func TestControl(t *testing.T) { sweep(t, 1, storetest.Seeds(200), "sync-at-open") }
 
 // again runs a test of this binary in a new process.
 func again(t *testing.T, test, directory string, env ...string) (output string, err error) {

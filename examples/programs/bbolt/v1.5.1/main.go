@@ -1,4 +1,6 @@
 // Bbolt runs the workload on a bbolt database in the working directory.
+//
+// Usage: writer [-nosync] [sync-at-open]
 package main
 
 import (
@@ -14,6 +16,9 @@ func main() {
 	noSync := flag.Bool("nosync", false, "set bbolt's NoSync")
 	flag.Parse()
 	db, err := bolt.Open("bolt.db", 0o600, &bolt.Options{NoSync: *noSync})
+	if err == nil && flag.Arg(0) == "sync-at-open" {
+		err = db.Sync()
+	}
 	if err != nil {
 		log.Fatalf("opening the store: %v", err)
 	}
