@@ -45,6 +45,26 @@ type witnesses struct {
 
 	mu   sync.Mutex
 	seen map[netip.Addr]*sighting
+
+	// The clock by which gaps are measured leaves out the times in which the whole machine stalled.
+	readAt  time.Time
+	stalled time.Duration
+}
+
+// now is called with mu held, and at least every stallTick while this process runs.
+func (w *witnesses) now() time.Time {
+	last := w.readAt
+	w.readAt = time.Now()
+	w.stalled += max(w.readAt.Sub(last)-4*stallTick, 0)
+	return w.readAt.Add(-w.stalled)
+}
+
+const stallTick = 50 * time.Millisecond
+
+func (w *witnesses) lockedNow() time.Time {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.now()
 }
 
 type sighting struct {
@@ -67,7 +87,12 @@ func newWitnesses(t *testing.T, n int) *witnesses {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { l.Close() })
-	w := &witnesses{port: l.Addr().(*net.TCPAddr).Port, seen: map[netip.Addr]*sighting{}}
+	w := &witnesses{port: l.Addr().(*net.TCPAddr).Port, seen: map[netip.Addr]*sighting{}, readAt: time.Now()}
+	go func() {
+		for ; t.Context().Err() == nil; time.Sleep(stallTick) {
+			w.lockedNow()
+		}
+	}()
 	for i := range n {
 		w.seen[netip.AddrFrom4([4]byte{127, byte(1 + i>>16), byte(i >> 8), byte(i)})] = new(sighting)
 	}
@@ -93,7 +118,7 @@ func (w *witnesses) serve(conn net.Conn) {
 func (w *witnesses) note(target netip.Addr, member string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	s, now := w.seen[target], time.Now()
+	s, now := w.seen[target], w.now()
 	if !s.at.IsZero() {
 		s.longest = max(s.longest, now.Sub(s.at))
 	}
@@ -167,13 +192,13 @@ func (f *fleet) add(names ...string) {
 // keepsGapsWithin watches the targets for longer than the bound. A target that is not polled at all counts too.
 func (f *fleet) keepsGapsWithin(bound time.Duration, while string, meanwhile func()) {
 	f.t.Helper()
-	began := time.Now()
-	for time.Since(began) < bound+f.period {
+	began := f.witnesses.lockedNow()
+	for f.witnesses.lockedNow().Sub(began) < bound+f.period {
 		meanwhile()
 	}
 	var longest time.Duration
 	f.witnesses.each(func(_ netip.Addr, s *sighting) {
-		longest, s.longest = max(longest, s.longest, time.Since(cmp.Or(s.at, began))), 0
+		longest, s.longest = max(longest, s.longest, f.witnesses.now().Sub(cmp.Or(s.at, began))), 0
 	})
 	f.t.Logf("while %s the longest gap is %v, of at most %v", while, longest.Round(time.Millisecond), bound)
 	if longest > bound {
