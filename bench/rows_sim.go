@@ -21,7 +21,42 @@ func init() {
 		unit: func(ns float64) string {
 			return asDuration(ns) + ", " + figure(float64(time.Second)/ns) + " times real time"
 		},
+	}, row{
+		id: "sim/etcd", work: "Real time for a simulated minute of three etcd programs and a client, at about 15 requests a second, with five kills",
+		ours: simulatedMinute("etcd"), limit: float64(time.Minute / 30), slices: 5, unit: asShareOfMinute,
+	}, row{
+		id: "sim/nats", work: "The same with nats-server and JetStream, at about 10 messages a second",
+		ours: simulatedMinute("nats"), limit: float64(time.Minute / 90), slices: 5, unit: asShareOfMinute,
 	})
+}
+
+func asShareOfMinute(ns float64) string {
+	return asDuration(ns) + ", " + figure(float64(time.Minute)/ns) + " times real time"
+}
+
+// simulatedMinute runs a test of examples/programs, with another seed for each slice.
+// The test's own figure leaves the build out.
+func simulatedMinute(program string) side {
+	return func(b *bench) func() sample {
+		directory := filepath.Join("..", "examples", "programs", program)
+		test, seed := buildTest(b, []string{"test", "-C", directory}, "."), 0
+		return func() sample {
+			seed++
+			out, _ := runToEnd(b, "env", "-C", directory, fmt.Sprint("AXLE_SEED=", seed), test, "-test.v", "-test.run=^TestMinuteWithFiveKills$")
+			return sample{Cost: float64(loggedDuration(b, "took", out))}
+		}
+	}
+}
+
+// loggedDuration finds the duration that a test has printed after a word.
+func loggedDuration(b *bench, word string, out []byte) time.Duration {
+	said := regexp.MustCompile(word + ` (\S+);`).FindSubmatch(out)
+	if said == nil {
+		b.Fatalf("the test did not say how long it %s:\n%s", word, out)
+	}
+	d, err := time.ParseDuration(string(said[1]))
+	b.check(err)
+	return d
 }
 
 // simulatedPolling gives the CPU time that span of simulated time takes. The test
@@ -43,13 +78,7 @@ func simulatedRaft(b *bench) func() sample {
 	test := buildTest(b, []string{"run", "-C", "..", "./cmd/simtest", "-C", "examples/simulation", "-vet=off"}, "./kv")
 	return func() sample {
 		out, cpu := runToEnd(b, test, "-test.v", "-test.run=^TestStoreIsLinearizable", "-alone=false", fmt.Sprint("-seeds=", b.size(30, 1)))
-		said := regexp.MustCompile(`simulated (\S+);`).FindSubmatch(out)
-		if said == nil {
-			b.Fatalf("the test did not say how long it simulated:\n%s", out)
-		}
-		simulated, err := time.ParseDuration(string(said[1]))
-		b.check(err)
-		return sample{Cost: float64(cpu) / simulated.Seconds()}
+		return sample{Cost: float64(cpu) / loggedDuration(b, "simulated", out).Seconds()}
 	}
 }
 

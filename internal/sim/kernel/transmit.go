@@ -144,7 +144,9 @@ func (s *Stream) receive(g segment) {
 	w := s.world
 	switch {
 	case s.dead:
-		if g.flag != rst && (g.flag != fin || !s.OutputEnded()) {
+		if g.flag == fin && s.OutputEnded() {
+			s.inEnded = true // The kernel still acknowledges it.
+		} else if g.flag != rst {
 			s.emit(rst, 0)
 		}
 	case g.flag == rst:
@@ -184,6 +186,8 @@ func (s *Stream) reset() {
 	switch {
 	case !s.established:
 		s.fail(trace.Refused, syscall.ECONNREFUSED)
+	case s.inEnded && !s.unix && s.OutputEnded():
+		s.die() // Both sides had finished, so it is no error.
 	case s.inEnded && !s.unix:
 		s.fail(trace.WasReset, syscall.EPIPE)
 	default:
