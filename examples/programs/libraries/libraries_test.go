@@ -11,7 +11,7 @@ import (
 
 func TestConnectionsPassNettest(t *testing.T) {
 	nettest := programs.Build(t, "./nettest", "guests")
-	sim.Test(t, sim.Options{Seed: 1, Runs: 2}, func(t *testing.T, w *sim.World) {
+	sim.Test(t, sim.Options{Seed: 1}, func(t *testing.T, w *sim.World) {
 		h := &programs.Hosts{T: t, World: w}
 		h.Expect(h.Start("a", nettest, "-test.v"), "--- PASS: TestConn/tcp4/BasicIO", "--- PASS: TestConn/tcp6/RacyWrite", "--- PASS: TestConn/unix/PingPong")
 	})

@@ -24,13 +24,14 @@ const (
 // of package os would stop the bubble's clock.
 type child struct {
 	pid    int
+	core   int // that it is tied to, or -1
 	reaped bool
 	ends   [childFDs]int // the other end of each of its descriptors, or -1
 }
 
 // spawn starts a program, which waits for the reply to its first request.
 func spawn(path string, args, env []string) (*child, error) {
-	c := &child{}
+	c := &child{core: -1}
 	var theirs [childFDs]int
 	for fd := range childFDs {
 		c.ends[fd], theirs[fd] = -1, -1

@@ -32,6 +32,7 @@ type Process struct {
 	Lacks func(what string)
 
 	guest *world.Guest
+	core  *core
 	child *child
 	pace  pace
 
@@ -73,6 +74,7 @@ func Start(h *world.Host, executable string, args, env []string) (*Process, erro
 		Host: h, Args: args, Env: env, Files: Descriptors{Limit: mostFiles}, Handlers: descriptorCalls(),
 		guest: h.Start(world.Program), child: c, pace: drawPace(h.World.Rand), waiting: map[uintptr]*Call{},
 	}
+	p.core = joinCore(h.World)
 	p.PID = firstPID + int(h.World.NewID())
 	p.Handlers[protocol.Hello], p.Handlers[protocol.Started] = hello, started
 	h.World.Record(trace.Event{Kind: trace.ProgramStarted, Subject: h.Label, Text: p.describe()})
@@ -131,6 +133,7 @@ func (p *Process) Exit(e End) {
 	if !p.child.reaped {
 		p.child.end()
 	}
+	leaveCore(p.Host.World)
 	p.guest.Close()
 	p.events, p.waiting, p.gathered = nil, nil, nil
 }

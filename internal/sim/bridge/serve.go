@@ -59,7 +59,7 @@ func (p *Process) due() time.Duration {
 
 // Step implements world.Runner.
 func (p runner) Step() error {
-	for w := p.Host.World; !p.ended && p.due() <= w.Elapsed(); {
+	for w := p.Host.World; !p.ended && p.mayAnswer(w.Elapsed()); {
 		if p.pending {
 			p.answer()
 		} else if p.child.receive(&p.request) {
@@ -69,6 +69,24 @@ func (p runner) Step() error {
 		}
 	}
 	return nil
+}
+
+// mayAnswer reports that the world's clock has caught up with the request, or need not.
+// Moving that clock costs as much as the call does. A call that only looks can do
+// without, if nothing is going to happen until its time.
+func (p *Process) mayAnswer(now time.Duration) bool {
+	const mostAhead = 100 * time.Microsecond
+	due := p.due()
+	return due <= now || due-now <= mostAhead && onlyLooks(p.request.Trap) && p.Host.World.IsQuietUntil(due)
+}
+
+func onlyLooks(trap uintptr) bool {
+	switch trap {
+	case protocol.Idle, protocol.Watch, unix.SYS_READ, unix.SYS_FCNTL, unix.SYS_GETRANDOM, unix.SYS_GETPID,
+		unix.SYS_SOCKET, unix.SYS_GETSOCKOPT, unix.SYS_SETSOCKOPT, unix.SYS_GETSOCKNAME, unix.SYS_GETPEERNAME:
+		return true
+	}
+	return false
 }
 
 // post queues an event for the runtime's next Idle.
@@ -89,6 +107,7 @@ func (p *Process) post(e protocol.Event) {
 func (p *Process) answer() {
 	r, reply := &p.request, &p.reply
 	if r.Trap == protocol.Idle {
+		r.Now = int64(p.due() + Uptime) // The world's clock may not have got there.
 		n := copy(reply.Events[:], p.events)
 		p.events = slices.Delete(p.events, 0, n)
 		reply.Count = uint32(n)
@@ -156,7 +175,7 @@ func (p *Process) send(op protocol.Op, value int, errno unix.Errno) {
 	w, r, reply := p.Host.World, &p.request, &p.reply
 	w.History.Mix(uint64(r.Trap) ^ uint64(r.Caller)<<16)
 	w.History.Mix(uint64(r.Now))
-	now := saturate.Add(w.Elapsed(), Uptime+p.busy)
+	now := saturate.Add(max(w.Elapsed()+Uptime, time.Duration(r.Now)), p.busy)
 	reply.Op, reply.Value, reply.Errno = op, uintptr(value), uintptr(errno)
 	reply.Now, reply.Horizon = int64(now), int64(now+wakeLatency)
 	reply.PointTime, reply.Quantum = p.pace.nextPointTime(r), quantum
@@ -164,6 +183,7 @@ func (p *Process) send(op protocol.Op, value int, errno unix.Errno) {
 	if len(p.events) > 0 {
 		reply.Horizon, reply.Quantum = 0, 0
 	}
+	p.core.share(p.child)
 	p.child.send(reply)
 	p.pending, p.busy, reply.Count = false, 0, 0
 }

@@ -86,6 +86,9 @@ func (w *World) drive(waiter *Guest, until time.Duration) error {
 	}
 }
 
+// IsQuietUntil reports that no alarm rings, and no guest gets a turn, up to the given time.
+func (w *World) IsQuietUntil(t time.Duration) bool { return !w.isBusy(t) && w.roundLeft == 0 }
+
 func (w *World) isBusy(now time.Duration) bool { return len(w.ready) > 0 || w.alarms.next() <= now }
 
 // spend counts a round after which the world is not idle.
@@ -107,7 +110,8 @@ func (w *World) round() error {
 	for _, g := range batch {
 		g.listed = false // If the round is cut short, the next drive plans anew.
 	}
-	for _, g := range batch {
+	for i, g := range batch {
+		w.roundLeft = len(batch) - i - 1
 		if err := g.step(); err != nil {
 			return fmt.Errorf("host %s: %w", g.host, err)
 		}

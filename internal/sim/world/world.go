@@ -32,6 +32,7 @@ type World struct {
 	alarms       alarms
 	guests       []*Guest // the open ones, oldest first
 	ready, spare []*Guest // those that get a turn in the next round
+	roundLeft    int      // how many guests come after the present one in this round
 	pace         pace
 	frozen       bool
 	breakpoint   breakpoint
