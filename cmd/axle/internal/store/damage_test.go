@@ -83,11 +83,18 @@ func TestDamagedFileIsReportedOrDoesNoHarm(t *testing.T) {
 				reported++
 			}
 			if t.Failed() {
-				t.Fatalf("with seed %d", seed)
+				t.Fatalf("with seed %d, which changed byte %d", seed, firstDifference(data, sound))
 			}
 		}
 		t.Logf("%d damaged files were reported, and the others did no harm", reported)
 	})
+}
+
+func firstDifference(data, sound []byte) (i int) {
+	for i < len(data) && data[i] == sound[i] {
+		i++
+	}
+	return i
 }
 
 func TestLoopAmongPagesIsDamage(t *testing.T) {

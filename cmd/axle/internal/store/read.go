@@ -2,9 +2,7 @@ package store
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"runtime/debug"
@@ -107,87 +105,4 @@ func readLog(bucket *bolt.Bucket) (saved health.Saved, err error) {
 		}
 	}
 	return saved, nil
-}
-
-// A pageWalk visits the pages that hold data.
-type pageWalk struct {
-	tx   *bolt.Tx
-	file io.ReaderAt
-	seen map[uint64]bool
-}
-
-// checkPages finds the damage that guard cannot catch. bbolt follows a loop among its pages
-// until memory runs out, and overwrites a page that is wrongly listed as free.
-func checkPages(tx *bolt.Tx, file io.ReaderAt) error {
-	w := pageWalk{tx, file, map[uint64]bool{}}
-	if err := w.visit(uint64(tx.Cursor().Bucket().Root())); err != nil {
-		return err
-	}
-	bucket := tx.Bucket(bucketName)
-	if bucket == nil {
-		return damaged("it holds none of axle's data")
-	}
-	if bucket.Root() != 0 { // A small bucket has no page of its own.
-		if err := w.visit(uint64(bucket.Root())); err != nil {
-			return err
-		}
-	}
-	return w.checkFreePages()
-}
-
-func (w *pageWalk) pageCount() uint64 { return uint64(w.tx.Size() / int64(w.tx.DB().Info().PageSize)) }
-
-func (w *pageWalk) visit(id uint64) error {
-	if id >= w.pageCount() {
-		return damaged("page %d is beyond its end", id)
-	}
-	page, err := w.tx.Page(int(id))
-	if err != nil {
-		return err
-	}
-	if page.Type != "branch" && page.Type != "leaf" {
-		return damaged("page %d is of the type %s", id, page.Type)
-	}
-	for part := id; part <= id+uint64(page.OverflowCount); part++ {
-		if w.seen[part] || part >= w.pageCount() {
-			return damaged("page %d is used twice, or runs beyond the end", id)
-		}
-		w.seen[part] = true
-	}
-	if page.Type == "leaf" {
-		return nil
-	}
-	return w.visitChildren(id, page.Count)
-}
-
-// visitChildren reads a branch page. After a header, it has an element for each child, which ends in the child's ID.
-func (w *pageWalk) visitChildren(id uint64, count int) error {
-	const headerSize, elementSize = 16, 16
-	elements := make([]byte, max(count, 1)*elementSize) // bbolt looks at the first in any case
-	if _, err := w.file.ReadAt(elements, int64(id)*int64(w.tx.DB().Info().PageSize)+headerSize); err != nil {
-		return damaged("page %d: %w", id, err)
-	}
-	for ; len(elements) > 0; elements = elements[elementSize:] {
-		if err := w.visit(binary.NativeEndian.Uint64(elements[elementSize-8:])); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (w *pageWalk) checkFreePages() error {
-	const metaPages = 2
-	free := 0
-	for id := uint64(metaPages); id < w.pageCount(); id++ {
-		if w.seen[id] {
-			continue
-		}
-		if page, err := w.tx.Page(int(id)); err == nil && page.Type == "free" {
-			free++
-		}
-	}
-	if listed := w.tx.DB().Stats().FreePageN; listed != free {
-		return damaged("it lists %d pages as free, of which only %d are", listed, free)
-	}
-	return nil
 }
