@@ -3,8 +3,7 @@ package main
 import (
 	"log/slog"
 	"math/rand/v2"
-	"runtime/debug"
-	"slices"
+	"os"
 	"syscall"
 	"testing"
 	"time"
@@ -133,12 +132,11 @@ func (s *site) checkDisk() int {
 	return logs
 }
 
-// seeds is lower under the race detector, which is ten times slower.
 func seeds() int {
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		return 50
+	if os.Getenv("AXLE_FULL") == "1" {
+		return 500
 	}
-	return 500
+	return 50
 }
 
 func TestNoStoredReadingIsLost(t *testing.T) {

@@ -3,6 +3,8 @@ package engine
 import (
 	"math"
 	"time"
+
+	"github.com/axle/axle/cmd/axle/internal/probe"
 )
 
 const (
@@ -19,21 +21,25 @@ const (
 
 // firstRun returns the delay and the spread of a new target's first run. Both
 // are 0 if the target's own phase comes as soon.
-func (w *worker) firstRun(period time.Duration) (delay, within time.Duration) {
+func (w *worker) firstRun(kind probe.Kind, period time.Duration) (delay, within time.Duration) {
 	now := w.loop.Now()
 	backlog := max(w.firstRunsEnd.Sub(now), 0)
 	delay = backlog.Truncate(firstRunWithin)
 	if delay+firstRunWithin >= period {
 		return 0, 0
 	}
-	w.firstRunsEnd = now.Add(backlog + firstRunPace)
+	pace := firstRunPace
+	if costly, ok := kind.(probe.Costly); ok {
+		pace = costly.Pace()
+	}
+	w.firstRunsEnd = now.Add(backlog + pace)
 	return delay, firstRunWithin
 }
 
 // runSoon gives a target on a schedule a run as soon as one with a period would have its first.
 func (k *task) runSoon() {
 	w := k.target.worker
-	delay, within := w.firstRun(math.MaxInt64)
+	delay, within := w.firstRun(k.target.Plan.Module.Kind, math.MaxInt64)
 	k.retry = w.loop.After(delay+time.Duration(w.loop.Rand().Int64N(int64(within))), k.runNow)
 }
 

@@ -26,6 +26,20 @@ func TestFirstRunsOfALongListArePaced(t *testing.T) {
 	})
 }
 
+func TestFirstWalksOfManySwitchesAreSpreadWider(t *testing.T) {
+	targets := addresses(6000)
+	inBubble(t, Options{}, checkOf("module: switch, every: 1h", targets...), nil, func(r *rig) {
+		r.pass(31 * time.Second)
+		var perSecond [31]int
+		for _, address := range targets {
+			perSecond[r.startsOf(address)[0]/time.Second]++
+		}
+		if most := slices.Max(perSecond[:]); most > 300 {
+			r.t.Errorf("first runs in each second: %v", perSecond)
+		}
+	})
+}
+
 func TestSkippedRunIsTriedAgainSoonAndIsNoAnswer(t *testing.T) {
 	inBubble(t, Options{}, checkOf("module: patient, every: 1h", a), map[string]string{a: "lllp"}, func(r *rig) {
 		for len(r.startsOf(a)) == 0 {

@@ -24,6 +24,7 @@ func TestMain(m *testing.M) { leaktest.Main(m) }
 const modules = `
 modules:
   tcp: {prober: tcp}
+  switch: {prober: snmp}
   patient: {prober: tcp, timeout: 30s}
   web: {prober: http}
 checks:

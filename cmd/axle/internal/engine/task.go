@@ -77,7 +77,7 @@ func (k *task) schedule() (err error) {
 		spec.Schedule = t.Plan.Calendar
 	default:
 		spec.Period, spec.Key = t.Plan.Every, phaseKey(t)
-		spec.Delay, spec.FirstWithin = w.firstRun(t.Plan.Every)
+		spec.Delay, spec.FirstWithin = w.firstRun(t.Plan.Module.Kind, t.Plan.Every)
 	}
 	k.id, err = w.scheduler.Add(spec)
 	return err

@@ -74,6 +74,10 @@ type (
 	// Slow is a Kind that needs more than the usual time where a module sets none.
 	Slow interface{ DefaultTimeout() time.Duration }
 
+	// Costly is a Kind whose probes take milliseconds of CPU time. Pace is the least time
+	// between the first runs of new targets on a loop, so that a start does not overload it.
+	Costly interface{ Pace() time.Duration }
+
 	// Documented is a Kind whose settings define metrics. It yields the name of
 	// each and its help text, which loading makes the same in every module.
 	Documented interface {

@@ -106,6 +106,9 @@ func (*settings) Endpoint(target string) (host, port string, err error) {
 	return a.host, a.port, err
 }
 
+// Pace implements probe.Costly. It is about twice the CPU time of a walk of a switch.
+func (*settings) Pace() time.Duration { return 5 * time.Millisecond }
+
 // Gives implements probe.Predictable.
 func (s *settings) Gives(metric string) bool {
 	return slices.ContainsFunc(s.modules, func(m *module) bool { return m.Gives(metric) }) ||
