@@ -89,7 +89,8 @@ func TestRefuseTurnsAShareAway(t *testing.T) {
 		refused := 0
 		for range 100 {
 			near := s.dial(s.client, "tcp4", "server:80", port.Options{})
-			if s.run(0); near.err != nil {
+			s.run(0)
+			if near.err != nil {
 				failsWith(t, near, syscall.ECONNREFUSED)
 				refused++
 			}

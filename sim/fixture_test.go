@@ -89,7 +89,8 @@ func (s *scene) listen(l *axle.Loop, network, address string, o port.Options) *t
 	s.t.Helper()
 	p := s.tape()
 	var err error
-	if p.port, err = port.Listen(l, network, address, p.handle, o); err != nil {
+	p.port, err = port.Listen(l, network, address, p.handle, o)
+	if err != nil {
 		s.t.Fatal(err)
 	}
 	if network == "udp" {
@@ -108,7 +109,8 @@ func (s *scene) dial(l *axle.Loop, network, address string, o port.Options) *tap
 func (s *scene) connect(o port.Options) (near, far *tape) {
 	s.t.Helper()
 	far, near = s.listen(s.server, "tcp", ":80", o), s.dial(s.client, "tcp4", "server:80", o)
-	if s.run(time.Second); !near.heard(port.Connect) || !far.heard(port.Accept) {
+	s.run(time.Second)
+	if !near.heard(port.Connect) || !far.heard(port.Accept) {
 		s.t.Fatalf("not connected: %v, %v", near.err, far.err)
 	}
 	return near, far

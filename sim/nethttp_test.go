@@ -21,7 +21,8 @@ func TestRequestOutlastsAPartition(t *testing.T) {
 		w.Go("client", func(_ context.Context, n *sim.Net) {
 			client := http.Client{Transport: &http.Transport{DialContext: n.DialContext}}
 			response, err := client.Get("http://server/")
-			if result = err; err == nil {
+			result = err
+			if err == nil {
 				response.Body.Close()
 			}
 		})

@@ -69,7 +69,8 @@ var failures = map[string]func(*scene){
 		restarted := map[string]time.Duration{}
 		s.Chaos(sim.ChaosOptions{Restart: func(host string) {
 			s.Host(host, axle.Options{})
-			if restarted[host] = s.now(); restarted["client"] > 0 && restarted["server"] > restarted["client"] {
+			restarted[host] = s.now()
+			if restarted["client"] > 0 && restarted["server"] > restarted["client"] {
 				s.t.Fatal("out of order")
 			}
 		}})

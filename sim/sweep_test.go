@@ -50,12 +50,14 @@ var sweeps = map[string]func(s *scene, mark uint64){
 	"steady":      func(s *scene, _ uint64) { say(s, "hello") },
 	"other bytes": func(s *scene, _ uint64) { say(s, fmt.Sprintf("%09d", os.Getpid())) },
 	"other event": func(s *scene, _ uint64) {
-		if runsSoFar++; runsSoFar == 2 {
+		runsSoFar++
+		if runsSoFar == 2 {
 			s.Partition("client", "server")
 		}
 	},
 	"stale state": func(s *scene, _ uint64) {
-		if runsSoFar++; runsSoFar == 2 {
+		runsSoFar++
+		if runsSoFar == 2 {
 			s.t.Error("wrong answer")
 		}
 	},

@@ -105,7 +105,8 @@ func TestMistake(t *testing.T) {
 			near, _ := s.connect(port.Options{})
 			near.write("hello")
 			s.run(time.Second)
-			if runs++; runs >= 3 || os.Getenv("AXLE_SEED") != "" {
+			runs++
+			if runs >= 3 || os.Getenv("AXLE_SEED") != "" {
 				mistake.make(s)
 			}
 		})

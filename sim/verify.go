@@ -46,7 +46,8 @@ func (s *sweep) repeat(r *run, passed uint64) (o outcome, difference string, err
 		k.events = r.events.file.Name() + ".again"
 		defer func() { _ = os.Remove(k.events) }() // It is temporary anyway.
 	}
-	if o, err = s.runAlone(ctx, r.replay, k); err != nil || o.Passed == passed && o.Digest == r.digest {
+	o, err = s.runAlone(ctx, r.replay, k)
+	if err != nil || o.Passed == passed && o.Digest == r.digest {
 		return o, "", err
 	}
 	difference = fmt.Sprintf("In a new process it %s, with ", []string{"fails", "passes"}[o.Passed])

@@ -59,7 +59,8 @@ type standstill struct {
 }
 
 func (s *standstill) goOn() {
-	if s.seconds++; s.seconds < stuckAfter || s.seconds > busyAfter && s.seconds%busyAfter > 1 {
+	s.seconds++
+	if s.seconds < stuckAfter || s.seconds > busyAfter && s.seconds%busyAfter > 1 {
 		return
 	}
 	all := goroutinesOf(s.run.bubble)

@@ -103,7 +103,8 @@ func (c *Call) WriteFrom(d *Description, buffers []Buffer) (int, error) {
 	for buffers = Skip(buffers, c.Done); ; {
 		n, err := c.writeSome(d, buffers, size-c.Done)
 		c.Done, buffers = c.Done+n, Skip(buffers, n)
-		switch err = c.WaitIfBlocking(d, err); {
+		err = c.WaitIfBlocking(d, err)
+		switch {
 		case errors.Is(err, errWait) || err != nil && c.Done == 0:
 			return 0, err
 		case err != nil || c.Done == size || !pollable || !d.Blocks():

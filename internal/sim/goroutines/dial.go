@@ -55,8 +55,10 @@ func (p *Process) resolve(ctx context.Context, network, address string, kinds ..
 	}
 	family := network[len("tcp"):]
 	addrs := []netip.Addr{{}} // every address of both families
-	if host = cmp.Or(host, map[string]string{"4": "0.0.0.0", "6": "::"}[family]); host != "" {
-		if addrs, err = p.LookupNetIP(ctx, "ip"+family, host); err != nil {
+	host = cmp.Or(host, map[string]string{"4": "0.0.0.0", "6": "::"}[family])
+	if host != "" {
+		addrs, err = p.LookupNetIP(ctx, "ip"+family, host)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -81,7 +83,8 @@ func (p *Process) DialContext(ctx context.Context, network, address string) (net
 			e.peer.Addr = kernel.Specified(to.Addr)
 		}
 		e.start = func() (driver.Socket, error) { return p.driver.Connect(to, driver.Options{KeepAlive: netKeepAlive}) }
-		switch err = e.establish(ctx, e.touch); {
+		err = e.establish(ctx, e.touch)
+		switch {
 		case err == nil && to.Network == driver.UDP:
 			return &packetConn{socketCalls{e, network}}, nil
 		case err == nil:

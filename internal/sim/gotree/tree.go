@@ -34,7 +34,8 @@ func Find(flags ...string) (Tree, error) {
 	if below, err := filepath.Rel(env.GOMODCACHE, t.Root); err != nil || !filepath.IsLocal(below) {
 		return t, nil
 	}
-	if t.Root, err = linkTo(t.Root); err != nil {
+	t.Root, err = linkTo(t.Root)
+	if err != nil {
 		return Tree{}, fmt.Errorf("the toolchain is in the module cache, where go allows no overlay, and a link to it failed: %w", err)
 	}
 	return t, nil

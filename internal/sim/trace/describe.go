@@ -99,7 +99,8 @@ func summarise(events []Event) line {
 	l := line{number: events[0].number, at: events[0].At, kind: events[0].Kind, subject: events[0].Subject}
 	for i, e := range events {
 		if e.Kind == Wrote {
-			if events[i].Text = ""; l.bytes == "" {
+			events[i].Text = ""
+			if l.bytes == "" {
 				l.bytes = e.Text
 			}
 		}
@@ -110,7 +111,8 @@ func summarise(events []Event) line {
 		for _, e := range alike[1:] {
 			total.Size += e.Size
 		}
-		if parts = append(parts, total.phrase()); len(alike) > 1 {
+		parts = append(parts, total.phrase())
+		if len(alike) > 1 {
 			parts[len(parts)-1] += fmt.Sprintf(" (%d times)", len(alike))
 		}
 	}

@@ -61,7 +61,8 @@ func (r *ring) add(e *Event) {
 	}
 	r.events[r.next] = *e
 	r.missed++
-	if r.next++; r.next == r.limit {
+	r.next++
+	if r.next == r.limit {
 		r.next = 0
 	}
 }

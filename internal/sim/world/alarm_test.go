@@ -27,7 +27,8 @@ func TestAlarmsRingByTimeAndThenInOrder(t *testing.T) {
 			}
 		}
 		slices.SortStableFunc(want, func(a, b int) int { return cmp.Compare(all[a].at, all[b].at) })
-		if s.ringDue(6); !slices.Equal(rung, want) {
+		s.ringDue(6)
+		if !slices.Equal(rung, want) {
 			t.Fatalf("got %v, want %v", rung, want)
 		}
 	})

@@ -52,7 +52,8 @@ func (w *World) drive(waiter *Guest, until time.Duration) error {
 	}
 	for w.settle(); ; {
 		w.breakIfDue()
-		if w.alarms.ringDue(w.Elapsed()); len(w.releases) > 0 {
+		w.alarms.ringDue(w.Elapsed())
+		if len(w.releases) > 0 {
 			w.settle()
 		}
 		if err := w.round(); err != nil {
@@ -67,7 +68,8 @@ func (w *World) drive(waiter *Guest, until time.Duration) error {
 			if waiter.crashed {
 				return fmt.Errorf("host %s has crashed", waiter.host)
 			}
-			if end = waiter.waitEnd(until); end <= now {
+			end = waiter.waitEnd(until)
+			if end <= now {
 				w.spend(now, driver.Never)
 				return nil
 			}
@@ -133,7 +135,8 @@ func (w *World) sleep(now, until time.Duration) bool {
 	}
 	length := until - now
 	if until > horizon {
-		if length = deadlockAfter; now > horizon {
+		length = deadlockAfter
+		if now > horizon {
 			return false
 		}
 	}

@@ -136,7 +136,8 @@ func (g *Guest) Plan() {
 	if rest := g.runner.Rest(); rest != driver.Poll && !g.hasNews() {
 		at = saturate.Add(g.born, rest)
 	}
-	switch at = max(at, g.host.stalledUntil); {
+	at = max(at, g.host.stalledUntil)
+	switch {
 	case at == driver.Poll:
 		g.Enlist()
 	case at == driver.Never:

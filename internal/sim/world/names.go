@@ -98,7 +98,8 @@ func (n *names) addresses(host string) []netip.Addr {
 	if literal, err := netip.ParseAddr(host); err == nil {
 		return []netip.Addr{literal.Unmap()}
 	}
-	if host = canonical(host); host == "localhost" {
+	host = canonical(host)
+	if host == "localhost" {
 		return []netip.Addr{Loopback4, Loopback6}
 	}
 	n.mu.Lock()

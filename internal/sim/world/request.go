@@ -21,14 +21,16 @@ func (w *World) Ask(request func()) {
 	r := &w.requests
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.queue = append(r.queue, request); !r.waiting.Swap(true) {
+	r.queue = append(r.queue, request)
+	if !r.waiting.Swap(true) {
 		w.ringBell()
 	}
 }
 
 // tell is Ask for a request that the test's goroutine may run there and then.
 func (w *World) tell(request func()) {
-	if w.Ask(request); w.NeedsCaller() {
+	w.Ask(request)
+	if w.NeedsCaller() {
 		w.RunRequests()
 	}
 }

@@ -80,7 +80,8 @@ func Check(ctx context.Context, o CheckOptions) error {
 	} else {
 		err = writeTable(out, findings)
 	}
-	if err = cmp.Or(err, out.Flush()); err != nil {
+	err = cmp.Or(err, out.Flush())
+	if err != nil {
 		return fmt.Errorf("cannot write the report: %w", err)
 	}
 	if err := missingTargets(e.Table()); err != nil {

@@ -42,12 +42,14 @@ func (o *FleetOptions) registry() (cluster.Registry, error) {
 		return nil, nil
 	}
 	endpoints, secure, err := o.endpoints()
-	if err = cmp.Or(err, o.validateSettings()); err != nil {
+	err = cmp.Or(err, o.validateSettings())
+	if err != nil {
 		return nil, InputError{err}
 	}
 	var access *cluster.Access
 	if o.AccessFile != "" {
-		if access, err = cluster.LoadAccess(o.AccessFile); err != nil {
+		access, err = cluster.LoadAccess(o.AccessFile)
+		if err != nil {
 			return nil, InputError{err}
 		}
 		if access.TLS != nil && !secure {
@@ -121,7 +123,8 @@ func (s *site) identity(host string) (name, address string) {
 	if err != nil {
 		return name, ""
 	}
-	if u.User = nil; net.ParseIP(listening).IsUnspecified() && s.url == s.localURL() {
+	u.User = nil
+	if net.ParseIP(listening).IsUnspecified() && s.url == s.localURL() {
 		u.Host = name
 	}
 	return name, u.String()

@@ -78,7 +78,8 @@ func (o EngineOptions) start(c *config.Config) (_ *engine.Engine, err error) {
 	// Go keeps whatever it gets of the roots at first use, so they are read while descriptors are plenty.
 	_, _ = x509.SystemCertPool() // A probe that needs them reports a failure.
 	if o.Loops == nil {
-		if o.Loops, err = engine.NewLoops(o.LoopCount, o.Backend, o.Logger); err != nil {
+		o.Loops, err = engine.NewLoops(o.LoopCount, o.Backend, o.Logger)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -38,7 +38,8 @@ func (o *Output) Write(lines []byte) (int, error) {
 		o.lose(lines)
 		return len(lines), nil
 	}
-	if o.waiting = append(o.waiting, lines...); o.drained == nil {
+	o.waiting = append(o.waiting, lines...)
+	if o.drained == nil {
 		o.drained = make(chan struct{})
 		go o.drain()
 	}
@@ -60,7 +61,8 @@ func (o *Output) drain() {
 func (o *Output) take() (lines []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if lines, o.waiting = o.waiting, nil; lines == nil {
+	lines, o.waiting = o.waiting, nil
+	if lines == nil {
 		close(o.drained)
 		o.drained = nil
 	}

@@ -48,7 +48,8 @@ func Run(ctx context.Context, o RunOptions) (err error) {
 	logger := o.Engine.Logger
 	source := &source{path: o.File, options: o.Engine}
 	if o.File == "" && o.Engine.SNMP.Files == nil {
-		if source.demo, err = demo.Start(logger); err != nil {
+		source.demo, err = demo.Start(logger)
+		if err != nil {
 			return fmt.Errorf("cannot start the demo: %w", err)
 		}
 		defer source.demo.Close()

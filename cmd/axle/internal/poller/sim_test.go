@@ -218,13 +218,15 @@ func (r *trial) judge(name string, target *watched, seen counts) {
 		fail("was skipped without a pause")
 	}
 	if from := ago((rise+1)*every + timeout); from.After(r.began) && !faults.touch(from, now) && !r.pauses.touch(from, now) {
-		if r.tally["must be up"]++; seen.health != "1" {
+		r.tally["must be up"]++
+		if seen.health != "1" {
 			fail("is healthy and not up")
 		}
 	}
 	from := ago((fall+1)*every + timeout)
 	if lasting := func(s span) bool { return s.from.Before(from) && (s.to.IsZero() || s.to.After(now.Add(timeout))) }; slices.ContainsFunc(faults, lasting) && !r.pauses.touch(from, now) {
-		if r.tally["must be down"]++; seen.health != "0" {
+		r.tally["must be down"]++
+		if seen.health != "0" {
 			fail("is broken and not down")
 		}
 	}
@@ -289,7 +291,8 @@ func (r *trial) countRuns(name string, target *watched) {
 		if target.host.faults.touch(from.Add(-every), to) || r.pauses.touch(from.Add(-every), to) {
 			continue
 		}
-		if r.tally["periods"]++; (to.Sub(from) - every).Abs() > 50*time.Millisecond {
+		r.tally["periods"]++
+		if (to.Sub(from) - every).Abs() > 50*time.Millisecond {
 			r.t.Errorf("%s: runs arrived at %v and %v", name, from, to)
 		}
 	}

@@ -106,7 +106,8 @@ func (p *simPoller) ask(method, path string) string {
 	p.must(err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	if p.must(err); response.StatusCode != http.StatusOK {
+	p.must(err)
+	if response.StatusCode != http.StatusOK {
 		p.t.Fatalf("%s answered %d: %s", path, response.StatusCode, body)
 	}
 	return string(body)
