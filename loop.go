@@ -89,7 +89,8 @@ func (l *Loop) engine() *core.Loop { return (*core.Loop)(l) }
 func (l *Loop) Run(ctx context.Context) error { return l.engine().Run(ctx, false) }
 
 // RunUntilIdle is [Loop.Run], but also returns nil once no timer, open port,
-// offload or queued function is left. It is for the goroutine that owns the loop.
+// offload, queued function or call of coro.On is left. It is for the goroutine that
+// owns the loop.
 func (l *Loop) RunUntilIdle(ctx context.Context) error { return l.engine().Run(ctx, true) }
 
 // Stop makes Run return after the current turn. If the loop is not running, it

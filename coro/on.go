@@ -12,7 +12,8 @@ var errExitedOn = errors.New("coro: the function given to On called runtime.Goex
 
 // On runs fn on the loop l and returns its result. Meanwhile c waits, and c's own loop goes on. fn is a callback of l,
 // so it must not wait. A panic in fn comes back as an *axle.PanicError. If l refuses the post, On returns
-// [axle.ErrQueueFull] or [axle.ErrClosed], and fn never runs. Only c itself may call On.
+// [axle.ErrQueueFull] or [axle.ErrClosed], and fn never runs. The wait keeps RunUntilIdle running. Only c itself may
+// call On.
 //
 // If the wait ends early, On returns the cause at once, and fn is withdrawn unless it has begun. If it has, its result
 // is dropped, and a panic in it is treated as a panic in any callback.
@@ -26,6 +27,8 @@ func On[T any](c *Co, l *axle.Loop, fn func() (T, error)) (T, error) {
 	if err := l.Post(call.run); err != nil {
 		return zero, err
 	}
+	c.loop.CountAwaitedReplies(1)
+	defer c.loop.CountAwaitedReplies(-1)
 	return call.promise.wait(func() { call.withdrawn.Store(true) })
 }
 

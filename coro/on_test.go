@@ -109,3 +109,11 @@ func TestOnAClosedLoopIsAnError(t *testing.T) {
 		})
 	})
 }
+
+func TestOnKeepsRunUntilIdleRunning(t *testing.T) {
+	virtual(t, func(f *fixture) {
+		other := f.otherLoop(time.Second)
+		f.complete(func(c *coro.Co) { f.note(coro.On(c, other, func() (int, error) { return 7, nil })) })
+		f.wantNotes("7 <nil>")
+	})
+}

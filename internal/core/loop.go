@@ -81,6 +81,7 @@ type Loop struct {
 	ports, others                hooks
 	coroutine                    Coroutine
 	coroutineMark                goroutine.Mark
+	repliesAwaited               int // from other loops
 
 	stats    stats
 	watchdog watchdog

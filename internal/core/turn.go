@@ -134,8 +134,11 @@ func (l *Loop) Run(ctx context.Context, untilIdle bool) error {
 }
 
 func (l *Loop) isIdle() bool {
-	return !l.hasWork() && l.armedTimers() == 0 && l.ports.len == 0 && !l.offloading()
+	return !l.hasWork() && l.armedTimers() == 0 && l.ports.len == 0 && !l.offloading() && l.repliesAwaited == 0
 }
+
+// CountAwaitedReplies changes the number of results that other loops owe. A loop that is owed one is not idle.
+func (l *Loop) CountAwaitedReplies(more int) { l.repliesAwaited += more }
 
 // RunUntil runs turns until done, which it asks before each, says so, until a
 // turn has reached deadline, or until Stop. Its error is the cause of ctx's
