@@ -1,6 +1,7 @@
 package fsm_test
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"slices"
@@ -95,6 +96,29 @@ func TestLinkPublishesWhyEachDialFailed(t *testing.T) {
 		p.ok(w.Run(time.Minute))
 		if got := fmt.Sprint(refused, p.events); got != "3 [opened]" {
 			t.Errorf("failures and events: %s", got)
+		}
+	})
+}
+
+func TestLinkForgetsAPortThatIsStoppedInItsLastEvent(t *testing.T) {
+	sim.Test(t, sim.Options{}, func(t *testing.T, w *sim.World) {
+		must(port.Listen(w.Host("device", axle.Options{}), "tcp", ":502", func(e port.Event) bool {
+			if e.Kind == port.Accept {
+				must(e.Port.Write([]byte("a line without an end")))
+				_ = e.Port.Close()
+			}
+			return false
+		}, port.Options{}))
+		root := fsm.NewRoot(w.Host("agent", axle.Options{}), "plant")
+		link, frames := must(fsm.NewLink(root, "link", fsm.LinkOptions{Network: "tcp", Address: "device:502", Split: bufio.ScanLines})), 0
+		p := &plant{World: w, t: t}
+		must(fsm.Message.Watch(link.Object, func(fsm.Event[any]) {
+			frames++
+			p.ok(link.Stop())
+		}))
+		p.ok(link.Start(), w.Run(time.Minute))
+		if kept := link.StoppingPorts(); frames != 1 || kept != 0 {
+			t.Errorf("after %d frames the link keeps %d ports", frames, kept)
 		}
 	})
 }

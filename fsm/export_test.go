@@ -20,3 +20,6 @@ var Diagrams = map[string]func() (string, error){
 
 // NextBackoff is the wait, before jitter, that the link's next failure will bring.
 func (k *Link) NextBackoff() time.Duration { return k.backoff }
+
+// StoppingPorts returns how many ports the link keeps for a later Abort.
+func (k *Link) StoppingPorts() int { return len(k.stopping) }

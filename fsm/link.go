@@ -192,10 +192,10 @@ func (k *Link) dial(emptyEvent) error {
 // the connection ends while the panic is on its way to the loop.
 func (k *Link) handle(e port.Event) (wake bool) {
 	p := e.Port
+	if e.Kind == port.Close || e.Kind == port.Failed {
+		defer k.forget(p) // A subscriber may call Stop during this very event.
+	}
 	if p != k.port {
-		if e.Kind == port.Close || e.Kind == port.Failed {
-			k.stopping = slices.DeleteFunc(k.stopping, func(old *port.Port) bool { return old == p })
-		}
 		return false
 	}
 	reason := errLinkPanicked
@@ -206,6 +206,10 @@ func (k *Link) handle(e port.Event) (wake bool) {
 	}()
 	reason = k.react(e)
 	return false
+}
+
+func (k *Link) forget(ended *port.Port) {
+	k.stopping = slices.DeleteFunc(k.stopping, func(p *port.Port) bool { return p == ended })
 }
 
 // react returns the reason, if the event ends the connection.
