@@ -64,7 +64,7 @@ func (r *response) serveBlocking(h http.Handler, w http.ResponseWriter, req *htt
 	case err == nil:
 		req.Pattern = own.Pattern // for the middleware outside, which may count requests by it
 		writer.finish()
-	case errors.Is(err, http.ErrAbortHandler), errors.Is(err, axle.ErrClosed), r.conn.Loop.Closing():
+	case errors.Is(err, http.ErrAbortHandler), r.conn.Loop.Closing():
 		panic(http.ErrAbortHandler)
 	default:
 		panic(err) // It has the handler's stack.

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/axle/axle"
 	"github.com/axle/axle/coro"
 	"github.com/axle/axle/http1"
 	"github.com/axle/axle/sim"
@@ -98,7 +99,7 @@ func TestPanicUnderBlockingCostsOneConnection(t *testing.T) {
 	r := newRig(t)
 	addr := r.serve(blocking(func(w http.ResponseWriter, req *http.Request) {
 		if req.URL.Path == "/panic" {
-			panic("the reason")
+			panic(fmt.Errorf("the reason: %w", axle.ErrClosed)) // as from a call to another loop
 		}
 		hello(w, req)
 	}), http1.ServerOptions{MaxBlocking: 1})
@@ -168,4 +169,35 @@ func TestClosingTheLoopEndsBlockingHandlers(t *testing.T) {
 		}
 	}
 	eventually(t, "no coroutine is left", func() bool { return r.loop.Stats().Coroutines == 0 })
+}
+
+func TestBlockingHandlersReplay(t *testing.T) {
+	digests := map[uint64]int{}
+	for range 8 {
+		sim.Test(t, sim.Options{Seed: 7}, func(t *testing.T, w *sim.World) {
+			simulate(t, w, blocking(func(w http.ResponseWriter, r *http.Request) {
+				body := must(io.ReadAll(r.Body))
+				for range 3 {
+					must(w.Write(body))
+					w.(http.Flusher).Flush()
+				}
+			}), defaults, func(c *coro.Co) {
+				client := &http.Client{Transport: http1.NewTransport(c.Loop(), http1.TransportOptions{})}
+				_ = coro.WithGroup(c, func(g *coro.Group) error {
+					for i := range 10 {
+						g.Spawn(func(*coro.Co) error {
+							body := strings.Repeat("a", 1+i)
+							wantBody(t, client, must(http.NewRequest(http.MethodPut, "http://server/", strings.NewReader(body))), body+body+body)
+							return nil
+						})
+					}
+					return nil
+				})
+			})
+			digests[w.Digest()]++
+		})
+	}
+	if len(digests) != 1 {
+		t.Errorf("one seed gave %d histories", len(digests))
+	}
 }

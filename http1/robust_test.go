@@ -209,3 +209,38 @@ func TestResponseIsWrittenAfterTheDeadlineOfMiddleware(t *testing.T) {
 	}, defaults)
 	dial(t, addr, get("/")).expect(200, long)
 }
+
+func TestClosingTheLoopNeverGivesAFalseSuccess(t *testing.T) {
+	r := newRig(t)
+	addr := r.serve(func(_ http.ResponseWriter, req *http.Request) {
+		r.loop.Stop()
+		for err := error(nil); err == nil; {
+			err = http1.Co(req).Yield()
+		}
+	}, defaults)
+	if answer, _ := io.ReadAll(dial(t, addr, get("/"))); len(answer) > 0 {
+		t.Errorf("a handler that was cut short answered %q", answer)
+	}
+}
+
+func TestShutdownDoesNotWaitForAnIdleClientThatHasVanished(t *testing.T) {
+	sim.Test(t, sim.Options{}, func(t *testing.T, w *sim.World) {
+		l := w.Host("server", axle.Options{})
+		server := must(http1.Serve(l, "tcp", ":80", http.HandlerFunc(hello), defaults))
+		coro.Spawn(w.Host("client", axle.Options{}), func(c *coro.Co) error {
+			wantBody(t, &http.Client{Transport: http1.NewTransport(c.Loop(), http1.TransportOptions{})}, newGet("http://server/"), "hello")
+			return nil
+		})
+		result := errors.New("it did not return")
+		coro.Spawn(l, func(c *coro.Co) error {
+			_ = c.Sleep(time.Second)
+			w.Partition("client", "server")
+			defer wantElapsed(t, time.Now(), time.Second)
+			result = server.Shutdown(c)
+			return nil
+		})
+		if err := errors.Join(w.Run(time.Hour), result); err != nil {
+			t.Error(err)
+		}
+	})
+}

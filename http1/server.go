@@ -72,11 +72,13 @@ type Server struct {
 	lane      *axle.Lane      // for Blocking
 	slots     *coro.Semaphore // of the lane
 
-	closing   bool
-	emptied   coro.Chan[struct{}] // closed once the server is closing and has no connections
-	lastLocal net.Addr            // shared by the connections that were accepted at that address
-	date      []byte              // the Date field's line
-	dateEnds  time.Duration       // on the loop's clock
+	closing     bool
+	emptied     coro.Chan[struct{}] // closed once the server is closing and has no connections to wait for
+	lingerTimer core.Timer
+
+	lastLocal net.Addr      // shared by the connections that were accepted at that address
+	date      []byte        // the Date field's line
+	dateEnds  time.Duration // on the loop's clock
 }
 
 var (

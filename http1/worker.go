@@ -155,7 +155,8 @@ func answerOptions(w http.ResponseWriter, req *http.Request) {
 	}
 }
 
-// run calls the handler, and reports whether the response is the server's to finish.
+// run calls the handler, and reports whether the response is the server's to finish. A closing loop ends the handler's
+// waits, so what the handler has written by then must not pass for a whole response.
 func (r *response) run(h http.Handler) (ok bool) {
 	c := r.conn
 	c.current = r
@@ -170,5 +171,5 @@ func (r *response) run(h http.Handler) (ok bool) {
 		}
 	}()
 	h.ServeHTTP(r, r.request)
-	return !c.hijacked && !r.writing
+	return !c.hijacked && !r.writing && !c.Loop.Closing()
 }

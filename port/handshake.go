@@ -13,7 +13,7 @@ var errHandshakeExited = errors.New("a callback of the TLS configuration called 
 
 // handshake runs crypto/tls's blocking handshake on a goroutine of its own, in
 // steps. A step is an offload that lets the goroutine compute until it needs
-// input. Between steps it is parked, holds no worker, and the bufferConn is the loop's.
+// input. Between steps it is parked, holds no worker, and leaves the bufferConn to the loop.
 type handshake struct {
 	ctx    context.Context
 	cancel context.CancelFunc

@@ -10,8 +10,9 @@ import (
 // closeTimeout is how long a connection waits for the peer's part in closing it.
 const closeTimeout = 5 * time.Second
 
-// Close starts the closing handshake, and does not wait for it. Messages that are queued are sent first, and those that
-// arrive from now on are dropped. The connection ends with the peer's answer, or after 5 seconds without one.
+// Close starts the closing handshake, and does not wait for it. Messages that are queued are sent first. Incoming
+// messages that nobody has taken yet are dropped. The connection ends with the peer's answer, or after 5 seconds without
+// one.
 //
 // The reason is cut to 123 bytes. A code that RFC 6455 forbids to send is logged, and replaced with
 // [CloseInternalError]. Close does nothing to a connection that is closing already. Call it on the loop.
@@ -103,6 +104,9 @@ type protocol Conn
 
 // GoAway implements upgrade.Protocol.
 func (p *protocol) GoAway() { (*Conn)(p).Close(CloseGoingAway, "the server is shutting down") }
+
+// Lingers implements upgrade.Protocol.
+func (p *protocol) Lingers() bool { return p.state == ended && p.port.Queued() == 0 }
 
 // Abort implements upgrade.Protocol.
 func (p *protocol) Abort(cause error) { (*Conn)(p).abort(fmt.Errorf("websocket: %w", cause)) }

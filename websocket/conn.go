@@ -29,7 +29,7 @@ func (m Message) opcode() opcode {
 // loop closes, and then frees itself. Use it on the loop.
 //
 // A connection ends with one error, which [Conn.Receive] or the handler gets after the last message. That is a
-// [*CloseError] after a closing handshake. Any other error means that messages may have been lost.
+// [*CloseError] after a closing handshake. Any other error means that messages may have been lost on the way.
 type Conn struct {
 	loop        *core.Loop
 	port        *port.Port
@@ -48,6 +48,7 @@ type Conn struct {
 	holding    bool // held is a message
 	paused     bool // the port is not receiving, because of that
 	decoding   bool
+	sending    bool // a message has been queued since the queue was last empty
 	inputEnded bool // the port has nothing more to announce
 	pinged     bool // at the last interval
 	heard      bool // input has come since then

@@ -209,6 +209,21 @@ func TestEmptyQueueTakesAMessageOfAnySize(t *testing.T) {
 	})
 }
 
+func TestHandshakeAndPongsLeaveRoomForAMessageOfAnySize(t *testing.T) {
+	long := strings.Repeat("a", 100)
+	addr := newRig(t).serve(accepting(websocket.Options{MaxQueued: 10}, func(c *coro.Co, conn *websocket.Conn) {
+		if err := conn.Send(text(long)); err != nil {
+			t.Error(err)
+			conn.Close(websocket.ClosePolicy, "")
+		}
+		echo(c, conn)
+	}), http1.ServerOptions{})
+	p := connect(t, addr)
+	p.expect(whole(opText, long))
+	p.send(whole(opPing, ""), whole(opText, long))
+	p.expect(whole(opPong, ""), whole(opText, long))
+}
+
 func TestPeerThatTakesNothingIsDroppedAndItsWaitersAreTold(t *testing.T) {
 	simulate(t, defaults, websocket.Options{PingInterval: -1}, func(p *pair) {
 		var err error
@@ -304,6 +319,25 @@ func TestShutdownClosesWith1001AndWaits(t *testing.T) {
 			p.Error(err)
 		}
 		p.expectError(p.server, http.ErrServerClosed, time.Second)
+	})
+}
+
+func TestShutdownGivesUpOnAPeerThatHasVanished(t *testing.T) {
+	simulate(t, defaults, defaults, func(p *pair) {
+		p.world.Partition("ends", "relay")
+		if err := p.co.Within(8*time.Second, func() error { return p.http.Shutdown(p.co) }); err != nil {
+			p.Error(err)
+		}
+	})
+}
+
+func TestHandshakeTimeoutAloneLimitsDial(t *testing.T) {
+	simulate(t, defaults, defaults, func(p *pair) {
+		p.world.Partition("ends", "relay")
+		_, err := websocket.Dial(p.co, "ws://relay/", websocket.Options{HandshakeTimeout: time.Minute})
+		if took := time.Since(p.began).Round(time.Second); !errors.Is(err, os.ErrDeadlineExceeded) || took != time.Minute {
+			p.Errorf("got %v after %v", err, took)
+		}
 	})
 }
 

@@ -60,7 +60,9 @@ func shakeHands(c *coro.Co, target neturl.URL, o *Options) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	transport := http1.NewTransport(c.Loop(), http1.TransportOptions{TLS: o.TLS, DisableKeepAlives: true, DisableCompression: true})
+	transport := http1.NewTransport(c.Loop(), http1.TransportOptions{
+		TLS: o.TLS, ConnectTimeout: o.HandshakeTimeout, DisableKeepAlives: true, DisableCompression: true,
+	})
 	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return nil, err

@@ -21,7 +21,7 @@ type Options struct {
 	// code 1009.
 	MaxMessage int
 	// MaxQueued bounds the bytes that wait to be sent to a slow peer; default 1 MiB. A message that would pass the bound
-	// gets [ErrFull], unless nothing is queued.
+	// gets [ErrFull], unless no other message is queued.
 	MaxQueued int
 	// PingInterval is the time between pings; default 30s. If nothing arrives from the peer between two pings, the
 	// connection is dropped.

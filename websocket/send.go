@@ -85,6 +85,7 @@ func (c *Conn) WaitForRoom(co *coro.Co) error {
 
 // queueEmptied lets the waiters go on, one after the other, until one of them has sent something.
 func (c *Conn) queueEmptied() {
+	c.sending = c.sending && c.port.Queued() > 0
 	for len(c.waiters) > 0 && c.port.Queued() == 0 {
 		next := c.waiters[0]
 		c.ownBacklog().waiters = slices.Delete(c.waiters, 0, 1)
@@ -99,14 +100,16 @@ func (c *Conn) releaseWaiters() {
 	}
 }
 
-// beginSend refuses a message of that size, or makes ready for it.
+// beginSend refuses a message of that size, or makes ready for it. The answer to the handshake, pings and pongs are no
+// sign of a slow peer, so by themselves they keep no message out.
 func (c *Conn) beginSend(size int) error {
 	switch queued := c.port.Queued(); {
 	case c.state != open:
 		return errClosed
-	case queued > 0 && size > c.maxQueued-queued-maxHeader:
+	case c.sending && queued > 0 && size > c.maxQueued-queued-maxHeader:
 		return ErrFull
 	}
+	c.sending = true
 	c.sendOwedPong()
 	return nil
 }

@@ -28,6 +28,8 @@ type Handover struct {
 type Protocol interface {
 	// GoAway starts to close the connection in an orderly way.
 	GoAway()
+	// Lingers reports that the connection has ended, and the kernel has all its bytes.
+	Lingers() bool
 	// Abort drops the connection.
 	Abort(cause error)
 }
@@ -80,6 +82,16 @@ func (r *Roster) GoAway() {
 	for m := r.members.First; m != nil; m = m.links.Next {
 		m.protocol.GoAway()
 	}
+}
+
+// AllLinger reports whether every member lingers.
+func (r *Roster) AllLinger() bool {
+	for m := r.members.First; m != nil; m = m.links.Next {
+		if !m.protocol.Lingers() {
+			return false
+		}
+	}
+	return true
 }
 
 // Abort drops every member. They leave on a later turn.
