@@ -44,6 +44,10 @@ linters:
         path-except: ^(sched|coro|port|stream|fsm|http1|websocket|wheel)/
       - linters: [forbidigo]
         path: _test\.go$
+      # These files declare names of Go's own runtime, which are not ours to choose.
+      - linters: [revive]
+        text: ^var-naming
+        path: ^internal/sim/gotree/programs/std/.*/stubs\.go$
 
   settings:
     errcheck:

@@ -20,9 +20,10 @@ func TestTimerThatFallsDueInAChainOfDefersFiresBeforeTheNextLink(t *testing.T) {
 			var link func()
 			link = func() {
 				links++
-				if links == armedAt {
+				switch links {
+				case armedAt:
 					l.After(time.Millisecond, func() { firedAt = links })
-				} else if links == armedAt+3 {
+				case armedAt + 3:
 					time.Sleep(time.Millisecond)
 				}
 				if links < 400 {

@@ -44,7 +44,7 @@ func (p *plant) serve(device *axle.Loop) {
 	must(port.Listen(device, "tcp", ":502", func(e port.Event) bool {
 		if e.Kind == port.Accept {
 			p.ok(e.Port.SetReceiving(true))
-		} else if e.Kind == port.Read {
+		case port.Read:
 			p.commands += string(e.Port.Data())
 			e.Port.Consume(len(e.Port.Data()))
 		}

@@ -51,7 +51,7 @@ func TestClocksStepWithinTheirLimitAndComeBack(t *testing.T) {
 			s := newScene(t, w, sim.Faults{})
 			w.Chaos(sim.ChaosOptions{Clocks: limit})
 			s.run(time.Minute)
-			equal(t, "the client's clock is ahead by", s.client.Now().Sub(time.Now()).Round(0), 0)
+			equal(t, "the client's clock is ahead by", time.Until(s.client.Now()).Round(0), 0)
 		}), "")
 	}
 	equal(t, "a step by default", steps.FindString(run(0)), "")
@@ -67,7 +67,7 @@ func TestClocksStepWithinTheirLimitAndComeBack(t *testing.T) {
 // A rename that is not durable for a microsecond of each second is all but safe from faults at random times.
 func TestAimHitsANarrowWindow(t *testing.T) {
 	hits := func() (count int) {
-		sim.Test(t, sim.Options{Seed: 1, Runs: 20}, func(t *testing.T, w *sim.World) {
+		sim.Test(t, sim.Options{Seed: 1, Runs: 20}, func(_ *testing.T, w *sim.World) {
 			var renamed time.Time
 			boot := func(host string) {
 				d := w.Disk(host)

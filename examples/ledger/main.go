@@ -1,5 +1,5 @@
-// Ledger counts upwards in a file, and prints each number once it is saved. It has a
-// bug for the simulator to find: it renames the new file without syncing it first.
+// Ledger counts upwards in a file, and prints each number once it is saved. It has a planted
+// mistake for the simulator to find: it renames the new file without syncing it first.
 package main
 
 import (

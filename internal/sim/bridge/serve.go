@@ -60,11 +60,12 @@ func (p *Process) due() time.Duration {
 // Step implements world.Runner.
 func (p runner) Step() error {
 	for w := p.Host.World; !p.ended && p.mayAnswer(w.Elapsed()); {
-		if p.pending {
+		switch {
+		case p.pending:
 			p.answer()
-		} else if p.child.receive(&p.request) {
+		case p.child.receive(&p.request):
 			p.pending = true
-		} else {
+		default:
 			p.vanished()
 		}
 	}

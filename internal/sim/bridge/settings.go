@@ -10,8 +10,8 @@ import (
 	"github.com/axle/axle/internal/sim/gotree/programs/protocol"
 )
 
-// A program that computes for SpinTicks times SpinTick of real processor time,
-// and reaches no point at which it could be preempted, is taken to spin for ever.
+// SpinTicks times SpinTick is how much real processor time a program may use without
+// reaching a point at which it could be preempted. After that it is taken to spin for ever.
 const SpinTicks = 10
 
 // SpinTick is a variable for the sake of tests.

@@ -74,6 +74,6 @@ var (
 
 // The real package calls these, itself or through the overlay's edits.
 var _ = []any{
-	axleHello, axleStart, axleNanotime, axleNow, axlePlace, axleEvict, axleWrite, axleSwitch, axleIdle, axleSleepOn, axleDie, axleRealSignal,
+	axleSyscall, axleNothing, axleHello, axleStart, axleNanotime, axleNow, axlePlace, axleEvict, axleWrite, axleSwitch, axleIdle, axleSleepOn, axleDie, axleRealSignal,
 	netpollopen, netpollinit, netpollIsPollDescriptor, netpollclose, netpollarm, netpollBreak, netpoll,
 }

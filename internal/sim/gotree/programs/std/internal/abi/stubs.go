@@ -2,4 +2,7 @@
 package abi
 
 // The addresses of a function's code.
-var FuncPCABI0, FuncPCABIInternal func(f any) uintptr
+var (
+	FuncPCABI0        func(f any) uintptr
+	FuncPCABIInternal func(f any) uintptr
+)
