@@ -42,7 +42,8 @@ func (p *plant) ok(errs ...error) {
 
 func (p *plant) serve(device *axle.Loop) {
 	must(port.Listen(device, "tcp", ":502", func(e port.Event) bool {
-		if e.Kind == port.Accept {
+		switch e.Kind {
+		case port.Accept:
 			p.ok(e.Port.SetReceiving(true))
 		case port.Read:
 			p.commands += string(e.Port.Data())
