@@ -211,14 +211,17 @@ groups:
           summary: 'The fleet {{ $labels.axle_fleet }} has lost a member, and the others poll its targets'
 
       - alert: AxleEtcdLost
-        expr: axle_cluster_connected == 0
+        expr: |
+          axle_cluster_connected == 0
+          or last_over_time(axle_cluster_connected[3m]) == 0
+            and ignoring (alertname, alertstate, severity) ALERTS{alertname="AxleEtcdLost", alertstate="firing"}
         for: 2m
         labels: {severity: warning}
         annotations:
           summary: 'axle on {{ $labels.instance }} cannot use etcd, so it would not take over from a member that dies'
 
       - alert: AxleMemberNameTaken
-        expr: axle_cluster_name_conflict == 1
+        expr: last_over_time(axle_cluster_name_conflict[3m]) == 1
         for: 5m
         labels: {severity: warning}
         annotations:

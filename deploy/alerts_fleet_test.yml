@@ -102,6 +102,18 @@ tests:
           - {value: 1, labels: '{alertname="AxleDiscoveryFailing", instance="a"}'}
           - {value: 1, labels: '{alertname="AxleDiscoveryDropping", instance="b"}'}
 
+  - name: a restart of a minute resolves no alert on a member
+    interval: 15s
+    input_series:
+      - {series: 'axle_cluster_connected{instance="a"}', values: 0x40 stale _x3 0x10}
+      - {series: 'axle_cluster_name_conflict{instance="a"}', values: 1x40 stale _x3 1x10}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 12m
+        exp_samples:
+          - {value: 1, labels: '{alertname="AxleEtcdLost"}'}
+          - {value: 1, labels: '{alertname="AxleMemberNameTaken"}'}
+
   - name: a roll-out of 90s gives the members new names, and a slow one replaces them one by one
     interval: 15s
     input_series:

@@ -3,6 +3,7 @@ package condition
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -55,8 +56,20 @@ func (c *Condition) apply(r *probe.Result, samples, faults []probe.Sample, now t
 	case c.Metric == "":
 		return c.expiring(r, now)
 	}
+	held, found = c.outOfBounds(samples)
+	if held == "" {
+		held, _ = c.outOfBounds(faults) // A fault stands although this run has not read its part.
+	}
+	if held == "" && !found && !c.Optional {
+		held = "the probe did not give " + c.subject()
+	}
+	return held, found
+}
+
+// outOfBounds describes the first sample that is beyond a bound. NaN is within no bounds and beyond none, so it is no value.
+func (c *Condition) outOfBounds(samples []probe.Sample) (held string, found bool) {
 	for _, s := range samples {
-		if !c.selects(s) {
+		if !c.selects(s) || math.IsNaN(s.Value) {
 			continue
 		}
 		found = true
@@ -66,9 +79,6 @@ func (c *Condition) apply(r *probe.Result, samples, faults []probe.Sample, now t
 		if c.Below != nil && s.Value < *c.Below {
 			return fmt.Sprintf("%s is %s, below %s", series(c.Metric, s.Labels), number(s.Value), number(*c.Below)), true
 		}
-	}
-	if !found && !c.Optional {
-		return "the probe did not give " + c.subject(), false
 	}
 	return "", found
 }

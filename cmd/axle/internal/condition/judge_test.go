@@ -1,6 +1,7 @@
 package condition
 
 import (
+	"math"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -52,6 +53,18 @@ func TestStallExcusesOnlyTheTimeThatItCanExplain(t *testing.T) {
 		v := new(Judge).Verdict([]Condition{{Metric: "probe_duration_seconds", Above: tc.above, Below: tc.below}}, &result, nil, time.Now())
 		if v.Stalled != tc.excused || (v.Held == "") != tc.excused {
 			t.Errorf("%s: got %+v", name, v)
+		}
+	}
+}
+
+func TestNaNIsNoValue(t *testing.T) {
+	var report probe.Report
+	report.Add(&probe.Desc{Name: "depth"}, math.NaN())
+	result := report.Seal(nil, "")
+	for _, optional := range []bool{false, true} {
+		v := new(Judge).Verdict([]Condition{{Metric: "depth", Above: new(1.0), Optional: optional}}, &result, nil, time.Now())
+		if (v.Held == "") != optional || len(v.Missing) != 1 {
+			t.Errorf("with optional %v: got %+v", optional, v)
 		}
 	}
 }

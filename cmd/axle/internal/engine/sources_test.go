@@ -115,6 +115,18 @@ func TestReloadAppliesNewRulesToTheTargetsThatASourceGave(t *testing.T) {
 	})
 }
 
+func TestRefusedTargetOfAScheduleDoesNotWaitForItsTime(t *testing.T) {
+	var f feed
+	inBubble(t, Options{Sources: f.sources}, checkOf("module: tcp, schedule: '0 3 * * *', time_zone: UTC", a), nil, func(r *rig) {
+		f.send(r, listOf("", b))
+		text := "modules: {tcp: {prober: tcp, allow_targets: [192.0.2.1]}}\nchecks:\n" + checkOf("module: tcp, schedule: '0 3 * * *', time_zone: UTC", a)
+		equal(r.t, "the reload", r.Reload(func() (*config.Config, error) { return config.Parse("test.yml", []byte(text), probers.Table) }), nil)
+		r.pass(firstRunWithin)
+		equal(r.t, "the runs of the refused target", len(r.startsOf(b)), 1)
+		equal(r.t, "the runs of the other", len(r.startsOf(a)), 0)
+	})
+}
+
 func TestHostnamesOnOneAddressAreTargetsOfTheirOwn(t *testing.T) {
 	var f feed
 	inBubble(t, Options{Sources: f.sources}, checkOf("module: web, hostname: check.test", a), nil, func(r *rig) {

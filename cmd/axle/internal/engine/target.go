@@ -39,10 +39,14 @@ func (t *target) endpoint() endpoint {
 
 func (t *target) start() error {
 	t.task = newTask(t)
-	if t.Plan.Calendar != nil && !t.worker.engine.options.Once && t.AwaitsRun() {
+	if err := t.task.schedule(); err != nil {
+		return err
+	}
+	// A refusal must not wait for the schedule to make the target blind.
+	if t.Plan.Calendar != nil && !t.worker.engine.options.Once && (t.AwaitsRun() || t.endpoint().refusal != "") {
 		t.task.runSoon()
 	}
-	return t.task.schedule()
+	return nil
 }
 
 func (t *target) stop() error {

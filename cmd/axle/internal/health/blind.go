@@ -85,6 +85,7 @@ func (r *Record) goBlind(now time.Time) {
 		return
 	}
 	t.blind = &blindness{cause, now}
+	r.silentFrom = min(r.silentFrom, r.check.ledger.clock(now)) // On a schedule too, a result is owed from now on.
 	r.changed()
 	why := cause.Explanation()
 	if t.shortage != nil {
@@ -130,7 +131,7 @@ func (b *blindness) period(end time.Time) Period {
 func (r *Record) AwaitsRun() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.silentFrom != notDue
+	return r.silence(time.Now()) >= 0
 }
 
 // afterPause applies what follows from nobody having watched the target from start until now.

@@ -47,17 +47,20 @@ func (c *Check) Tally() Tally {
 func (c *Check) configure(settings *config.Check, now time.Time) {
 	timing := fmt.Sprint(settings.Every, " ", settings.Schedule, " ", settings.TimeZone, " ", settings.Timeout)
 	old := c.timing.Swap(&timing)
-	c.settings.Store(settings)
+	before := c.settings.Swap(settings)
 	if old == nil || *old == timing {
 		return
 	}
 	for _, r := range c.openRecords() {
 		r.mu.Lock()
-		if !r.overdue {
-			r.silentFrom = c.silenceStart(now)
-		} else {
+		switch {
+		case r.overdue:
 			r.silentFrom = c.ledger.clock(now) - min(c.ledger.clock(now)-r.silentFrom, overdueAfter(settings))
 			r.changed()
+		case before.Calendar != nil && r.silentFrom != notDue: // The reload cancels the run that is owed.
+			r.silentFrom = c.ledger.clock(now)
+		default:
+			r.silentFrom = c.silenceStart(now)
 		}
 		r.mu.Unlock()
 	}
@@ -192,8 +195,11 @@ func (r *Record) blank() bool {
 
 // silence returns how long a result has been owed, or -1 if none is.
 func (r *Record) silence(now time.Time) time.Duration {
-	if r.silentFrom == notDue {
-		return -1
+	if r.silentFrom != notDue {
+		return max(r.check.ledger.clock(now)-r.silentFrom, 0)
 	}
-	return max(r.check.ledger.clock(now)-r.silentFrom, 0)
+	if due := r.check.unsweptDue(now); r.owesRunFor(due) {
+		return now.Sub(due)
+	}
+	return -1
 }

@@ -29,14 +29,17 @@ type Ledger struct {
 	saving  bool      // a store takes the changes
 	unsaved []*Record
 
+	swept atomic.Pointer[time.Time] // when the last sweep that has ended began
+
 	// These are for Sweep alone.
-	swept, pruned time.Time
-	sweepWait     time.Duration
+	pruned    time.Time
+	sweepWait time.Duration
 }
 
 // NewLedger returns an empty ledger.
 func NewLedger(now time.Time) *Ledger {
-	l := &Ledger{started: now, checks: map[string]*Check{}, swept: now, pruned: now}
+	l := &Ledger{started: now, checks: map[string]*Check{}, pruned: now}
+	l.swept.Store(&now)
 	l.unlisted = &Check{ledger: l}
 	l.unlisted.settings.Store(&config.Check{Fall: 1, Rise: 1})
 	return l

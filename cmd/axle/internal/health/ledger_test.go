@@ -121,10 +121,13 @@ func TestBlindTargetThatWasDownStaysDown(t *testing.T) {
 }
 
 func TestRefusedTargetIsBlindAtOnce(t *testing.T) {
-	live(t, "every: 1h", func(l *life) {
-		l.run(probe.Result{Reason: probe.NotAllowed})
-		l.is("unknown not_allowed")
-	})
+	for _, keys := range []string{"every: 1h", "schedule: '0 3 * * *', time_zone: UTC"} {
+		live(t, keys, func(l *life) {
+			l.run(probe.Result{Reason: probe.NotAllowed})
+			l.is("unknown not_allowed")
+			equal(l.t, "that it awaits a run, for when it is allowed", l.AwaitsRun(), true)
+		})
+	}
 }
 
 func TestScheduledTargetIsBlindAMinuteAfterItsTime(t *testing.T) {
@@ -293,5 +296,68 @@ func FuzzStoredForm(f *testing.F) {
 		text := string(first.encode(nil, stamp{}))
 		second.decode(text)
 		equal(t, "the health", second.State().Health, first.State().Health)
+	})
+}
+
+func TestRunThatWasJustDueIsOwedBeforeAnySweep(t *testing.T) {
+	const nightly = "schedule: '1 0 * * *', time_zone: UTC"
+	for name, interrupt := range map[string]func(*life){
+		"nothing":   func(*life) {},
+		"a restart": func(l *life) { l.restart(time.Second) },
+		"a removal from the list": func(l *life) {
+			l.Close(time.Now())
+			l.pass(time.Second)
+			l.Record = l.check.Open("t", "", false)
+		},
+		"a reload with another schedule": func(l *life) {
+			l.pass(time.Second)
+			l.ledger.Check(healthtest.Check(l.t, "schedule: '1 0 * * 0-6', time_zone: UTC"), time.Now())
+		},
+	} {
+		live(t, nightly, func(l *life) {
+			l.run(passed)
+			l.pass(59 * time.Second)
+			equal(l.t, "that a run is owed before its time", l.AwaitsRun(), false)
+			time.Sleep(1500 * time.Millisecond)
+			interrupt(l)
+			equal(l.t, "that a run is owed after "+name, l.AwaitsRun(), true)
+			l.run(passed)
+			equal(l.t, "that another is", l.AwaitsRun(), false)
+		})
+	}
+}
+
+func TestStoreThatOpensLateKeepsTheFaultsThatNoPollHasRead(t *testing.T) {
+	for _, c := range []struct {
+		meanwhile probe.Result
+		want      string
+	}{
+		{refused, "down Fan 1 Fan 2"},
+		{healthtest.Fans("h-", 1), "up Fan 2"},
+		{healthtest.Fans("hxx", 0), "up Fan 2 Fan 3"},
+		{healthtest.Fans("hh", 0), "up"},
+	} {
+		live(t, "every: 1h", func(l *life) {
+			since := time.Now()
+			l.run(healthtest.Fans("xx", 0))
+			saved := l.stop(time.Second)
+			l.ledger = NewLedger(time.Now())
+			l.Record = l.ledger.Check(l.settings, time.Now()).Open("t", "", false)
+			l.run(c.meanwhile)
+			l.ledger.Restore(saved)
+			l.is(c.want)
+			if state := l.State(); state.Faulty() {
+				equal(l.t, "the fault's start", state.Faults()[0].Since.UTC(), since.UTC())
+			}
+		})
+	}
+}
+
+func TestConditionOnHealthSeesTheFaultsThatStand(t *testing.T) {
+	live(t, "every: 1h, fail_if: [{metric: sensor_healthy, below: 1}]", func(l *life) {
+		l.run(healthtest.Fans("hx", 0), healthtest.Fans("h-", 1))
+		l.is("down Fan 2")
+		l.run(healthtest.Fans("hh", 0))
+		l.is("up")
 	})
 }

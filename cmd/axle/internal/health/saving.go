@@ -98,10 +98,28 @@ func (r *Record) adoptPast(last *Heartbeat) {
 		old.setHealth(Unknown, closed)
 	}
 	r.past = old.past.with(r.past.periods()...)
-	if r.last == nil {
-		r.setStanding(*old.standing())
-	}
+	r.adoptStanding(old.standing())
 	r.changed()
+}
+
+// adoptStanding adds the bad news that was stored, as far as the last run does not take it back.
+func (r *Record) adoptStanding(stored *Standing) {
+	own, next := r.standing(), *stored
+	next.ResourcesFailed = cmp.Or(own.ResourcesFailed, stored.ResourcesFailed)
+	next.CertificateExpiry = cmp.Or(own.CertificateExpiry, stored.CertificateExpiry)
+	known := map[string]bool{}
+	for _, f := range stored.series {
+		known[seriesKey(f.sample)] = true
+	}
+	for _, f := range own.series {
+		if !known[seriesKey(f.sample)] && len(next.series) < maxFaults {
+			next.series = append(next.series, f)
+		}
+	}
+	r.setStanding(next)
+	if r.last != nil {
+		r.takeReadings(r.last)
+	}
 }
 
 // Settle says that every target that the poller has at first has been opened. The heartbeats
@@ -145,7 +163,7 @@ func (l *Ledger) Heartbeat(now time.Time) Heartbeat {
 		tally := c.tally.Load()
 		switch before, known := l.saved.Checks[name]; {
 		case tally != nil && tally.Targets > 0:
-			h.Checks[name] = CheckBeat{tally.Targets, *c.timing.Load(), tally.silenceAt(now)}
+			h.Checks[name] = CheckBeat{tally.Targets, *c.timing.Load(), c.silenceAt(tally, now)}
 		case known && len(c.open) > 0: // no sweep has seen its targets yet
 			if before.Silence >= 0 {
 				before.Silence += l.clock(now)
@@ -161,11 +179,15 @@ func (l *Ledger) Heartbeat(now time.Time) Heartbeat {
 	return h
 }
 
-func (t *Tally) silenceAt(now time.Time) time.Duration {
-	if t.silence < 0 {
-		return -1
+// silenceAt returns the Silence of a heartbeat. A time of the schedule that no sweep has seen counts for every target.
+func (c *Check) silenceAt(t *Tally, now time.Time) time.Duration {
+	if t.silence >= 0 {
+		return t.silence + now.Sub(t.at)
 	}
-	return t.silence + now.Sub(t.at)
+	if due := c.unsweptDue(now); !due.IsZero() {
+		return now.Sub(due)
+	}
+	return -1
 }
 
 // queue reports whether a store will take the record.

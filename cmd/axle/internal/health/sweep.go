@@ -25,7 +25,7 @@ const (
 // blind. It returns when to call it again. One goroutine calls it, and that must not be a loop's,
 // since a stuck loop is one cause of silence.
 func (l *Ledger) Sweep(now time.Time) (wait time.Duration) {
-	last := l.swept
+	last := *l.swept.Load()
 	paused := now.Round(0).Sub(last) > l.sweepWait+pauseSlack // The wall clock also sees a machine's sleep.
 	if paused {
 		l.offset.Add(-int64(max(now.Sub(last)-l.sweepWait, 0)))
@@ -38,7 +38,8 @@ func (l *Ledger) Sweep(now time.Time) (wait time.Duration) {
 		targets += c.sweep(last, now, paused)
 	}
 	l.prune(now)
-	l.swept, l.sweepWait = now, time.Duration(1+targets/targetsPerSecond)*time.Second
+	l.swept.Store(&now)
+	l.sweepWait = time.Duration(1+targets/targetsPerSecond) * time.Second
 	return l.sweepWait
 }
 
@@ -61,10 +62,8 @@ func (c *Check) sweep(last, now time.Time, paused bool) (targets int) {
 		last: last, now: now, paused: paused, clock: c.ledger.clock(now),
 		overdue: overdueAfter(settings), blind: blindAfter(settings), tally: Tally{silence: -1, at: now},
 	}
-	if settings.Calendar != nil && !paused {
-		if due := settings.Calendar.Next(last); !due.After(now) {
-			s.due = due
-		}
+	if !paused {
+		s.due = c.unsweptDue(now)
 	}
 	records := c.openRecords()
 	for _, r := range records {
@@ -77,6 +76,21 @@ func (c *Check) sweep(last, now time.Time, paused bool) (targets int) {
 	return s.tally.Targets
 }
 
+// unsweptDue returns a time of the schedule that has passed since the last sweep, or zero.
+func (c *Check) unsweptDue(now time.Time) time.Time {
+	if calendar := c.settings.Load().Calendar; calendar != nil {
+		if due := calendar.Next(*c.ledger.swept.Load()); !due.After(now) {
+			return due
+		}
+	}
+	return time.Time{}
+}
+
+// owesRunFor reports whether due is a time, and the target has had no result since.
+func (r *Record) owesRunFor(due time.Time) bool {
+	return !due.IsZero() && (r.last == nil || r.last.At.Before(due))
+}
+
 func (s *sweep) visit(r *Record) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -86,7 +100,7 @@ func (s *sweep) visit(r *Record) {
 	if s.paused && (r.last == nil || s.now.Round(0).Sub(r.last.At) > pauseSlack) {
 		r.afterPause(s.last, s.now)
 	}
-	if !s.due.IsZero() && r.silentFrom == notDue && (r.last == nil || r.last.At.Before(s.due)) {
+	if r.silentFrom == notDue && r.owesRunFor(s.due) {
 		r.silentFrom = s.clock - s.now.Sub(s.due)
 	}
 	if r.silentFrom != notDue {
