@@ -40,19 +40,22 @@ func (w *worker) firstRun(kind probe.Kind, period time.Duration) (delay, within 
 func (k *task) runSoon() {
 	w := k.target.worker
 	delay, within := w.firstRun(k.target.Plan.Module.Kind, math.MaxInt64)
-	k.retry = w.loop.After(delay+time.Duration(w.loop.Rand().Int64N(int64(within))), k.runNow)
+	k.retry = &retry{timer: w.loop.After(delay+time.Duration(w.loop.Rand().Int64N(int64(within))), k.runNow)}
 }
 
 // retrySoon follows a skipped run with another, unless the period will do that about as soon.
 func (k *task) retrySoon() {
 	w, period := k.target.worker, k.target.Plan.Every
-	wait := min(firstRetry<<k.retries, lastRetry)
+	if k.retry == nil {
+		k.retry = new(retry)
+	}
+	wait := min(firstRetry<<k.retry.count, lastRetry)
 	if w.engine.options.Once || period > 0 && 2*wait >= period {
 		return
 	}
 	if wait < lastRetry {
-		k.retries++
+		k.retry.count++
 	}
 	// Runs that were skipped together must not come back together.
-	k.retry = w.loop.After(wait/2+time.Duration(w.loop.Rand().Int64N(int64(wait))), k.runNow)
+	k.retry.timer = w.loop.After(wait/2+time.Duration(w.loop.Rand().Int64N(int64(wait))), k.runNow)
 }

@@ -17,7 +17,7 @@ func (e *Engine) RunNow(ctx context.Context, check, name string) error {
 	}
 	t := entry.target
 	return t.worker.loop.Call(ctx, func() {
-		if t.task != nil && !t.task.closed { // A reload may be about to start it, or have stopped it.
+		if t.task != nil { // A reload may be about to start it.
 			t.task.runNow()
 		}
 	})

@@ -40,13 +40,24 @@ type runner interface {
 // A task ties a target to the scheduler, until it is closed or evicted.
 type task struct {
 	target *target
-	runner runner
+	runner runner // nil once the task is closed
 	id     sched.ID
-	flight *flight    // nil between runs
-	retry  axle.Timer // for a run outside the schedule, as after one that was skipped
+	flight *flight // nil between runs
+	retry  *retry  // nil unless a run outside the schedule is owed
+}
 
-	closed  bool
-	retries uint8 // since the last run that was not skipped
+// A retry is a run outside the schedule, as after one that was skipped.
+type retry struct {
+	timer axle.Timer
+	count uint8 // since the last run that was not skipped
+}
+
+func (k *task) closed() bool { return k.runner == nil }
+
+func (k *task) cancelRetry() {
+	if k.retry != nil {
+		k.retry.timer.Cancel()
+	}
 }
 
 // A flight is what a task holds only during a run. It is made anew for each,
@@ -106,8 +117,11 @@ func (k *task) currentFlight() *flight {
 
 // runNow starts a run, unless one is under way. A run that finds no slot in time is skipped.
 func (k *task) runNow() {
+	if k.closed() {
+		return
+	}
 	f, w := k.currentFlight(), k.target.worker
-	k.retry.Cancel()
+	k.cancelRetry()
 	if f.probing || f.waiter != nil {
 		return
 	}
@@ -137,7 +151,7 @@ func (f *flight) probe() {
 
 func (f *flight) finish(result probe.Result) {
 	k := f.task
-	if k.closed || k.target.worker.stopping() {
+	if k.closed() || k.target.worker.stopping() {
 		return
 	}
 	f.releaseSlot()
@@ -146,7 +160,7 @@ func (f *flight) finish(result probe.Result) {
 	if k.target.short {
 		k.retrySoon()
 	} else {
-		k.retries = 0
+		k.retry = nil
 	}
 	k.flight = nil
 	if result.Success() {
@@ -159,17 +173,18 @@ func (f *flight) finish(result probe.Result) {
 // abort hears that the run ended without a result. Unless that was the engine's
 // own doing, the scheduler has evicted the task.
 func (k *task) abort() {
-	if !k.closed && !k.target.worker.stopping() {
+	if !k.closed() && !k.target.worker.stopping() {
 		k.target.evicted()
 	}
 }
 
 func (k *task) close() {
-	k.closed = true
+	closing := k.runner
+	k.runner = nil
 	k.target.running.Store(false)
 	k.target.worker.scheduler.Cancel(k.id)
-	k.retry.Cancel()
-	k.runner.Close()
+	k.cancelRetry()
+	closing.Close()
 	if f := k.flight; f != nil {
 		if f.waiter != nil {
 			k.target.worker.slots.leave(f.waiter)

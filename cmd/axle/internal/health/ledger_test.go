@@ -361,3 +361,25 @@ func TestConditionOnHealthSeesTheFaultsThatStand(t *testing.T) {
 		l.is("up")
 	})
 }
+
+func TestRecentRunsKeepTheirTimeLengthAndVerdict(t *testing.T) {
+	live(t, "every: 1h", func(l *life) {
+		var want []Run
+		for i := range 2*HistoryLength + 5 {
+			time.Sleep(time.Duration(i*i) * time.Hour)
+			result := probe.Result{Duration: time.Millisecond << (i % 20)}
+			if i%7 == 6 {
+				result.Reason, result.Step = probe.Timeout, uint16(i)
+			}
+			l.run(result)
+			want = append(want, Run{uint64(i + 1), time.Now().Round(0), result.Duration, result.Reason, result.Step})
+		}
+		want = want[len(want)-HistoryLength:]
+		for i, got := range l.History() {
+			w := want[i]
+			if got.Number != w.Number || !got.At.Equal(w.At) || (got.Duration-w.Duration).Abs() > w.Duration/100 || got.Reason != w.Reason || got.Step != w.Step {
+				l.t.Errorf("got %+v, want %+v", got, w)
+			}
+		}
+	})
+}

@@ -24,7 +24,7 @@ type Record struct {
 	past       past
 	passed     uint64
 	streak     uint32
-	holders    int32
+	holders    int16
 	health     Health
 	overdue    bool // its own silence is stored, since its check's does not cover it
 	unsaved    bool // it is in the ledger's queue for the store
@@ -41,6 +41,8 @@ type trouble struct {
 	// These explain the beginning of the present outage.
 	reason probe.Reason
 	why    string
+
+	verdicts [HistoryLength]verdict // beside the record's runs
 }
 
 // noTrouble stands in for a nil trouble, and is only read.
@@ -112,7 +114,7 @@ func (r *Record) Add(result probe.Result, now time.Time, judge *condition.Judge)
 		r.takeReadings(o)
 	}
 	o.judge(r.check.settings.Load().FailIf, r.troubleSoFar().standing.faultSamples(), judge)
-	r.runs.put(r.runCount(), o)
+	r.noteRun(o)
 	if o.saysNothing() {
 		r.addSkipped(o)
 	} else {

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"encoding/binary"
 	"math"
 	"time"
 
@@ -22,38 +23,48 @@ type Run struct {
 // recentRuns is a ring, whose cursor is the count of runs. It is the largest part of a target.
 type recentRuns [HistoryLength]packedRun
 
-// A packedRun is a Run in 48 bits. Its time goes round every two years, and is read from that of the next run.
-type packedRun [3]uint16
+// A packedRun is a run's time and length in 40 bits. Its time goes round every two years, and is read from that of the next run.
+type packedRun [5]byte
+
+// A verdict is the rest of a run. It is zero for a run that passed, so only a target with trouble keeps any.
+type verdict struct {
+	reason probe.Reason
+	step   uint8
+}
 
 const (
-	timeBits, lengthBits, reasonBits, stepBits = 26, 11, 5, 6
+	timeBits, lengthBits = 26, 11
 
-	lastStep         = 1<<stepBits - 1
+	lastStep         = math.MaxUint8
 	stepsPerDoubling = 64 // of the length, whose scale is logarithmic
 )
 
-func (ring *recentRuns) put(count uint64, o *Outcome) {
-	length := math.Round(stepsPerDoubling * math.Log2(1+max(o.Duration.Seconds(), 0)*1e6))
-	bits := uint64(o.At.Unix())<<lengthBits | min(uint64(length), 1<<lengthBits-1)
-	bits = (bits<<reasonBits | uint64(o.Verdict())) << stepBits
+// noteRun puts a run that has not been counted yet in the rings.
+func (r *Record) noteRun(o *Outcome) {
+	place, v := r.runCount()%HistoryLength, verdict{reason: o.Verdict()}
 	if o.Step <= lastStep {
-		bits |= uint64(o.Step)
+		v.step = uint8(o.Step)
 	}
-	ring[count%HistoryLength] = packedRun{uint16(bits >> 32), uint16(bits >> 16), uint16(bits)}
+	r.runs[place] = packRun(o)
+	if v != r.troubleSoFar().verdicts[place] {
+		r.troubled().verdicts[place] = v
+	}
+}
+
+func packRun(o *Outcome) packedRun {
+	length := math.Round(stepsPerDoubling * math.Log2(1+max(o.Duration.Seconds(), 0)*1e6))
+	var bits [8]byte
+	binary.LittleEndian.PutUint64(bits[:], uint64(o.At.Unix())<<lengthBits|min(uint64(length), 1<<lengthBits-1))
+	return packedRun(bits[:])
 }
 
 // unpack takes the run's time to be within a day after next, for a clock that was set back, or else before it.
-func (p packedRun) unpack(next time.Time) (run Run) {
-	bits := int64(p[0])<<32 | int64(p[1])<<16 | int64(p[2])
-	take := func(width int) (field int64) {
-		field, bits = bits&(1<<width-1), bits>>width
-		return field
-	}
-	run.Step, run.Reason = uint16(take(stepBits)), probe.Reason(take(reasonBits))
-	run.Duration = time.Duration((math.Exp2(float64(take(lengthBits))/stepsPerDoubling) - 1) * 1e3)
-	latest := next.Add(24 * time.Hour).Unix()
-	run.At = time.Unix(latest-(latest-bits)&(1<<timeBits-1), 0)
-	return run
+func (p packedRun) unpack(next time.Time) (at time.Time, length time.Duration) {
+	var padded [8]byte
+	copy(padded[:], p[:])
+	bits, latest := int64(binary.LittleEndian.Uint64(padded[:])), next.Add(24*time.Hour).Unix()
+	at = time.Unix(latest-(latest-bits>>lengthBits)&(1<<timeBits-1), 0)
+	return at, time.Duration((math.Exp2(float64(bits&(1<<lengthBits-1))/stepsPerDoubling) - 1) * 1e3)
 }
 
 // History returns the recent runs, oldest first.
@@ -70,8 +81,10 @@ func (r *Record) History() []Run {
 		latest = r.last
 	}
 	for i, next := len(runs)-1, latest.At; i >= 0; i, count = i-1, count-1 {
-		runs[i] = r.runs[(count-1)%HistoryLength].unpack(next)
-		runs[i].Number, next = count, runs[i].At
+		place := (count - 1) % HistoryLength
+		at, length := r.runs[place].unpack(next)
+		v := r.troubleSoFar().verdicts[place]
+		runs[i], next = Run{Number: count, At: at, Duration: length, Reason: v.reason, Step: uint16(v.step)}, at
 	}
 	return runs
 }

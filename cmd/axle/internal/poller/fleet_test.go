@@ -35,7 +35,7 @@ func TestMemberTellsOthersAnAddressThatTheyCanReach(t *testing.T) {
 }
 
 func TestGarbageGetsLessRoomAsTheHeapGrows(t *testing.T) {
-	for live, want := range map[uint64]int{0: 100, 100 << 20: 100, 384 << 20: 50, 10 << 30: 20} {
+	for live, want := range map[uint64]int{0: 100, 90 << 20: 100, 192 << 20: 50, 10 << 30: 10} {
 		if got := garbagePercent(live); got != want {
 			t.Errorf("with %d MiB live it gets %d%%, want %d%%", live>>20, got, want)
 		}

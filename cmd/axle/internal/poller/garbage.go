@@ -10,8 +10,8 @@ import (
 // By default Go lets garbage grow as large as what is live. With many targets that
 // is a gigabyte, so it gets garbageRoom, or leastGarbagePercent if that is more.
 const (
-	garbageRoom         = 192 << 20
-	leastGarbagePercent = 20
+	garbageRoom         = 96 << 20
+	leastGarbagePercent = 10
 )
 
 func garbagePercent(live uint64) int {

@@ -22,6 +22,7 @@ type Env struct {
 	process *Process
 	lanes   map[*Lane]*axle.Lane // for the loop alone
 	pulse   pulse                // likewise
+	excused map[*Target]uint8    // likewise; failures in a row that stalls could explain, of the few targets that have any
 }
 
 // Options configure a Process.
@@ -61,7 +62,7 @@ func NewProcess(o Options) *Process {
 // NewEnv returns the Env of a loop. Each loop needs one.
 func (p *Process) NewEnv(l *axle.Loop) *Env {
 	o := p.options
-	e := &Env{Loop: l, Net: o.Net, UserAgent: o.UserAgent, Logger: o.Logger, process: p, lanes: map[*Lane]*axle.Lane{}}
+	e := &Env{Loop: l, Net: o.Net, UserAgent: o.UserAgent, Logger: o.Logger, process: p, lanes: map[*Lane]*axle.Lane{}, excused: map[*Target]uint8{}}
 	e.pulse = pulse{loop: l, onBeat: e.pulse.beat}
 	return e
 }

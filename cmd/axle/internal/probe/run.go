@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -152,8 +153,11 @@ func (r *Run) end() {
 	r.pulse.inFlight--
 	r.excuse(now)
 	r.result.Duration, r.result.timeout = now.Sub(r.started)-r.queued, t.timeout
-	result := r.Seal(r.err, t.transcript)
+	result := r.Seal(r.err, cmp.Or(t.transcript, t.on.lastTranscript))
 	t.transcript = result.Transcript
+	if r.err == nil {
+		t.on.lastTranscript = result.Transcript
+	}
 	clear(r.samples)
 	*r = Run{Report: Report{log: recorder{lines: r.log.lines[:0]}, samples: r.samples[:0]}, Scratch: r.Scratch[:0], calls: r.calls}
 	spareRuns.Put(r)

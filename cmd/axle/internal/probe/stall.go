@@ -106,18 +106,18 @@ func (r *Run) excuse(now time.Time) {
 	lost := r.pulse.lostSince(r.started, now)
 	r.stalled = lost + min(lost, probeSteps*pulsePeriod) // a stall may begin a beat before it is seen
 	if r.err == nil {
-		t.excused = 0
+		delete(r.excused, t)
 		return
 	}
 	reason := ReasonOf(r.err)
 	late := reason == Timeout || reason.OfTarget() && isTimeout(r.err)
 	hungUp := reason == Closed || reason == TLS && errors.Is(r.err, io.EOF)
 	if late && lost > t.timeout/10 || hungUp && lost > hangUpAfter {
-		t.excused = min(t.excused+1, mostExcused+1)
-		if t.excused <= mostExcused || lost > t.timeout/2 {
+		r.excused[t] = min(r.excused[t]+1, mostExcused+1)
+		if r.excused[t] <= mostExcused || lost > t.timeout/2 {
 			r.err = Failf(Local, "axle itself stalled for %v, which may explain this: %s", lost.Round(time.Millisecond), messageFor(r.err))
 		}
 	} else if reason.OfTarget() {
-		t.excused = 0
+		delete(r.excused, t)
 	}
 }

@@ -1,6 +1,9 @@
 package probe
 
-import "time"
+import (
+	"sync/atomic"
+	"time"
+)
 
 // Request names a probe.
 type Request struct {
@@ -15,25 +18,43 @@ type Request struct {
 
 // Target is a probe that is run again and again. Its methods are for its loop.
 type Target struct {
-	on                *opened
-	address, hostname string
-	timeout           time.Duration
+	*terms
+	address string
 
 	current    *Run
 	transcript Transcript
 	held       Held
-	excused    uint8 // failures in a row that stalls could explain
+}
+
+// terms are what the targets of a check mostly have in common. They never change.
+type terms struct {
+	on       *opened
+	hostname string
+	timeout  time.Duration
 }
 
 // opened is a module on one loop.
 type opened struct {
 	env    *Env
 	prober Prober
+
+	lastTerms      atomic.Pointer[terms]
+	lastTranscript Transcript // of a run that passed, for a new target to share; for the loop alone
+}
+
+// termsFor returns the terms of the target before, if those are equal.
+func (o *opened) termsFor(hostname string, timeout time.Duration) *terms {
+	wanted, last := terms{o, hostname, timeout}, o.lastTerms.Load()
+	if last == nil || *last != wanted {
+		last = new(wanted)
+		o.lastTerms.Store(last)
+	}
+	return last
 }
 
 // open keeps no prober for a module without a digest, since callers could make any number of those.
 func (e *Env) open(m *Module) *opened {
-	create := func() *opened { return &opened{e, m.Kind.Open(e, m)} }
+	create := func() *opened { return &opened{env: e, prober: m.Kind.Open(e, m)} }
 	if m.Digest == "" {
 		return create()
 	}
@@ -44,10 +65,11 @@ func (e *Env) open(m *Module) *opened {
 func (e *Env) NewTarget(r Request) *Target {
 	if r.Refusal != "" {
 		refusal := Failf(NotAllowed, "%s", r.Refusal)
-		return &Target{on: &opened{e, Func(func(*Run) error { return refusal })}, timeout: r.Timeout}
+		refuser := &opened{env: e, prober: Func(func(*Run) error { return refusal })}
+		return &Target{terms: refuser.termsFor("", r.Timeout)}
 	}
 	on := e.open(r.Module)
-	t := &Target{on: on, address: r.Target, hostname: ASCIIHost(r.Hostname), timeout: r.Timeout}
+	t := &Target{terms: on.termsFor(ASCIIHost(r.Hostname), r.Timeout), address: r.Target}
 	if holder, ok := on.prober.(Holder); ok {
 		t.held = holder.Hold(r.Target)
 	}
@@ -88,6 +110,7 @@ func (t *Target) Close() {
 }
 
 func (t *Target) release(backSoon bool) {
+	delete(t.on.env.excused, t)
 	if t.held != nil {
 		t.held.Release(backSoon)
 		t.held = nil
