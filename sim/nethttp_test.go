@@ -10,7 +10,6 @@ import (
 	"github.com/axle/axle/sim"
 )
 
-// The README shows this test.
 func TestRequestOutlastsAPartition(t *testing.T) {
 	sim.Test(t, sim.Options{Runs: 100}, func(t *testing.T, w *sim.World) {
 		w.Go("server", func(_ context.Context, n *sim.Net) {

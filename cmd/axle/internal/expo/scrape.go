@@ -175,7 +175,8 @@ func (s *Scrape) write(place int32, sample *probe.Sample) {
 	if sample.ReadAt != 0 {
 		b = strconv.AppendInt(append(b, ' '), sample.ReadAt, 10)
 	}
-	s.text = append(b, '\n')
+	b = append(b, '\n')
+	s.text = b
 	if len(s.text) >= chunkSize {
 		s.flush()
 	}

@@ -14,9 +14,11 @@ const (
 	maxPeriods = 100
 
 	maxWhyBytes = 200
+)
 
-	// A target flaps while it has changed between up and down FlapChanges times within FlapWindow.
-	// The alert CheckFlapping has the same figures.
+// A target flaps while it has changed between up and down FlapChanges times within FlapWindow.
+// The alert CheckFlapping has the same figures.
+const (
 	FlapChanges = 5
 	FlapWindow  = 30 * time.Minute
 )

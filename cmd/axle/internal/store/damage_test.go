@@ -102,7 +102,7 @@ func TestLoopAmongPagesIsDamage(t *testing.T) {
 		data, known := soundFile(t)
 		db, _, err := openDatabase(filepath.Join(folderWith(t, data), fileName), os.O_RDONLY)
 		must(t, err)
-		defer db.Close()
+		defer func() { _ = db.Close() }()
 		must(t, db.View(func(tx *bolt.Tx) error {
 			root := uint64(tx.Bucket(bucketName).Root())
 			binary.NativeEndian.PutUint64(data[int(root)*os.Getpagesize()+24:], root)

@@ -73,7 +73,7 @@ func read(path string) (saved health.Saved, err error) {
 	if err != nil {
 		return saved, err
 	}
-	defer db.Close()
+	defer func() { _ = db.Close() }() // It was only read.
 	err = guard(func() error {
 		return db.View(func(tx *bolt.Tx) (err error) {
 			err = checkPages(tx, file)

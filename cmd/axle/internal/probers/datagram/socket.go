@@ -44,7 +44,8 @@ type Sender interface {
 	// Stop is called when the socket fails.
 	Stop(cause error)
 
-	member() *Member
+	// Membership returns the embedded Member.
+	Membership() *Member
 }
 
 // Member is what a Socket knows of a Sender.
@@ -53,7 +54,8 @@ type Member struct {
 	inLine *list.Element // while the sender waits for room
 }
 
-func (m *Member) member() *Member { return m }
+// Membership implements Sender.
+func (m *Member) Membership() *Member { return m }
 
 // A Socket sends the requests of many probes. It is for its loop alone.
 type Socket struct {
@@ -148,7 +150,7 @@ func (s *Socket) Handle(e port.Event) bool {
 func (s *Socket) startBatch() {
 	for s.line.Len() > 0 && s.queued < Burst {
 		sender, _ := s.line.Remove(s.line.Front()).(Sender)
-		sender.member().inLine = nil
+		sender.Membership().inLine = nil
 		sender.Proceed()
 	}
 }
@@ -156,14 +158,14 @@ func (s *Socket) startBatch() {
 // Join makes sender one of the socket's, until it leaves.
 func (s *Socket) Join(sender Sender) {
 	s.used = true
-	sender.member().place = len(s.senders)
+	sender.Membership().place = len(s.senders)
 	s.senders = append(s.senders, sender)
 }
 
 // Leave undoes Join.
 func (s *Socket) Leave(sender Sender) {
-	place, last := sender.member().place, len(s.senders)-1
-	s.senders[place], s.senders[last].member().place = s.senders[last], place
+	place, last := sender.Membership().place, len(s.senders)-1
+	s.senders[place], s.senders[last].Membership().place = s.senders[last], place
 	s.senders = slices.Delete(s.senders, last, last+1)
 	s.Withdraw(sender)
 	if s.draining {
@@ -174,14 +176,14 @@ func (s *Socket) Leave(sender Sender) {
 // Admit reports whether there is room to Send now. If there is none, sender waits in line.
 func (s *Socket) Admit(sender Sender) bool {
 	if s.queued == Burst {
-		sender.member().inLine = s.line.PushBack(sender)
+		sender.Membership().inLine = s.line.PushBack(sender)
 	}
 	return s.queued < Burst
 }
 
 // Withdraw takes sender out of the line, if it waits there.
 func (s *Socket) Withdraw(sender Sender) {
-	if m := sender.member(); m.inLine != nil {
+	if m := sender.Membership(); m.inLine != nil {
 		s.line.Remove(m.inLine)
 		m.inLine = nil
 	}

@@ -26,7 +26,8 @@ func (w *Walk) inOrder(last stage) iter.Seq[*node] {
 				links++
 				if links > 2*maxResources { // enough to show that the limit was met
 					break
-				} else if child.stage > now {
+				}
+				if child.stage > now {
 					later[child.stage] = append(later[child.stage], child)
 				} else if !visit(child, now) {
 					return false
