@@ -1,6 +1,6 @@
-// Package sim runs loops and ordinary goroutines on several simulated hosts,
-// under a virtual clock, a faulty network and lossy disks, and replays a run from
-// its seed.
+// Package sim runs loops, ordinary goroutines and whole programs on several
+// simulated hosts, under a virtual clock, a faulty network and lossy disks, and
+// replays a run from its seed.
 //
 // [Test] gives each run a [World], whose [World.Host] returns ordinary loops.
 // Timers, schedulers, coroutines, ports, streams, TLS, objects and offloads run
@@ -21,6 +21,10 @@
 // [World.Go] runs code that uses goroutines and net.Conn, such as net/http, in
 // the same world. It gets virtual time and faults under plain go test, and
 // replays exactly under cmd/simtest.
+//
+// [Build] and [World.Exec] run any pure-Go main package unmodified, as a real process
+// whose system calls the simulator answers. That needs Linux, and replays under plain
+// go test.
 //
 // For timers and posts alone, a loop with the portable driver inside
 // testing/synctest is enough.

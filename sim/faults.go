@@ -132,29 +132,30 @@ func (w *World) Reset(a, b string) {
 	w.net.Reset(w.machine(a), w.machine(b))
 }
 
-// Stall keeps a host's loops from running for d, as a long pause of their
-// process would. Its kernel still takes connections and fills its buffers. Its
-// processes' sockets stand still too, but their goroutines and timers go on.
+// Stall keeps a host's loops and programs from running for d, as a long pause
+// of their process would. Its kernel still takes connections and fills its buffers.
+// The sockets of [World.Go] stand still too, but its goroutines and timers go on.
 // Call it from the test or a loop's callback.
 func (w *World) Stall(name string, d time.Duration) {
 	w.t.Helper()
 	w.machine(name).Stall(d)
 }
 
-// StepClock moves a host's wall clock forwards or back, for good. Loop.Now and
-// calendars follow it; timers do not, nor does time.Now, which all hosts share.
-// Call it from the test or a loop's callback.
+// StepClock moves a host's wall clock forwards or back, for good. Loop.Now,
+// calendars and a program's time.Now follow it. Timers do not, nor does time.Now
+// in the test's own process, which all hosts share. Call it from the test or a loop's callback.
 func (w *World) StepClock(host string, d time.Duration) {
 	w.t.Helper()
 	w.machine(host).StepClock(d)
 }
 
 // Crash cuts a host's power. Its peers are told nothing, and it answers nothing
-// until [World.Host] or [World.Go] starts it again, after which it resets their
-// connections. Its disk loses what was not synced, or part of it.
+// until [World.Host], [World.Go] or [World.Exec] starts it again, after which it
+// resets their connections. Its programs are killed, and its disk loses what was
+// not synced, or part of it.
 //
 // From this instant its old sockets, Nets and files fail and change nothing. Go
-// cannot kill a goroutine, so those of its processes run on, clean-up included.
+// cannot kill a goroutine, so those of [World.Go] run on, clean-up included.
 //
 // Its loops are closed, so ports and coroutines hear their last events, but
 // nothing that they do reaches the network. A loop that is in a turn finishes

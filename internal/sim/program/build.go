@@ -90,11 +90,11 @@ func (b *builder) chooseMode() error {
 // inspect checks that the package is a program without cgo, and returns its name.
 func (b *builder) inspect() (string, error) {
 	const format = `{{if not .DepOnly}}root {{.Name}} {{.ImportPath}}{{"\n"}}{{end}}{{if and .CgoFiles (not .Standard)}}cgo {{.Name}} {{.ImportPath}}{{end}}`
-	args := []string{"-f", format, "-find"}
+	scope := "-find" // Without -race, go leaves cgo's files out, and the build fails if it needs them.
 	if b.race {
-		args[2] = "-deps" // Otherwise the compiler leaves cgo's files out.
+		scope = "-deps"
 	}
-	out, err := run(b.command("list", args...))
+	out, err := run(b.command("list", scope, "-f", format))
 	if err != nil {
 		return "", b.explain(err)
 	}
@@ -131,12 +131,10 @@ func (b *builder) explain(failure error) error {
 
 // commandName is what go install would call the program.
 func commandName(importPath string) string {
-	name := filepath.Base(importPath)
-	if version := strings.TrimPrefix(name, "v"); version != name && strings.Trim(version, "0123456789") == "" && name != importPath {
-		return filepath.Base(filepath.Dir(importPath))
-	}
-	return name
+	return filepath.Base(majorVersion.ReplaceAllString(importPath, ""))
 }
+
+var majorVersion = regexp.MustCompile(`/v\d+$`)
 
 // compile builds into a directory that stays, so that go links only what has changed.
 func (b *builder) compile() (string, error) {

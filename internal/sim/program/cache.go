@@ -34,10 +34,15 @@ func lockDirectory(cache, key string) (*os.File, error) {
 		}
 	}
 	directory, err := os.Open(path)
-	for err == nil && errors.Is(syscall.Flock(int(directory.Fd()), syscall.LOCK_EX), syscall.EINTR) {
-		continue
+	if err != nil {
+		return nil, err
 	}
-	return directory, err
+	for {
+		// A file system without locks still serves one build at a time.
+		if err := syscall.Flock(int(directory.Fd()), syscall.LOCK_EX); !errors.Is(err, syscall.EINTR) {
+			return directory, nil
+		}
+	}
 }
 
 // keepVersion returns a name for the file as it is now, which the next build leaves alone.

@@ -20,3 +20,6 @@ tool (
 	github.com/nsqio/nsq/apps/nsq_tail
 	github.com/nsqio/nsq/apps/nsqd
 )
+
+// As in the release's own go.mod.
+replace github.com/judwhite/go-svc => github.com/mreiferson/go-svc v1.2.2-0.20210815184239-7a96e00010f6
