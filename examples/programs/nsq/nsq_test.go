@@ -21,6 +21,7 @@ func TestQueueReplays(t *testing.T) {
 			h.Expect(h.Start("producer", fetch, "http://queue:4151/pub?topic=jobs", "OK", text))
 		}
 		first := boot("queue")
+		h.World.StepClock("queue", 25*365*24*time.Hour) // nsqd can make no message ids before 2012.
 		publish("before the stop")
 		first.Signal(syscall.SIGTERM)
 		h.Expect(first, "NSQ: bye")
