@@ -29,7 +29,7 @@ func TestQueueReplays(t *testing.T) {
 		h.Run(time.Second)
 		h.KillAndCrash("queue", second, time.Second, boot)
 		publish("after the crash")
-		consumer := h.Start("consumer", tail, "--topic=jobs", "--nsqd-tcp-address=queue:4150")
+		consumer := h.Start("consumer", tail, "--topic=jobs", "--channel=work", "--nsqd-tcp-address=queue:4150")
 		h.Run(5 * time.Second)
 		if got := consumer.Output(); !strings.Contains(got, "before the stop\n") || !strings.Contains(got, "after the crash\n") {
 			h.T.Errorf("the consumer got:\n%s", got)
