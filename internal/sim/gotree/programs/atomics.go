@@ -17,6 +17,7 @@ import (
 // library; inside it, the types of sync/atomic and sync.Mutex call a second name.
 var atomics = []gotree.Edit{
 	gotree.Rewrite("sync/atomic/doc.go", wrapAtomics),
+	renameAtomics("sync/atomic/doc.go", "//go:linknamestd ").Only("go1.27"),
 	gotree.Rewrite("sync/atomic/doc_64.go", wrapAtomics),
 	gotree.Rewrite("sync/atomic/type.go", callSecondNames),
 	gotree.Rewrite("sync/atomic/value.go", callSecondNames),
