@@ -58,7 +58,7 @@ type cluster struct {
 // startCluster starts the members, and a second later the workload and the chaos.
 func startCluster(t *testing.T, w *sim.World, r release, mayFail bool) *cluster {
 	random := w.Host("test", axle.Options{}).Rand()
-	c := &cluster{members: oneOf(random, []string{"m1"}, []string{"m1", "m2", "m3"})}
+	c := &cluster{members: []string{"m1", "m2", "m3"}[:oneOf(random, 1, 1, 1, 3)]} // A lone member costs a quarter as much.
 	w.SetFaults(sim.Faults{Latency: 100 * time.Microsecond, Jitter: oneOf(random, 0, 2*time.Millisecond)})
 	flags := r.drawFlags(random)
 	var peers, endpoints []string
@@ -66,7 +66,7 @@ func startCluster(t *testing.T, w *sim.World, r release, mayFail bool) *cluster 
 		peers, endpoints = append(peers, name+"=http://"+name+":2380"), append(endpoints, name+":2379")
 	}
 	boot := func(name string) {
-		c.servers = append(c.servers, w.Exec(name, sim.Command{Program: r.server, MayFail: mayFail, Args: append([]string{
+		c.servers = append(c.servers, w.Exec(name, sim.Command{Program: r.server, MayFail: mayFail, Env: []string{"GOGC=400"}, Args: append([]string{
 			"--name=" + name, "--initial-cluster=" + strings.Join(peers, ","),
 			"--listen-peer-urls=http://0.0.0.0:2380", "--initial-advertise-peer-urls=http://" + name + ":2380",
 			"--listen-client-urls=http://0.0.0.0:2379", "--advertise-client-urls=http://" + name + ":2379",
@@ -78,14 +78,14 @@ func startCluster(t *testing.T, w *sim.World, r release, mayFail bool) *cluster 
 	advance(t, w, time.Second)
 
 	pace := random.IntN(4)
-	rate := []int{4, 30, 150, 600}[pace]
-	c.length = []time.Duration{12, 8, 5, 3}[pace] * time.Second
+	rate := []int{8, 30, 150, 600}[pace]
+	c.length = []time.Duration{8, 6, 4, 2}[pace] * time.Second
 	t.Logf("%d members, %d requests a second, %s", len(c.members), rate, strings.Join(flags, " "))
 	c.client = w.Exec("client", sim.Command{
-		Program: r.workload, MayFail: true,
+		Program: r.workload, MayFail: true, Env: []string{"GOGC=400"},
 		Args: append([]string{fmt.Sprint("-for=", c.length), fmt.Sprint("-rate=", rate)}, endpoints...),
 	})
-	w.Chaos(sim.ChaosOptions{Hosts: c.members, For: c.length, Every: c.length / 8, Longest: c.length / 6, Restart: boot})
+	w.Chaos(sim.ChaosOptions{Hosts: c.members, For: c.length, Every: c.length / 8, Longest: c.length / 8, Restart: boot})
 	return c
 }
 

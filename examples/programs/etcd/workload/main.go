@@ -85,7 +85,8 @@ func main() {
 	w.work(*length, *rate)
 	w.readAllMembers()
 	w.history.Finish()
-	fmt.Printf("checked %d replies and %d events, up to revision %d\n", w.replies.Load(), w.events.Load(), w.history.Latest())
+	fmt.Printf("checked %d replies and %d events, up to revision %d, compacted up to %d\n",
+		w.replies.Load(), w.events.Load(), w.history.Latest(), w.history.Compacted())
 	os.Exit(int(min(w.violations.Load(), 1)))
 }
 
@@ -112,9 +113,9 @@ func (w *workload) work(length time.Duration, rate float64) {
 	for range clients {
 		repeat(time.Duration(float64(clients)/rate*float64(time.Second)), func() { w.send(oneOf(requests...), oneOf(w.members...)) })
 	}
-	repeat(oneOf(0, 0, length/10, length/30), func() { w.send(w.compact, oneOf(w.members...)) })
+	repeat(oneOf(0, length/10, length/30), func() { w.send(w.compact, oneOf(w.members...)) })
 	repeat(oneOf(0, 0, length/15), func() { w.send(w.defragment, oneOf(w.members...)) })
-	for range oneOf(0, 1, 3) {
+	for range oneOf(0, 1, 2, 3) {
 		repeat(20*time.Millisecond, func() { w.watch(ctx, oneOf(w.members...), length/oneOf[time.Duration](3, 10, 30)) })
 	}
 	group.Wait()
