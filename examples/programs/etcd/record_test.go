@@ -41,7 +41,7 @@ var bugs = []bug{
 	{name: "17780", version: "3.5.12", symptom: lostWrite, after: []string{resumingCompaction}},
 	{name: "18089", version: "3.5.12", symptom: "watch misses: .* lacks only delete", unless: []string{resumingCompaction}},
 	{name: "19179", version: "3.5.17", symptom: "watch misses: .* lacks only delete", after: []string{resumingCompaction}},
-	{name: "20221-progress", version: "3.5.17", symptom: "watch starts early: .* progress"},
+	{name: "20221-progress", version: "3.5.12", symptom: "watch starts early: .* progress"},
 	{name: "20221-events", version: "3.5.17", symptom: "watch starts early: .* event", after: []string{applyingSnapshot}},
 }
 
@@ -94,7 +94,7 @@ func TestSurvey(t *testing.T) {
 		c := startCluster(t, w, r, true)
 		c.violations(t, w, func(line string) {
 			name := "another bug, or one that cannot be told apart"
-			if i := slices.IndexFunc(bugs, func(b bug) bool { return b.explains(line, c) }); i >= 0 {
+			if i := slices.IndexFunc(bugs, func(b bug) bool { return b.version == r.version && b.explains(line, c) }); i >= 0 {
 				name = bugs[i].name
 			}
 			if !slices.Contains(found[name], run) {

@@ -74,12 +74,12 @@ func main() {
 	if flag.NArg() == 0 || *rate <= 0 {
 		log.Fatal("usage: workload [-for 10s] [-rate 100] host:port...")
 	}
-	w := &workload{padding: oneOf(0, 0, 2000)}
+	w := &workload{padding: oneOf(0, 4000)}
 	w.history = check.New(w.report)
 	for _, address := range flag.Args() {
 		w.members = append(w.members, dial(address))
 	}
-	for i := range oneOf(2, 5, 20) {
+	for i := range oneOf(2, 4, 10) {
 		w.keys = append(w.keys, fmt.Sprint("k", i))
 	}
 	w.work(*length, *rate)
@@ -113,10 +113,11 @@ func (w *workload) work(length time.Duration, rate float64) {
 	for range clients {
 		repeat(time.Duration(float64(clients)/rate*float64(time.Second)), func() { w.send(oneOf(requests...), oneOf(w.members...)) })
 	}
-	repeat(oneOf(0, length/10, length/30), func() { w.send(w.compact, oneOf(w.members...)) })
-	repeat(oneOf(0, 0, length/15), func() { w.send(w.defragment, oneOf(w.members...)) })
+	repeat(oneOf(0, length/10, length/10, length/30), func() { w.send(w.compact, oneOf(w.members...)) })
+	repeat(oneOf(0, length/15), func() { w.send(w.defragment, oneOf(w.members...)) })
 	for range oneOf(0, 1, 2, 3) {
-		repeat(20*time.Millisecond, func() { w.watch(ctx, oneOf(w.members...), length/oneOf[time.Duration](3, 10, 30)) })
+		readers := []reader{{1, length / 30, 0}, {3, length / 10, 0}, {2, length / 3, 0}, {12, length / 5, length / 7}}
+		repeat(20*time.Millisecond, func() { w.watch(ctx, oneOf(w.members...), oneOf(readers...)) })
 	}
 	group.Wait()
 }

@@ -33,7 +33,7 @@ func (w *workload) send(r request, m member) error {
 func (w *workload) drawRequests() []request {
 	requests := []request{w.put, w.put, w.put}
 	add := func(r request, weight int) { requests = append(requests, slices.Repeat([]request{r}, weight)...) }
-	add(w.delete, oneOf(0, 2, 3))
+	add(w.delete, oneOf(1, 3, 3))
 	add(w.transact, oneOf(0, 1))
 	add(w.get, oneOf(0, 1))
 	add(w.getEarlier, oneOf(0, 0, 1))

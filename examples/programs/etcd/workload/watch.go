@@ -14,21 +14,25 @@ import (
 // allWatches is the id in a progress notification that was asked for.
 const allWatches = -1
 
+// reader describes one stream of watches.
+type reader struct {
+	watches  int
+	lifetime time.Duration
+	delay    time.Duration // before it first reads
+}
+
 // watch opens one stream with some watches, and reads it until it fails or its time is up.
-func (w *workload) watch(ctx context.Context, m member, lifetime time.Duration) {
+func (w *workload) watch(ctx context.Context, m member, r reader) {
 	ctx, cancel := context.WithCancel(ctx) // A deadline would go to the server too.
 	defer cancel()
-	defer time.AfterFunc(lifetime, cancel).Stop()
+	defer time.AfterFunc(r.lifetime, cancel).Stop()
 	stream, err := m.Watch(ctx)
 	if err != nil {
 		return
 	}
-	count := oneOf(1, 1, 3, 16)
-	requested := make(chan *check.Watch, count)
-	go w.askForWatches(ctx, stream, m, requested, lifetime/2/time.Duration(count))
-	if rand.IntN(3) == 0 { // a slow reader
-		time.Sleep(lifetime * 2 / 3)
-	}
+	requested := make(chan *check.Watch, r.watches)
+	go w.askForWatches(ctx, stream, m, requested, r.lifetime/2/time.Duration(r.watches))
+	time.Sleep(r.delay)
 	open := map[int64]*check.Watch{}
 	for {
 		reply, err := stream.Recv()
@@ -48,7 +52,7 @@ func (w *workload) askForWatches(ctx context.Context, stream pb.Watch_WatchClien
 		latest, key := w.history.Latest(), oneOf("", "", "", oneOf(w.keys...))
 		create := &pb.WatchCreateRequest{
 			Key: firstKey, RangeEnd: endOfKeys, ProgressNotify: oneOf(false, true),
-			StartRevision: oneOf(latest+1, w.recentRevision(), w.history.Compacted(), latest+1+rand.Int64N(100)),
+			StartRevision: oneOf(latest+1, w.recentRevision(), w.history.Compacted(), w.history.Compacted(), 1+rand.Int64N(latest), latest+1+rand.Int64N(100)),
 		}
 		if key != "" {
 			create.Key, create.RangeEnd = []byte(key), nil
