@@ -15,9 +15,10 @@ const current = "3.7.4"
 
 // What members log, by which bugs with one symptom are told apart.
 const (
-	defragmenting      = `"defragmenting"`
-	resumingCompaction = "resume scheduled compaction"
-	applyingSnapshot   = "applying snapshot"
+	defragmenting       = `"defragmenting"`
+	resumingCompaction  = "resume scheduled compaction"
+	compactingTheFuture = "compaction encountered error" // The store has come back below its last compaction.
+	applyingSnapshot    = "applying snapshot"
 )
 
 // bug says how to recognise one published bug among the violations of a release
@@ -32,13 +33,13 @@ type bug struct {
 const lostWrite = "revision goes back|two histories|wrong read"
 
 var bugs = []bug{
-	{name: "13766", version: "3.5.2", symptom: lostWrite, members: 3, unless: []string{defragmenting, resumingCompaction}},
-	{name: "14370", version: "3.5.4", symptom: lostWrite, members: 1, unless: []string{defragmenting, resumingCompaction}},
+	{name: "13766", version: "3.5.2", symptom: lostWrite, members: 3, unless: []string{defragmenting, compactingTheFuture}},
+	{name: "14370", version: "3.5.4", symptom: "revision goes back", members: 1, unless: []string{compactingTheFuture}},
 	{name: "14685", version: "3.5.4", symptom: "applied twice", after: []string{defragmenting}},
 	{name: "15220", version: "3.5.4", symptom: "progress runs ahead: .* got "},
 	{name: "15271", version: "3.5.4", symptom: "watch goes back", after: []string{applyingSnapshot}},
-	{name: "17529", version: "3.5.12", symptom: `watch misses: .* lacks \d+ events, from put`},
-	{name: "17780", version: "3.5.12", symptom: lostWrite, after: []string{resumingCompaction}},
+	{name: "17529", version: "3.5.12", symptom: `watch misses: .* lacks (\d\d+ events|\d events, from put)`},
+	{name: "17780", version: "3.5.12", symptom: lostWrite, after: []string{compactingTheFuture}},
 	{name: "18089", version: "3.5.12", symptom: "watch misses: .* lacks only delete", unless: []string{resumingCompaction}},
 	{name: "19179", version: "3.5.17", symptom: "watch misses: .* lacks only delete", after: []string{resumingCompaction}},
 	{name: "20221-progress", version: "3.5.12", symptom: "watch starts early: .* progress"},

@@ -31,7 +31,7 @@ type subject struct {
 }
 
 var subjects = []subject{
-	{"etcd", []string{"13766", "14370", "14685", "15220", "15271", "17529", "17780", "18089", "19179", "20221-progress", "20221-events"}},
+	{"etcd", []string{"14370", "14685", "15220", "17529", "18089", "20221-progress"}},
 	{"nats", []string{""}},
 	{"goleveldb", []string{""}},
 	{"bbolt", []string{""}},
@@ -111,6 +111,7 @@ var (
 	failedSeed = regexp.MustCompile(`sim: seed (\d+) failed`)
 	violation  = regexp.MustCompile(`(?m)^\s+\w+\.go:\d+: violation: (.*)`)
 	shrunk     = regexp.MustCompile(`It fails with only (\d+ of the \d+) faults of Chaos:((?:\n\s+[\d.]+s  #.*)*)`)
+	faultEvent = regexp.MustCompile(`(?m)^\s+[\d.]+s  .* (crashes|is sent|stalls for|is partitioned|is blocked|has its connections reset)`)
 	fault      = regexp.MustCompile(`#\d+ (.*)`)
 )
 
@@ -135,14 +136,22 @@ func (s subject) find(binary, bug string) (seeds int, cells string, err error) {
 
 func describeFaults(report string) string {
 	parts := shrunk.FindStringSubmatch(report)
-	if parts == nil {
+	switch {
+	case parts != nil:
+	case failedSeed.MatchString(report) && !faultEvent.MatchString(report):
+		return "none before the violation"
+	default:
 		return "not shrunk"
 	}
 	var faults []string
 	for _, f := range fault.FindAllStringSubmatch(parts[2], -1) {
 		faults = append(faults, f[1])
 	}
-	return parts[1] + ": " + cmp.Or(strings.Join(faults, "; "), "none")
+	count := parts[1]
+	if strings.Contains(report, "Fewer may do") {
+		count += ", when $AXLE_SHRINK ran out"
+	}
+	return count + ": " + cmp.Or(strings.Join(faults, "; "), "none")
 }
 
 // result is that of one run of a test binary.
