@@ -55,7 +55,7 @@ var (
 	bool2int          func(bool) int
 	mcall             func(func(*g))
 	systemstack       func(func())
-	gopreempt_m       func(*g) //nolint:revive // It is the runtime's name.
+	gopreempt_m       func(*g)
 	gopark            func(unlock func(*g, unsafe.Pointer) bool, lock unsafe.Pointer, why, traced uint8, skip int)
 	ready             func(gp *g, skip int, next bool)
 	injectglist       func(*gList)
@@ -65,7 +65,7 @@ var (
 	netpollAdjustWaiters func(int32)
 	netpollAnyWaiters    func() bool
 
-	sigsend, signal_ignored          func(uint32) bool //nolint:revive // It is the runtime's name.
+	sigsend, signal_ignored          func(uint32) bool
 	goroutineheader, tracebackothers func(*g)
 	tracebacktrap                    func(pc, sp, lr uintptr, gp *g)
 	fatal                            func(string)

@@ -2,7 +2,7 @@
 package syscall
 
 // SYS_EXECVE stands for the real package's.
-const SYS_EXECVE = 0 //nolint:revive // It is that package's name.
+const SYS_EXECVE = 0
 
 // The overlay's edits call it.
 var _ = axleRefuseChild
