@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"strings"
 	"testing"
 	"testing/cryptotest"
 	"testing/synctest"
@@ -46,7 +47,7 @@ func (r *run) inBubble(t *testing.T, fn func(*testing.T, *World), failed func(*r
 			return
 		}
 		if stuck != nil {
-			t.Errorf("sim: %v:\n%s", stuck, describeWaits(goroutinesOf(r.bubble)))
+			reportStuck(t, stuck, describeWaits(goroutinesOf(r.bubble)))
 		}
 		r.report(t.Output())
 		failed(r)
@@ -56,6 +57,16 @@ func (r *run) inBubble(t *testing.T, fn func(*testing.T, *World), failed func(*r
 	}()
 	synctest.Test(t, func(t *testing.T) { r.live(t, fn) })
 	passed = true
+}
+
+// reportStuck fails a run that has left goroutines behind. One that waits in package os/signal
+// waits for the runtime, which is about to end the binary, and that may happen after this report.
+func reportStuck(t *testing.T, stuck any, waits string) {
+	t.Helper()
+	t.Errorf("sim: %v:\n%s", stuck, waits)
+	if strings.Contains(waits, " in os/signal.") {
+		t.Error("sim: signal.Notify cannot work in a simulated run; use World.Exec for code that handles signals")
+	}
 }
 
 func (r *run) leaveBubble(t *testing.T) {
