@@ -41,7 +41,7 @@ func search(t *testing.T, runs int, setting string, fails func(verdict string) b
 			boot(name)
 		}
 		client := w.Exec("client", sim.Command{Program: workload, Args: []string{"-for", length.String(), "n1,n2,n3"}})
-		for client.Output() == "" {
+		for !strings.Contains(client.Output(), "ready\n") {
 			if _, err := client.Wait(100 * time.Millisecond); err == nil {
 				t.Fatalf("the workload did not start: %s", client.Output())
 			}
@@ -50,7 +50,8 @@ func search(t *testing.T, runs int, setting string, fails func(verdict string) b
 		if _, err := client.Wait(time.Hour); err != nil {
 			t.Fatal(err)
 		}
-		verdict := strings.TrimPrefix(client.Output(), "ready\n")
+		output := strings.TrimSpace(client.Output()) // NATS's client prints its errors there too.
+		verdict := output[strings.LastIndex(output, "\n")+1:]
 		if fails(verdict) {
 			t.Fatal(verdict)
 		}

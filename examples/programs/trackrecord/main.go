@@ -31,7 +31,7 @@ type subject struct {
 }
 
 var subjects = []subject{
-	{"etcd", []string{"14370", "14685", "15220", "17529", "18089", "20221-progress"}},
+	{"etcd", []string{"14370", "14685", "15220", "17529", "17780", "18089", "20221-progress"}},
 	{"nats", []string{""}},
 	{"goleveldb", []string{""}},
 	{"bbolt", []string{""}},
