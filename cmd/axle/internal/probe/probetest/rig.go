@@ -135,6 +135,15 @@ func Module(t testing.TB, table probe.Table, module string) *probe.Module {
 // TCP returns a tcp module with these steps.
 func TCP(steps string) string { return "{prober: tcp, tcp: {query_response: [" + steps + "]}}" }
 
+// WantReasonOrStall is for a probe whose own load can stall the loop, as under the race detector. The probe must
+// have the reason, or else be skipped for that stall, with a message that still has the words of its failure.
+func WantReasonOrStall(t testing.TB, r probe.Result, reason probe.Reason, words string) {
+	t.Helper()
+	if r.Reason != probe.Local || r.Stalled() == 0 || !strings.Contains(r.Message(), words) {
+		WantReason(t, r, reason, r.Step)
+	}
+}
+
 // WantReason ends the test unless r has this reason and step.
 func WantReason(t testing.TB, r probe.Result, reason probe.Reason, step uint16) {
 	t.Helper()

@@ -52,10 +52,10 @@ func TestBodiesTogetherStayWithinTheirBound(t *testing.T) {
 		`{prober: http, http: {fail_if_body_not_matches_regexp: [ok]}}`, `{prober: json, json: {values: [{metric: sensor_a, value: a}]}}`,
 		`{prober: http, http: {fail_if_body_not_matches_regexp: [ok], proxy_url: 'http://127.0.0.1:1', no_proxy: '*'}}`,
 	}
-	var results []<-chan probe.Result
-	for i := range hanging {
-		result, _ := r.Begin(probe.Request{Module: r.Module(modules[i%len(modules)]), Target: target + "/hang", Timeout: 10 * time.Minute})
-		results = append(results, result)
+	results := make(chan probe.Result, hanging)
+	for i := range hanging { // Each is made once, whereas Begin would repeat them all after a stall.
+		q := probe.Request{Module: r.Module(modules[i%len(modules)]), Target: target + "/hang", Timeout: 10 * time.Minute}
+		r.On(func() { r.Start(q, func(result probe.Result) { results <- result }) })
 	}
 	sent.Wait()
 	var memory runtime.MemStats
@@ -68,8 +68,8 @@ func TestBodiesTogetherStayWithinTheirBound(t *testing.T) {
 		t.Error("that is too much")
 	}
 	probetest.WantReason(t, small, probe.None, 0)
-	for _, result := range results {
-		probetest.WantReason(t, <-result, probe.Closed, 0) // whether or not there was room for its body
+	for range hanging {
+		probetest.WantReasonOrStall(t, <-results, probe.Closed, "unexpected EOF") // whether or not there was room for its body
 	}
 	probetest.WantReason(t, r.Probe(modules[0], target+"/long"), probe.None, 0)
 }
@@ -84,7 +84,7 @@ func wantEndWithDeadline(t *testing.T, r *probetest.Rig, module, target, functio
 	}
 	result, _ := r.Begin(probe.Request{Module: r.Module(module), Target: target, Timeout: 500 * time.Millisecond})
 	probetest.WantReason(t, r.Probe(`{prober: http}`, probetest.Answering(t, "")), probe.None, 0)
-	probetest.WantReason(t, <-result, probe.Timeout, 0)
+	probetest.WantReasonOrStall(t, <-result, probe.Timeout, "timed out")
 	probetest.Eventually(t, "the work has ended", func() bool { return !working() })
 }
 

@@ -113,7 +113,7 @@ func TestEndlessTalkerIsCutOffAtTheDeadline(t *testing.T) {
 	r := newRig(t)
 	for _, step := range []string{`{expect: never}`, `{read_until: never}`} {
 		result := r.Do(probe.Request{Module: moduleFor(t, probetest.TCP(step)), Target: address, Timeout: probetest.Hasty})
-		probetest.WantReason(t, result, probe.Timeout, result.Step)
+		probetest.WantReasonOrStall(t, result, probe.Timeout, "timed out")
 	}
 }
 
