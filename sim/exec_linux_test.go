@@ -36,33 +36,35 @@ func TestSocketScriptsPrintTheSameOnLinux(t *testing.T) {
 		probe.Close()
 	}
 	args := []string{"1", fmt.Sprint(scripts), fmt.Sprint(err == nil)}
+	var simulated string
 	sim.Test(t, sim.Options{Seed: 1}, func(t *testing.T, w *sim.World) {
 		p := w.Exec("a", sim.Command{Program: program, Args: args, Dir: "/work"})
 		equal(t, "the status", must(p.Wait(time.Hour)), 0)
-		// A busy Linux may deliver over loopback after the call has returned, so one run
-		// of three has to agree with each script.
-		differing := strings.Split(p.Output(), "\nscript ")
-		var onLinux []string
-		for attempt := 0; attempt < 3 && strings.Join(differing, "") != ""; attempt++ {
-			cmd := exec.Command(plain, args...)
-			cmd.Dir = t.TempDir()
-			out, err := cmd.CombinedOutput()
-			onLinux = strings.Split(string(out), "\nscript ")
-			if err != nil || len(onLinux) != len(differing) {
-				t.Fatalf("%d scripts in the simulator, and on Linux %d and %v:\n%s", len(differing), len(onLinux), err, out[max(len(out)-2000, 0):])
-			}
-			for i := range differing {
-				if differing[i] == onLinux[i] {
-					differing[i] = ""
-				}
-			}
-		}
-		for i, script := range differing {
-			if script != "" {
-				t.Errorf("script %d:\n%s", i, firstDifference(script, onLinux[i]))
-			}
-		}
+		simulated = p.Output()
 	})
+	// A busy Linux may deliver over loopback after the call has returned, so one run
+	// of three has to agree with each script.
+	differing := strings.Split(simulated, "\nscript ")
+	var onLinux []string
+	for attempt := 0; attempt < 3 && strings.Join(differing, "") != ""; attempt++ {
+		cmd := exec.Command(plain, args...)
+		cmd.Dir = t.TempDir()
+		out, err := cmd.CombinedOutput()
+		onLinux = strings.Split(string(out), "\nscript ")
+		if err != nil || len(onLinux) != len(differing) {
+			t.Fatalf("%d scripts in the simulator, and on Linux %d and %v:\n%s", len(differing), len(onLinux), err, out[max(len(out)-2000, 0):])
+		}
+		for i := range differing {
+			if differing[i] == onLinux[i] {
+				differing[i] = ""
+			}
+		}
+	}
+	for i, script := range differing {
+		if script != "" {
+			t.Errorf("script %d:\n%s", i, firstDifference(script, onLinux[i]))
+		}
+	}
 }
 
 func firstDifference(simulated, onLinux string) string {
