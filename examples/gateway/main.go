@@ -25,8 +25,8 @@ import (
 	"github.com/axle/axle/http1"
 )
 
-// grace limits each of the two steps of stopping.
-const grace = 10 * time.Second
+// Stopping has two steps. The server's clients have grace to finish, and what the loops then still have open has flushTime.
+const grace, flushTime = 10 * time.Second, time.Second
 
 //go:embed page.html
 var page []byte
@@ -80,7 +80,7 @@ func run(listen string, period time.Duration, devices []string) error {
 	if err := group.Run(context.Background()); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), grace)
+	ctx, cancel := context.WithTimeout(context.Background(), flushTime)
 	defer cancel()
 	if err := group.Shutdown(ctx); !errors.Is(err, context.DeadlineExceeded) {
 		return err
