@@ -1,7 +1,6 @@
 version: "2"
 
 run:
-  timeout: 10m
   allow-parallel-runners: true
   build-tags: [browser]
 
