@@ -79,7 +79,7 @@ func startCluster(t *testing.T, w *sim.World, r release, mayFail bool) *cluster 
 
 	pace := random.IntN(4)
 	rate := []int{8, 30, 150, 600}[pace]
-	c.length = []time.Duration{8, 6, 4, 2}[pace] * time.Second
+	c.length = []time.Duration{8 * time.Second, 6 * time.Second, 4 * time.Second, 2 * time.Second}[pace]
 	t.Logf("%d members, %d requests a second, %s", len(c.members), rate, strings.Join(flags, " "))
 	c.client = w.Exec("client", sim.Command{
 		Program: r.workload, MayFail: true, Env: []string{"GOGC=400"},
@@ -96,7 +96,7 @@ func advance(t *testing.T, w *sim.World, d time.Duration) {
 }
 
 // violations runs the world until the workload has ended, and yields each violation as it is printed.
-func (c *cluster) violations(t *testing.T, w *sim.World, yield func(line string)) {
+func (c *cluster) violations(t *testing.T, yield func(line string)) {
 	const step, recovery = 50 * time.Millisecond, time.Minute
 	seen := 0
 	for spent := time.Duration(0); spent < c.length+recovery; spent += step {

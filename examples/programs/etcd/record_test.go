@@ -21,7 +21,7 @@ const (
 	applyingSnapshot    = "applying snapshot"
 )
 
-// bug says how to recognise one published bug among the violations of a release
+// A bug says how to recognise one published bug among the violations of a release
 // that has several. It has no influence on what a seed does.
 type bug struct {
 	name, version string
@@ -62,7 +62,7 @@ func TestBug(t *testing.T) {
 			r := buildRelease(t, b.version)
 			sim.Test(t, sim.Options{Seed: 1, Runs: 1000}, func(t *testing.T, w *sim.World) {
 				c := startCluster(t, w, r, true)
-				c.violations(t, w, func(line string) {
+				c.violations(t, func(line string) {
 					if b.explains(line, c) {
 						t.Fatal(line)
 					}
@@ -76,7 +76,7 @@ func TestBug(t *testing.T) {
 func TestControl(t *testing.T) {
 	r := buildRelease(t, current)
 	sim.Test(t, sim.Options{Seed: 1, Runs: 3}, func(t *testing.T, w *sim.World) {
-		startCluster(t, w, r, false).violations(t, w, func(line string) { t.Fatal(line) })
+		startCluster(t, w, r, false).violations(t, func(line string) { t.Fatal(line) })
 	})
 }
 
@@ -93,7 +93,7 @@ func TestSurvey(t *testing.T) {
 	sim.Test(t, sim.Options{Seed: 1, Runs: 100}, func(t *testing.T, w *sim.World) {
 		run++
 		c := startCluster(t, w, r, true)
-		c.violations(t, w, func(line string) {
+		c.violations(t, func(line string) {
 			name := "another bug, or one that cannot be told apart"
 			if i := slices.IndexFunc(bugs, func(b bug) bool { return b.version == r.version && b.explains(line, c) }); i >= 0 {
 				name = bugs[i].name

@@ -3,6 +3,7 @@ package fleet
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -49,7 +50,7 @@ func TestFleetKeepsItsPromises(t *testing.T) {
 		for _, name := range pollers {
 			programs.Install(t, w, name, "axle.yml", configuration(name))
 		}
-		hosts := append(servers[:len(servers):len(servers)], pollers...)
+		hosts := slices.Concat(servers, pollers)
 		for _, name := range hosts {
 			f.boot(name)
 		}

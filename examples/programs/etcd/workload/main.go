@@ -111,10 +111,10 @@ func (w *workload) work(length time.Duration, rate float64) {
 	}
 	requests, clients := w.drawRequests(), 1+int(rate/50)
 	for range clients {
-		repeat(time.Duration(float64(clients)/rate*float64(time.Second)), func() { w.send(oneOf(requests...), oneOf(w.members...)) })
+		repeat(time.Duration(float64(clients)/rate*float64(time.Second)), func() { _ = w.send(oneOf(requests...), oneOf(w.members...)) })
 	}
-	repeat(oneOf(0, length/10, length/10, length/30), func() { w.send(w.compact, oneOf(w.members...)) })
-	repeat(oneOf(0, length/15), func() { w.send(w.defragment, oneOf(w.members...)) })
+	repeat(oneOf(0, length/10, length/10, length/30), func() { _ = w.send(w.compact, oneOf(w.members...)) })
+	repeat(oneOf(0, length/15), func() { _ = w.send(w.defragment, oneOf(w.members...)) })
 	for range oneOf(0, 1, 2, 3) {
 		readers := []reader{{1, length / 30, 0}, {3, length / 10, 0}, {2, length / 3, 0}, {12, length / 5, length / 7}}
 		repeat(20*time.Millisecond, func() { w.watch(ctx, oneOf(w.members...), oneOf(readers...)) })
