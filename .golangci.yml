@@ -46,7 +46,7 @@ linters:
       # These files declare names of Go's own runtime, which are not ours to choose.
       - linters: [revive]
         text: ^var-naming
-        path: ^internal/sim/gotree/programs/std/.*/stubs\.go$
+        path: internal/sim/gotree/programs/std/.*/stubs\.go$
 
   settings:
     errcheck:
