@@ -53,7 +53,8 @@ func (s *script) dataSteps() []func() {
 			return nil, unix.Fallocate(fd, pick[uint32](s, 0, keep, keep|unix.FALLOC_FL_PUNCH_HOLE), offset(), int64(s.amount()))
 		}),
 		s.onFile("sync", func(fd int) (any, error) { return nil, pick(s, unix.Fsync, unix.Fdatasync)(fd) }),
-		s.onFile("fchmod", func(fd int) (any, error) { return nil, unix.Fchmod(fd, 0o600|s.Uint32N(0o200)) }),
+		// The owner keeps every right, since the simulator is root and the real side may be another user.
+		s.onFile("fchmod", func(fd int) (any, error) { return nil, unix.Fchmod(fd, 0o700|s.Uint32N(0o100)) }),
 		s.onFile("flags", func(fd int) (any, error) {
 			return unix.FcntlInt(uintptr(fd), pick(s, unix.F_GETFL, unix.F_SETFL), pick(s, 0, unix.O_APPEND, unix.O_NONBLOCK))
 		}),
