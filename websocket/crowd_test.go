@@ -85,7 +85,9 @@ func TestRudePeersInACrowdHoldOnlyTheirBounds(t *testing.T) {
 			must(flooder.Write(pingFlood))
 		}
 	})
-	r.call(func() { r.loop.Every(10*time.Millisecond, func() { stuff(t, conns[0]) }) })
+	var stuffing axle.Timer
+	r.call(func() { stuffing = r.loop.Every(10*time.Millisecond, func() { stuff(t, conns[0]) }) })
+	defer r.call(func() { stuffing.Cancel() }) // before the clean-ups close its connection
 	rude := round(whole(opText, "rude"))
 	stop.Store(true)
 	flooding.Wait()
