@@ -27,10 +27,7 @@ func TestSocketScriptsPrintTheSameOnLinux(t *testing.T) {
 	if os.Getenv("AXLE_FULL") == "1" {
 		scripts = 500
 	}
-	program, plain := sim.Build(t, "./testdata/socketscript", sim.BuildOptions{}), filepath.Join(t.TempDir(), "socketscript")
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", plain, "./testdata/socketscript").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	program, plain := buildForBothKernels(t, "./testdata/socketscript")
 	probe, err := net.Listen("tcp6", "[::1]:0")
 	if err == nil {
 		probe.Close()

@@ -49,15 +49,22 @@ func (s filesScene) read(name string) string {
 	return string(must(io.ReadAll(f)))
 }
 
+// buildForBothKernels compiles a main package for the simulator, and also as an ordinary executable.
+func buildForBothKernels(t *testing.T, pkg string) (program *sim.Program, plain string) {
+	t.Helper()
+	program, plain = sim.Build(t, pkg, sim.BuildOptions{}), filepath.Join(t.TempDir(), filepath.Base(pkg))
+	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", plain, pkg).CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return program, plain
+}
+
 func TestFileScriptsPrintTheSameOnLinux(t *testing.T) {
 	scripts := 24
 	if os.Getenv("AXLE_FULL") == "1" {
 		scripts = 1000
 	}
-	program, plain := sim.Build(t, "./testdata/filescript", sim.BuildOptions{}), filepath.Join(t.TempDir(), "filescript")
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", plain, "./testdata/filescript").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	program, plain := buildForBothKernels(t, "./testdata/filescript")
 	const batch = 100 // Process.Output holds so many.
 	for first := 1; first <= scripts; first += batch {
 		t.Run(fmt.Sprint(first), func(t *testing.T) {
