@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"testing"
 	"time"
 )
@@ -70,7 +71,7 @@ func (s *sweep) lead() {
 		s.jobs, own = s.startJobs(count), own.share(0, count)
 	}
 	for i := range own.Count {
-		s.runSeed(own.at(i), s.investigate)
+		s.noteMissingFaults(s.runSeed(own.at(i), s.investigate))
 		s.showProgress()
 		s.takeEndedJobs(false)
 	}
@@ -78,6 +79,40 @@ func (s *sweep) lead() {
 	s.reportCoverage()
 	if s.isReplay && s.hadProcesses && !Exact() {
 		s.t.Cleanup(s.skipInexactReplay) // The test may have more to do first.
+		return
+	}
+	s.t.Log(s.summary())
+}
+
+// summary says what a sweep that passed has tried, which the environment may have changed.
+func (s *sweep) summary() string {
+	text := fmt.Sprintf("sim: seed %d passed", s.seeds.First)
+	if s.seeds.Count > 1 {
+		text = fmt.Sprintf("sim: seeds %d to %d passed", s.seeds.First, s.seeds.at(s.seeds.Count-1))
+	}
+	if s.verify {
+		text += " and replayed"
+	}
+	if s.only.faults != nil {
+		text += fmt.Sprintf(", with %s=%v", faultsVariable, s.only)
+	}
+	if s.without != (omissions{}) {
+		text += fmt.Sprintf(", with %s=%v", withoutVariable, s.without)
+	}
+	return text
+}
+
+// noteMissingFaults keeps a replay that lacked its faults from being taken for proof of a fix.
+func (s *sweep) noteMissingFaults(r *run) {
+	s.t.Helper()
+	if !s.isReplay {
+		return
+	}
+	injected := r.world.chaos.numbers()
+	for _, n := range s.only.faults {
+		if !slices.Contains(injected, n) {
+			s.t.Logf("sim: fault %d of $%s was not injected: Chaos has no such fault, or the run ended before it", n, faultsVariable)
+		}
 	}
 }
 

@@ -61,6 +61,10 @@ var sweeps = map[string]func(s *scene, mark uint64){
 			s.t.Error("wrong answer")
 		}
 	},
+	"chaos": func(s *scene, _ uint64) {
+		s.Chaos(sim.ChaosOptions{})
+		s.run(time.Minute)
+	},
 	"exit": func(s *scene, _ uint64) {
 		s.Go("server", func(ctx context.Context, _ *sim.Net) {
 			<-ctx.Done()
@@ -115,6 +119,20 @@ func TestRangeOfSeedsIsSpreadOverJobs(t *testing.T) {
 	}
 	equal(t, "seeds", fmt.Sprint(marks), fmt.Sprint(slices.Sorted(slices.Values(marksOf(t, 10, 8)))))
 	equal(t, "processes", len(processes), 3)
+}
+
+func TestSweepThatPassesSaysWhatItTried(t *testing.T) {
+	says(t, sweep(t, "steady", "AXLE_SEEDS=10-17", "AXLE_JOBS=2"), "seeds 10 to 17 passed\n")
+	says(t, sweep(t, "steady", "AXLE_VERIFY=1"), "seeds 1 to 3 passed and replayed\n")
+	says(t, sweep(t, "chaos", "AXLE_FAULTS=none", "AXLE_WITHOUT=aim"), "seeds 1 to 3 passed, with AXLE_FAULTS=none, with AXLE_WITHOUT=aim\n")
+	equal(t, "a summary after a failure", strings.Contains(sweep(t, "stale state"), "to 3 passed"), false)
+}
+
+func TestReplayNamesTheFaultsThatItLacked(t *testing.T) {
+	out := sweep(t, "chaos", "AXLE_SEED=1", "AXLE_FAULTS=1,999")
+	_, last, _ := strings.Cut(out, "seed 1 passed") // TestSweep's first call has no Chaos.
+	says(t, last, `fault 999 of \$AXLE_FAULTS was not injected`, "seed 1 passed, with AXLE_FAULTS=1,999\n")
+	equal(t, "a doubt about fault 1", strings.Contains(last, "fault 1 of"), false)
 }
 
 func TestFailureInAJobIsReportedAsUsual(t *testing.T) {
