@@ -31,10 +31,8 @@ func (r *run) report(out io.Writer) {
 	r.reported = true
 	w := r.world
 	fmt.Fprintln(out, r.replay.verdict())
-	if r.replay.faults != nil {
-		for _, f := range w.chaos.injected {
-			fmt.Fprintln(out, f)
-		}
+	if r.replay.faults != nil && len(w.chaos.injected) > 0 {
+		section(out, "What $"+faultsVariable+" kept of Chaos", strings.Join(w.chaos.describe(), "\n")+"\n")
 	}
 	section(out, "The faults", w.net.History.Injected())
 	section(out, "The last events", w.net.History.Recent())

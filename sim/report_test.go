@@ -108,6 +108,7 @@ func TestTimelineKeepsNamesAndBytesAsText(t *testing.T) {
 	says(t, failingChild(t, "^TestFailure$", "busy", ""), `TestFailure-1\.html`)
 	page := string(must(os.ReadFile(filepath.Join(folder, "TestFailure-1.html"))))
 	says(t, page, `<th>&lt;i&gt;`, `<code>&#34;&lt;img src=x`, `class="connection" style="left: [\d.]+%`, "cannot reach server")
+	says(t, page, `min-width: calc\(7em \+ 3 \* 10em\)`) // On a phone, each host keeps a readable column.
 	equal(t, "markup", regexp.MustCompile(`<img|<i>|<script|ZgotmplZ`).FindString(page), "")
 }
 
@@ -146,7 +147,7 @@ func TestChaosIsShrunkToTheFaultsThatMatter(t *testing.T) {
 	}
 	t.Setenv("AXLE_FAULTS", line[2]+","+line[3])
 	again := failingChild(t, "^TestFailure$", "chaos", line[1])
-	says(t, again, "out of order")
+	says(t, again, "out of order", `\$AXLE_FAULTS kept of Chaos:\n.* #`+line[2]+" crash ")
 	equal(t, "other faults", regexp.MustCompile("partitioned|stalls|blocked").FindString(again), "")
 	t.Setenv("AXLE_FAULTS", "some")
 	says(t, failingChild(t, "^TestFailure$", "chaos", line[1]), `\$AXLE_FAULTS is "some"`)
