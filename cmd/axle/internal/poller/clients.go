@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// firstWords is how long a client keeps its connection in any case, to send its request.
-const firstWords = 100 * time.Millisecond
+// requestGrace is how long a client keeps its connection in any case, to send its request.
+const requestGrace = 100 * time.Millisecond
 
 // clients keeps the web port's connections from taking the descriptors that
 // checks need. At the limit, a new one takes the place of the one that has been idle longest.
@@ -34,7 +34,7 @@ func (c *clients) track(conn net.Conn, state http.ConnState) {
 		select {
 		case <-c.stopped:
 			return
-		case <-time.After(firstWords / 10):
+		case <-time.After(requestGrace / 10):
 		}
 	}
 	c.mu.Lock()
@@ -62,7 +62,7 @@ func (c *clients) makeRoom() bool {
 			return false
 		}
 		oldest, _ := c.idle.Front().Value.(idleClient)
-		if time.Since(oldest.since) < firstWords {
+		if time.Since(oldest.since) < requestGrace {
 			return false
 		}
 		c.idle.Remove(c.idle.Front())

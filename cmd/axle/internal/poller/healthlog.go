@@ -12,21 +12,21 @@ import (
 	"github.com/axle/axle/cmd/axle/internal/health"
 )
 
-// mostGreeted keeps a long list, which discovery may bring at any time, out of the log.
-const mostGreeted = 100
+// maxFirstUpLines keeps a long list, which discovery may bring at any time, out of the log.
+const maxFirstUpLines = 100
 
 // A healthLog tells the operator where the dashboard is and what has changed.
 type healthLog struct {
 	out      io.Writer // nil: the logger
 	logger   *slog.Logger
-	greeted  int           // new targets that were healthy; from mostGreeted on they get no line
+	firstUps int           // new targets that were healthy; from maxFirstUpLines on they get no line
 	welcomed chan struct{} // closed after the first lines, which changes wait for
 }
 
 func newHealthLog(out io.Writer, logger *slog.Logger, c *config.Config) *healthLog {
 	h := &healthLog{out: out, logger: logger, welcomed: make(chan struct{})}
-	if countTargets(c) > mostGreeted {
-		h.greeted = mostGreeted
+	if countTargets(c) > maxFirstUpLines {
+		h.firstUps = maxFirstUpLines
 	}
 	return h
 }
@@ -51,10 +51,10 @@ func (h *healthLog) welcome(url string, demo bool) {
 func (h *healthLog) change(c health.Change) {
 	<-h.welcomed
 	if c.From == health.Unknown && c.To == health.Up {
-		if h.greeted == mostGreeted {
+		if h.firstUps == maxFirstUpLines {
 			return
 		}
-		h.greeted++
+		h.firstUps++
 	}
 	if h.out == nil {
 		h.logger.Info("Health changed", "check", c.Check, "target", c.Target,

@@ -61,7 +61,7 @@ func readBody(ctx context.Context, status int, body io.Reader) ([]byte, error) {
 	if !inPoll || status/100 != 2 {
 		return io.ReadAll(io.LimitReader(body, maxRemark))
 	}
-	kept := &keeper{account: a}
+	kept := &bodyBuffer{account: a}
 	n, err := io.Copy(kept, io.LimitReader(body, maxBody+1))
 	switch {
 	case err == nil && n > maxBody:
@@ -75,23 +75,23 @@ func readBody(ctx context.Context, status int, body io.Reader) ([]byte, error) {
 	return nil, err
 }
 
-// keeper holds a body while there is room. Without room it takes the rest all the same, because a BMC that then hangs
+// bodyBuffer holds a body while there is room. Without room it takes the rest all the same, because a BMC that then hangs
 // or says too much has failed, whatever the body held.
-type keeper struct {
+type bodyBuffer struct {
 	account *account
 	body    bytes.Buffer
 	dropped bool
 }
 
-func (k *keeper) Write(piece []byte) (int, error) {
-	if !k.dropped && k.account.take(len(piece)) {
-		return k.body.Write(piece)
+func (b *bodyBuffer) Write(piece []byte) (int, error) {
+	if !b.dropped && b.account.take(len(piece)) {
+		return b.body.Write(piece)
 	}
-	k.drop()
+	b.drop()
 	return len(piece), nil
 }
 
-func (k *keeper) drop() {
-	k.account.give(k.body.Len())
-	k.body, k.dropped = bytes.Buffer{}, true
+func (b *bodyBuffer) drop() {
+	b.account.give(b.body.Len())
+	b.body, b.dropped = bytes.Buffer{}, true
 }

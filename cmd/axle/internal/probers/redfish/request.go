@@ -82,7 +82,7 @@ func (s *Session) get(ctx context.Context, u *url.URL, l *login) (response, erro
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.pool.reading, cancel)()
-	return s.insist(ctx, call{method: http.MethodGet, address: u, login: l}, deadlineOf(ctx))
+	return s.requestWithRetries(ctx, call{method: http.MethodGet, address: u, login: l}, deadlineOf(ctx))
 }
 
 // request makes one request, once the BMC has room for it. It follows redirects

@@ -105,8 +105,8 @@ func deadlineOf(ctx context.Context) time.Time {
 	return time.Now().Add(sessionTimeout)
 }
 
-// insist makes a request, and again while the BMC is busy and the deadline allows.
-func (s *Session) insist(ctx context.Context, c call, deadline time.Time) (r response, err error) {
+// requestWithRetries makes a request, and again while the BMC is busy and the deadline allows.
+func (s *Session) requestWithRetries(ctx context.Context, c call, deadline time.Time) (r response, err error) {
 	path := pathOf(c.address)
 	for try := 1; ; try++ {
 		last := err

@@ -122,7 +122,7 @@ func (s *Session) post(l *login, sessions *url.URL, deadline time.Time) error {
 	if err != nil {
 		return err
 	}
-	r, err := s.insist(ctx, call{method: http.MethodPost, address: sessions, body: body}, deadline)
+	r, err := s.requestWithRetries(ctx, call{method: http.MethodPost, address: sessions, body: body}, deadline)
 	l.passwordExpired = asksForNewPassword(r.body)
 	switch {
 	case hasStatus(err, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented):

@@ -36,8 +36,8 @@ func (s *Skipped) Add(what fmt.Stringer, why string) {
 // A Renderer turns the values of one poll into samples, module by module.
 // It is for one goroutine, and may be used again after Reset.
 type Renderer struct {
-	options Options
-	sheet   sheet
+	options  Options
+	gathered columnSet
 
 	// Of the present module.
 	values   *table
@@ -69,15 +69,15 @@ func (r *Renderer) Reset(o Options) {
 		r.rows, r.hashes = map[rowKey][]probe.Label{}, map[rowHash]struct{}{}
 	}
 	r.options, r.labelBytes = o, 0
-	r.sheet.reset()
+	r.gathered.reset()
 }
 
 // Columns returns the samples so far, which the Renderer does not touch again after Reset.
-func (r *Renderer) Columns() []probe.Column { return slices.Clone(r.sheet.columns) }
+func (r *Renderer) Columns() []probe.Column { return slices.Clone(r.gathered.columns) }
 
 // AddGauge adds a sample that no module defines.
 func (r *Renderer) AddGauge(d *probe.Desc, labels []probe.Label, value float64) {
-	r.sheet.add(probe.Column{Desc: d, Labels: [][]probe.Label{labels}, Values: []float64{value}}, true, new(Skipped))
+	r.gathered.add(probe.Column{Desc: d, Labels: [][]probe.Label{labels}, Values: []float64{value}}, true, new(Skipped))
 }
 
 // Render adds the samples of a module, and counts in skipped what it has to leave out.
@@ -114,7 +114,7 @@ func (r *Renderer) renderColumn(m *Metric, o *output, entries []entry) error {
 		if len(c.ReadAt) < len(c.Values) && o.desc.Counter {
 			c.ReadAt = append(c.ReadAt, e.readAt)
 		}
-		if r.sheet.samples+len(c.Values) > MaxValues || r.labelBytes > MaxBytes {
+		if r.gathered.samples+len(c.Values) > MaxValues || r.labelBytes > MaxBytes {
 			return ErrTooMuch
 		}
 	}
@@ -123,7 +123,7 @@ func (r *Renderer) renderColumn(m *Metric, o *output, entries []entry) error {
 		column.ReadAt = nil
 	}
 	// A name of an enum may stand twice, and its label may take the place of an index.
-	r.sheet.add(column, r.alike || m.form == asStateSet || m.form == asBits || m.form == asInfo && slices.Contains(m.layout.names, m.Name), r.skipped)
+	r.gathered.add(column, r.alike || m.form == asStateSet || m.form == asBits || m.form == asInfo && slices.Contains(m.layout.names, m.Name), r.skipped)
 	clear(c.Labels)
 	return nil
 }

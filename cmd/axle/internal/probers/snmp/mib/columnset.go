@@ -7,14 +7,14 @@ import (
 	"github.com/axle/axle/cmd/axle/internal/probe"
 )
 
-// A sheet gathers columns so that no metric and no series stands twice, which would fail a whole scrape.
-type sheet struct {
+// A columnSet gathers columns so that no metric and no series stands twice, which would fail a whole scrape.
+type columnSet struct {
 	columns []probe.Column
 	places  map[string]int // by name
 	samples int
 }
 
-func (s *sheet) reset() {
+func (s *columnSet) reset() {
 	clear(s.columns)
 	clear(s.places)
 	s.columns, s.samples = s.columns[:0], 0
@@ -24,7 +24,7 @@ func (s *sheet) reset() {
 }
 
 // add copies c. Unless mayRepeat is set, it trusts that c's own series all differ.
-func (s *sheet) add(c probe.Column, mayRepeat bool, skipped *Skipped) {
+func (s *columnSet) add(c probe.Column, mayRepeat bool, skipped *Skipped) {
 	if len(c.Values) == 0 {
 		return
 	}
@@ -48,7 +48,7 @@ func (s *sheet) add(c probe.Column, mayRepeat bool, skipped *Skipped) {
 }
 
 // shared returns the labels of a recent column if they are the same rows, and otherwise a copy.
-func (s *sheet) shared(rows [][]probe.Label) [][]probe.Label {
+func (s *columnSet) shared(rows [][]probe.Label) [][]probe.Label {
 	const recent = 8
 	same := func(a, b []probe.Label) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
 	for _, c := range slices.Backward(s.columns[max(len(s.columns)-recent, 0):]) {
