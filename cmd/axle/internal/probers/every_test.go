@@ -15,6 +15,7 @@ import (
 	"github.com/axle/axle/cmd/axle/internal/probe"
 	"github.com/axle/axle/cmd/axle/internal/probe/probetest"
 	"github.com/axle/axle/cmd/axle/internal/probers"
+	"github.com/axle/axle/cmd/axle/internal/probers/revocation"
 	"github.com/axle/axle/cmd/axle/internal/probers/sensor"
 	"github.com/axle/axle/internal/leaktest"
 	"github.com/axle/axle/internal/testserver"
@@ -220,4 +221,16 @@ func TestHungReadTimesOutAndIsNotRepeated(t *testing.T) {
 	}
 	close(release)
 	probetest.Eventually(t, "the target is read again", func() bool { return r.Again(target).Reason == probe.None })
+}
+
+// A condition on a metric that its prober denies giving gets a warning, which fails --config.strict.
+func TestProberWithCheckRevokedSaysThatItGivesThoseMetrics(t *testing.T) {
+	eachProber(t, func(s subject) bool { return s.keyEndingIn("check_revoked") != "" }, func(t *testing.T, s subject) {
+		kind, predictable := moduleFor(t, s.module()).Kind.(probe.Predictable)
+		for _, metric := range revocation.Metrics {
+			if predictable && !kind.Gives(metric.Name) {
+				t.Errorf("it says that it never gives %s", metric.Name)
+			}
+		}
+	})
 }

@@ -110,5 +110,5 @@ func (a *answer) report(r *probe.Report) {
 
 // Gives implements probe.Predictable.
 func (*settings) Gives(metric string) bool {
-	return probe.Among(metric, probe.ConnectionMetrics, []*probe.Desc{descPhase, descTLS, descCode, descHealth})
+	return probe.Among(metric, probe.ConnectionMetrics, revocation.Metrics, []*probe.Desc{descPhase, descTLS, descCode, descHealth})
 }
