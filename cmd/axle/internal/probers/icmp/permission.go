@@ -3,6 +3,7 @@ package icmp
 import (
 	"errors"
 	"os"
+	"runtime"
 
 	"golang.org/x/net/icmp"
 )
@@ -12,6 +13,9 @@ var errForbidden = errors.New("this process may not ping: add its group to the s
 
 // Permitted returns nil if this process may ping, and otherwise an error that names the cure. It sends nothing.
 func Permitted() error {
+	if runtime.GOOS != "linux" {
+		return errors.New("axle can ping only on Linux") // The system may allow it, but package port has no ICMP there.
+	}
 	socket, err := icmp.ListenPacket("udp4", "0.0.0.0")
 	if err != nil {
 		socket, err = icmp.ListenPacket("ip4:icmp", "0.0.0.0")
