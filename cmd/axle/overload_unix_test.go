@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -31,7 +32,9 @@ import (
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 
 	"github.com/axle/axle/cmd/axle/internal/fakebmc"
+	"github.com/axle/axle/cmd/axle/internal/probe"
 	"github.com/axle/axle/cmd/axle/internal/probe/probetest"
+	"github.com/axle/axle/cmd/axle/internal/probers"
 	"github.com/axle/axle/internal/testserver"
 )
 
@@ -108,16 +111,27 @@ func serving(t *testing.T, server *httptest.Server) string {
 	return server.URL
 }
 
-func numbered(n int, bases ...string) string {
+func numberedTargets(n int, bases ...string) []string {
 	list := make([]string, n)
 	for i := range list {
 		list[i] = bases[i%len(bases)] + strconv.Itoa(i)
 	}
-	return "['" + strings.Join(list, "', '") + "']"
+	return list
 }
 
-func TestPauseTakesNoHealthyTargetDown(t *testing.T) {
-	t.Parallel()
+func quotedList(items []string) string { return "['" + strings.Join(items, "', '") + "']" }
+
+func numbered(n int, bases ...string) string { return quotedList(numberedTargets(n, bases...)) }
+
+// A healthyCheck is a check of one prober that passes, unless a pause is blamed on its targets.
+type healthyCheck struct {
+	settings string // of the prober's block
+	every    string
+	targets  []string
+}
+
+// healthyChecks starts targets for each prober. Most answer slowly, so that a pause finds their probes in flight.
+func healthyChecks(t *testing.T) map[string]healthyCheck {
 	const delay = 200 * time.Millisecond
 	plain, secure := serving(t, httptest.NewServer(site(delay))), httptest.NewUnstartedServer(site(delay))
 	secure.EnableHTTP2, secure.Config.ErrorLog = true, log.New(io.Discard, "", 0)
@@ -132,34 +146,47 @@ func TestPauseTakesNoHealthyTargetDown(t *testing.T) {
 	for range 20 {
 		ports = append(ports, probetest.Serve(t, answer))
 	}
-	socket := probetest.ServeOn(t, "unix", filepath.Join(t.TempDir(), "s"), answer)
-	p := start(t, newFile(t, "axle.yml", fmt.Sprintf(`
-modules:
-  http: {prober: http, timeout: 2s, http: {tls_config: {insecure_skip_verify: true}}}
-  json: {prober: json, timeout: 2s, json: {values: [{metric: n, value: n}]}}
-  tcp: {prober: tcp, timeout: 2s, tcp: {query_response: [{send: a}, {expect: ok, send: b}, {expect: ok}]}}
-  unix: {prober: unix, timeout: 2s, unix: {query_response: [{send: a}, {expect: ok, send: b}, {expect: ok}]}}
-  redfish: {prober: redfish, timeout: 2s}
-  dns: {prober: dns, timeout: 2s, dns: {query_name: a.test, transport_protocol: tcp}}
-  grpc: {prober: grpc, timeout: 2s}
-  websocket: {prober: websocket, timeout: 2s, websocket: {query_response: [{expect: ok}]}}
-checks:
-  - {name: ok_http, module: http, every: 500ms, targets: %s}
-  - {name: ok_json, module: json, every: 500ms, targets: %s}
-  - {name: ok_tcp, module: tcp, every: 500ms, targets: ['%s']}
-  - {name: ok_redfish, module: redfish, every: 100ms, targets: ['%s']}
-  - {name: hung, module: http, every: 500ms, targets: ['%[4]s/hang']}
-  - {name: ok_dns, module: dns, every: 100ms, targets: ['%[5]s']}
-  - {name: ok_grpc, module: grpc, every: 100ms, targets: ['%[6]s']}
-  - {name: ok_websocket, module: websocket, every: 100ms, targets: ['%[7]s/socket']}
-  - {name: ok_unix, module: unix, every: 100ms, targets: ['%[8]s']}`,
-		numbered(40, plain+"/", serving(t, secure)+"/"), numbered(19, plain+"/"), strings.Join(ports, "', '"), plain,
-		slowDNS(t, delay), slowGRPC(t, delay), strings.Replace(plain, "http", "ws", 1), socket)))
-	const healthy = 84
+	const dialogue = "query_response: [{send: a}, {expect: ok, send: b}, {expect: ok}]"
+	reading := newFile(t, "temp1_input", "21500\n")
+	return map[string]healthyCheck{
+		"dns":       {"query_name: a.test, transport_protocol: tcp", "100ms", []string{slowDNS(t, delay)}},
+		"file":      {"", "100ms", []string{reading}},
+		"grpc":      {"", "100ms", []string{slowGRPC(t, delay)}},
+		"http":      {"tls_config: {insecure_skip_verify: true}", "500ms", numberedTargets(40, plain+"/", serving(t, secure)+"/")},
+		"hwmon":     {"", "100ms", []string{filepath.Dir(reading)}},
+		"icmp":      {"count: 3", "100ms", []string{"127.0.0.1"}},
+		"json":      {"values: [{metric: n, value: n}]", "500ms", numberedTargets(19, plain+"/")},
+		"redfish":   {"", "100ms", []string{plain}},
+		"snmp":      {"modules: [system]", "100ms", []string{newSlowSwitch(t, "public", delay)}},
+		"tcp":       {dialogue, "500ms", ports},
+		"unix":      {dialogue, "100ms", []string{probetest.ServeOn(t, "unix", filepath.Join(t.TempDir(), "s"), answer)}},
+		"websocket": {"query_response: [{expect: ok}]", "100ms", []string{strings.Replace(plain, "http", "ws", 1) + "/socket"}},
+	}
+}
+
+func TestPauseTakesNoHealthyTargetDown(t *testing.T) {
+	t.Parallel()
+	hung := serving(t, httptest.NewServer(site(0))) + "/hang"
+	modules, checks := "modules:\n", "checks:\n  - {name: hung, module: http, every: 500ms, targets: ['"+hung+"']}\n"
+	examples, healthy := healthyChecks(t), 0
+	for _, name := range slices.Sorted(maps.Keys(probers.Table)) {
+		c, ok := examples[name]
+		if !ok {
+			t.Fatalf("add the %s prober to healthyChecks", name)
+		}
+		if kind, ok := probers.Table[name]().(probe.Demanding); ok && kind.Preflight() != nil {
+			t.Logf("leaving out %s: %v", name, kind.Preflight())
+			continue
+		}
+		modules += fmt.Sprintf("  %s: {prober: %[1]s, timeout: 2s, %[1]s: {%s}}\n", name, c.settings)
+		checks += fmt.Sprintf("  - {name: ok_%s, module: %[1]s, every: %s, targets: %s}\n", name, c.every, quotedList(c.targets))
+		healthy += len(c.targets)
+	}
+	p := start(t, newFile(t, "axle.yml", modules+checks))
 	p.await("the first runs", func() bool { return p.total(`axle_check_up\{check="ok`) == healthy })
 	p.pause(3 * time.Second)
 	p.await("a skipped run", func() bool { return p.total(`axle_check_runs_total\{check="ok.*"skipped"`) > 0 })
-	p.shows("/metrics", sample("axle_check_up", "hung", plain+"/hang", "0"))
+	p.shows("/metrics", sample("axle_check_up", "hung", hung, "0"))
 	if n := p.total(`axle_check_runs_total\{check="ok.*"failure"`); n > 0 {
 		t.Errorf("%d runs of healthy targets failed:\n%s", n, &p.stdout)
 	}

@@ -15,17 +15,29 @@ import (
 
 	"github.com/axle/axle"
 	"github.com/axle/axle/cmd/axle/internal/fakeagent"
+	"github.com/axle/axle/cmd/axle/internal/probers/snmp/codec"
 	"github.com/axle/axle/internal/testserver"
 )
 
 // newSwitch serves a switch with two ports until the test ends.
 func newSwitch(t *testing.T, community string) (address string) {
 	t.Helper()
+	return newSlowSwitch(t, community, 0)
+}
+
+// newSlowSwitch is newSwitch with a delay before each answer.
+func newSlowSwitch(t *testing.T, community string, delay time.Duration) (address string) {
+	t.Helper()
 	loop, err := axle.New(axle.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	listener, err := (&fakeagent.Agent{Objects: fakeagent.Switch(2), Community: community, Started: time.Now()}).Listen(loop, "127.0.0.1:0")
+	agent := &fakeagent.Agent{Objects: fakeagent.Switch(2), Community: community, Started: time.Now()}
+	agent.Tamper = func(_, _ *codec.Message) bool {
+		time.Sleep(delay)
+		return true
+	}
+	listener, err := agent.Listen(loop, "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
