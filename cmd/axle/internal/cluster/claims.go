@@ -8,9 +8,27 @@ import (
 
 // An announcement is what the member last said of its checks. It never changes.
 type announcement struct {
+	at        time.Time
 	claims    []claim        // by their digests
 	listed    int            // targets
 	differing map[string]int // by the other member's name: the checks in which its list differs
+}
+
+// claimsAt returns what the member can still vouch for. The lease is renewed even while the engine is
+// stuck, so a member that has announced nothing for a TTL says that it can probe none of its targets.
+func (a *announcement) claimsAt(now time.Time, ttl time.Duration) []claim {
+	if now.Sub(a.at) < ttl {
+		return a.claims
+	}
+	claims := slices.Clone(a.claims)
+	for i := range claims {
+		c := &claims[i]
+		c.Short, c.Unable = false, nil
+		for bucket := range c.Sums {
+			c.Unable = c.Unable.with(bucket, len(c.Sums))
+		}
+	}
+	return claims
 }
 
 // Share implements Owner.
@@ -46,7 +64,7 @@ func (v *view) polledByOthers(c *Check) (polled bool) {
 
 // Announce implements Owner.
 func (f *Fleet) Announce(checks []*Check) (overlap time.Duration) {
-	next := &announcement{differing: map[string]int{}}
+	next := &announcement{at: time.Now(), differing: map[string]int{}}
 	for _, c := range checks {
 		if !c.complete || c.compared == nil || c.compared.waiting {
 			continue
@@ -60,7 +78,7 @@ func (f *Fleet) Announce(checks []*Check) (overlap time.Duration) {
 	}
 	slices.SortFunc(next.claims, func(a, b claim) int { return strings.Compare(a.Digest, b.Digest) })
 	last := f.announcement.Swap(next)
-	if !slices.EqualFunc(last.claims, next.claims, claim.equal) {
+	if !slices.EqualFunc(last.claimsAt(next.at, f.options.TTL), next.claims, claim.equal) {
 		signal(f.announced)
 	}
 	dropped := func(c claim) bool { return c.Steady && !(record{Claims: next.claims}).claims(c.Digest) }

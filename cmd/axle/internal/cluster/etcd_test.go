@@ -293,3 +293,35 @@ func TestEachMistakeInReachingEtcdIsNamed(t *testing.T) {
 		t.Errorf("a password is in the log:\n%s", log)
 	}
 }
+
+func TestOthersStepInForAMemberWhoseEngineIsStuck(t *testing.T) {
+	t.Parallel()
+	c := testserver.Etcd(t, testserver.EtcdOptions{})
+	a, b := join(t, c.URLs(), nil, "a", testTTL), join(t, c.URLs(), nil, "b", testTTL)
+	const target = "192.0.2.0:443" // b ranks higher for it
+	leavesToB := func() bool { return a.parts() == 2 && !a.review().Owns(target) }
+	a.await("the other to take its share", leavesToB)
+	func() {
+		b.owning.Lock()
+		defer b.owning.Unlock()
+		a.await("the other to say that it cannot probe", func() bool {
+			members := a.Status().Members
+			return len(members) == 2 && members[1].Unable == 1 && a.review().Owns(target)
+		})
+	}()
+	a.await("the other to take its share back", leavesToB)
+}
+
+func TestMemberWhoseLogIsBlockedStillTakesOver(t *testing.T) {
+	t.Parallel()
+	c := testserver.Etcd(t, testserver.EtcdOptions{})
+	a, b := join(t, c.URLs(), nil, "a", testTTL), join(t, c.URLs(), nil, "b", testTTL)
+	a.sharesBetween(2)
+	func() {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		b.leave()
+		b.await("the other to miss it", func() bool { return len(a.Status().Members) == 1 })
+	}()
+	a.logs("A member has left the fleet")
+}

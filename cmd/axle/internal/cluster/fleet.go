@@ -42,6 +42,7 @@ type FleetOptions struct {
 // Any goroutine may use it, but see Owner.
 type Fleet struct {
 	options      FleetOptions
+	log          logQueue // behind the Logger of the options
 	view         atomic.Pointer[view]
 	changes      chan struct{}
 	announcement atomic.Pointer[announcement]
@@ -69,8 +70,10 @@ type view struct {
 
 // NewFleet returns a member that owns nothing until it is run.
 func NewFleet(o FleetOptions) *Fleet {
+	log := newLogQueue(o.Logger.Handler())
+	o.Logger = slog.New(log)
 	f := &Fleet{
-		options: o, changes: make(chan struct{}, 1), announced: make(chan struct{}, 1),
+		options: o, log: log, changes: make(chan struct{}, 1), announced: make(chan struct{}, 1),
 		roster: roster{self: recordKey(o.Member, rand.Text()[:12]), ttl: o.TTL, logger: o.Logger},
 		own:    record{Version: recordVersion, Name: o.Member, URL: o.URL},
 	}
@@ -93,8 +96,10 @@ func signal(c chan<- struct{}) {
 }
 
 // Run keeps the member in the fleet until ctx ends, and then hands its targets
-// over. Polling should go on until it returns.
+// over. Polling should go on until it returns. It is called at most once.
 func (f *Fleet) Run(ctx context.Context, count func() Census) {
+	go f.log.write()
+	defer f.log.close()
 	f.waitUntil = time.Now().Add(f.options.TTL)
 	for ctx.Err() == nil {
 		f.describeSelf(count)
@@ -116,8 +121,9 @@ func (f *Fleet) Run(ctx context.Context, count func() Census) {
 // keeps every write until it is compacted.
 func (f *Fleet) describeSelf(count func() Census) {
 	last, now := f.announcement.Load(), time.Now()
-	changed := !slices.EqualFunc(f.own.Claims, last.claims, claim.equal)
-	f.own.setClaims(last.claims)
+	claims := last.claimsAt(now, f.options.TTL)
+	changed := !slices.EqualFunc(f.own.Claims, claims, claim.equal)
+	f.own.setClaims(claims)
 	if changed || !now.Before(f.recountAt) {
 		f.own.Census, f.recountAt = count(), now.Add(f.options.TTL)
 		f.own.Listed = last.listed
@@ -195,7 +201,8 @@ func (f *Fleet) logChanges(last, next *view) {
 
 // pause waits for d, or for a reason to read or write the registry sooner.
 func (f *Fleet) pause(ctx context.Context, d time.Duration) {
-	for _, deadline := range []time.Time{f.waitUntil, f.roster.regroupUntil, f.recountAt} {
+	claimsExpire := f.announcement.Load().at.Add(f.options.TTL)
+	for _, deadline := range []time.Time{f.waitUntil, f.roster.regroupUntil, f.recountAt, claimsExpire} {
 		if left := time.Until(deadline); left > 0 {
 			d = min(d, left)
 		}
