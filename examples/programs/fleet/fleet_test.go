@@ -3,7 +3,9 @@ package fleet
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -15,53 +17,97 @@ import (
 )
 
 const (
-	period = time.Second
-	ttl    = 6 * time.Second
-	// The targets are listed in the file, so the bound has no refreshes in it.
-	bound = ttl + 2*period
+	period, refresh, ttl = time.Second, 500 * time.Millisecond, 6 * time.Second
 
-	warmUp, chaos, calm = 4 * time.Second, 24 * time.Second, bound + 2*time.Second
+	// The bound for targets that are listed in the file has no refreshes in it.
+	listedBound     = ttl + 2*period
+	discoveredBound = listedBound + 3*refresh
 
-	sharedTargets, dyingTargets = 9, 4
-	firstShared, firstDying     = 9000, 9100
+	warmUp, chaos = 4 * time.Second, 24 * time.Second
+
+	listedTargets, dyingTargets, discoveredTargets = 9, 4, 12
+	firstListed, firstDying, firstDiscovered       = 9000, 9100, 9200
+
+	repository = "../../.."
 )
 
 var pollers, servers = []string{"a", "b", "c"}, []string{"e1", "e2", "e3"}
 
+// binaries are the programs of a run.
+type binaries struct{ poller, etcd, witness *sim.Program }
+
+// build takes the poller from the repository at root.
+func build(t *testing.T, root string) binaries {
+	return binaries{
+		poller:  sim.Build(t, "./cmd/axle", sim.BuildOptions{Dir: root}),
+		etcd:    sim.Build(t, "go.etcd.io/etcd/server/v3", sim.BuildOptions{Dir: "../etcd/v3.7.4"}),
+		witness: sim.Build(t, "./witness", sim.BuildOptions{}),
+	}
+}
+
 // fleet is one seed's run.
 type fleet struct {
-	t                     *testing.T
-	world                 *sim.World
-	poller, etcd, witness *sim.Program
-	began                 time.Time
+	binaries
+	t     *testing.T
+	world *sim.World
+	began time.Time
 
-	polls [sharedTargets][]time.Duration
-	lives []life // in the order of their starts
+	source *source // nil if the seed has no discovered targets
+
+	polls      map[int][]time.Duration // by the target's port
+	lives      []life                  // in the order of their starts
+	violations []violation
 }
 
 func TestFleetKeepsItsPromises(t *testing.T) {
-	poller := sim.Build(t, "./cmd/axle", sim.BuildOptions{Dir: "../../.."})
-	etcd := sim.Build(t, "go.etcd.io/etcd/server/v3", sim.BuildOptions{Dir: "../etcd/v3.7.4"})
-	witness := sim.Build(t, "./witness", sim.BuildOptions{})
+	b := build(t, repository)
 	sim.Test(t, sim.Options{Seed: 1, Runs: 3}, func(t *testing.T, w *sim.World) {
-		f := &fleet{t: t, world: w, poller: poller, etcd: etcd, witness: witness, began: time.Now()}
-		w.SetFaults(sim.Faults{Latency: 200 * time.Microsecond, Jitter: time.Millisecond})
-		f.serveTargets()
-		for _, name := range pollers {
-			programs.Install(t, w, name, "axle.yml", configuration(name))
+		for _, v := range simulate(t, w, b) {
+			t.Errorf("violation: %s: %s", v.promise, v.text)
 		}
-		hosts := slices.Concat(servers, pollers)
-		for _, name := range hosts {
-			f.boot(name)
-		}
-		f.run(warmUp)
-		w.Chaos(sim.ChaosOptions{Hosts: hosts, For: chaos, Every: 4 * time.Second, Longest: 2 * bound, Clocks: time.Hour, Restart: f.boot})
-		f.run(chaos + calm)
-		for i := range f.lives {
-			f.lives[i].read(t)
-		}
-		t.Logf("the longest counted gap is %v; %d outages were remembered over a restart", f.checkGaps(), f.checkStores())
 	})
+}
+
+// simulate runs one seed, and returns the promises that the fleet has broken.
+func simulate(t *testing.T, w *sim.World, b binaries) []violation {
+	f := &fleet{binaries: b, t: t, world: w, began: time.Now(), polls: map[int][]time.Duration{}}
+	w.SetFaults(sim.Faults{Latency: 200 * time.Microsecond, Jitter: time.Millisecond})
+	loop := w.Host("targets", axle.Options{})
+	random, calm := loop.Rand(), listedBound+2*time.Second
+	// Chaos seldom keeps a member down for longer than the bound, so half of the seeds end with such a loss.
+	lost := ""
+	if random.IntN(2) == 0 {
+		lost = pollers[random.IntN(len(pollers))]
+	}
+	if random.IntN(2) == 0 {
+		f.source, calm = f.serveSource(loop), discoveredBound+2*time.Second
+	}
+	f.serveTargets(loop)
+	for _, name := range pollers {
+		programs.Install(t, w, name, "axle.yml", f.configuration(name))
+	}
+	hosts := slices.Concat(servers, pollers)
+	for _, name := range hosts {
+		f.boot(name)
+	}
+	f.run(warmUp)
+	w.Chaos(sim.ChaosOptions{Hosts: hosts, For: chaos, Every: 4 * time.Second, Longest: 2 * listedBound, Clocks: time.Hour, Restart: f.boot})
+	f.run(chaos)
+	if lost == "" {
+		f.run(calm)
+	} else {
+		f.lose(lost, calm)
+	}
+	f.check()
+	return f.violations
+}
+
+// lose cuts a member's power for d, and then runs it for long enough to show what it has stored.
+func (f *fleet) lose(member string, d time.Duration) {
+	f.world.Crash(member)
+	f.run(d)
+	f.boot(member)
+	f.run(3500 * time.Millisecond)
 }
 
 func (f *fleet) now() time.Duration { return time.Since(f.began) }
@@ -72,33 +118,43 @@ func (f *fleet) run(d time.Duration) {
 	}
 }
 
+func address(number int) string { return fmt.Sprint("targets:", number) }
+
 func addresses(first, count int) string {
 	var all []string
 	for i := range count {
-		all = append(all, fmt.Sprintf(`"targets:%d"`, first+i))
+		all = append(all, strconv.Quote(address(first+i)))
 	}
 	return strings.Join(all, ", ")
 }
 
-// configuration has a check that all members share. It also has one that only this
+// configuration has the checks that all members share. It also has one that only this
 // member has, whose targets never change hands, so that the store answers for them.
-func configuration(member string) string {
-	return fmt.Sprintf(`
+func (f *fleet) configuration(member string) string {
+	text := fmt.Sprintf(`
 modules:
   connect: {prober: tcp, timeout: 500ms, tcp: {preferred_ip_protocol: ip4}}
 checks:
-  - {name: shared, module: connect, every: %[1]v, targets: [%[2]s]}
+  - {name: listed, module: connect, every: %[1]v, targets: [%[2]s]}
   - {name: own-%[3]s, module: connect, every: %[1]v, targets: [%[4]s]}
-`, period, addresses(firstShared, sharedTargets), member, addresses(firstDying, dyingTargets))
+`, period, addresses(firstListed, listedTargets), member, addresses(firstDying, dyingTargets))
+	if f.source == nil {
+		return text
+	}
+	return text + fmt.Sprintf(`
+  - name: discovered
+    module: connect
+    every: %v
+    http_sd_configs: [{url: 'http://targets/%s', refresh_interval: %v}]
+`, period, member, refresh)
 }
 
-// serveTargets notes each poll of a shared target. The other targets go down for good, one by one.
-func (f *fleet) serveTargets() {
-	loop := f.world.Host("targets", axle.Options{})
-	listen := func(number int, polled func()) *port.Port {
+// serveTargets notes each poll. The targets of the members' own checks go down for good, one by one.
+func (f *fleet) serveTargets(loop *axle.Loop) {
+	listen := func(number int) *port.Port {
 		listener, err := port.Listen(loop, "tcp", fmt.Sprint(":", number), func(e port.Event) bool {
 			if e.Kind == port.Accept {
-				polled()
+				f.polls[number] = append(f.polls[number], f.now())
 				e.Port.Close()
 			}
 			return false
@@ -108,18 +164,26 @@ func (f *fleet) serveTargets() {
 		}
 		return listener
 	}
-	for i := range f.polls {
-		listen(firstShared+i, func() { f.polls[i] = append(f.polls[i], f.now()) })
+	for i := range listedTargets {
+		listen(firstListed + i)
+	}
+	for i := range discoveredTargets {
+		listen(firstDiscovered + i)
 	}
 	for i := range dyingTargets {
-		listener := listen(firstDying+i, func() {})
-		loop.After(time.Duration(loop.Rand().Int64N(int64(chaos))), func() { listener.Close() })
+		listener := listen(firstDying + i)
+		loop.After(upTo(loop.Rand(), chaos), func() { listener.Close() })
 	}
 }
 
+func upTo(random *rand.Rand, d time.Duration) time.Duration {
+	return time.Duration(random.Int64N(int64(d)))
+}
+
 func (f *fleet) boot(name string) {
+	env := []string{"GOGC=400"} // Collecting less often makes a seed cheaper.
 	if strings.HasPrefix(name, "e") {
-		f.world.Exec(name, sim.Command{Program: f.etcd, Args: []string{
+		f.world.Exec(name, sim.Command{Program: f.etcd, Env: env, Args: []string{
 			"--name=" + name, "--initial-cluster=e1=http://e1:2380,e2=http://e2:2380,e3=http://e3:2380", "--log-level=warn",
 			"--listen-peer-urls=http://0.0.0.0:2380", "--initial-advertise-peer-urls=http://" + name + ":2380",
 			"--listen-client-urls=http://0.0.0.0:2379", "--advertise-client-urls=http://" + name + ":2379",
@@ -127,10 +191,10 @@ func (f *fleet) boot(name string) {
 		}})
 		return
 	}
-	f.world.Exec(name, sim.Command{Program: f.poller, Args: []string{
+	f.world.Exec(name, sim.Command{Program: f.poller, Env: env, Args: []string{
 		"run", "axle.yml", "--storage.path=/state", "--web.listen-address=:9115", "--cluster.member=" + name, "--cluster.ttl=" + ttl.String(),
 		"--cluster.etcd=http://e1:2379", "--cluster.etcd=http://e2:2379", "--cluster.etcd=http://e3:2379",
 	}})
-	witness := f.world.Exec(name, sim.Command{Program: f.witness, Args: []string{"127.0.0.1:9115", "e1:2379", "e2:2379", "e3:2379"}})
+	witness := f.world.Exec(name, sim.Command{Program: f.witness, Args: []string{"own-" + name, "127.0.0.1:9115", "e1:2379", "e2:2379", "e3:2379"}})
 	f.lives = append(f.lives, life{host: name, began: f.now(), witness: witness})
 }

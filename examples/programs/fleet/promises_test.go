@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -16,17 +17,42 @@ type life struct {
 	began     time.Duration
 	witness   *sim.Process
 	sightings []sighting
+	answers   []answer // of the source
+}
+
+// A promise is one of the things that a run is checked for.
+type promise string
+
+const (
+	listedGaps     promise = "the bound for listed targets"
+	discoveredGaps promise = "the bound for discovered targets"
+	remembering    promise = "the store's promise"
+)
+
+type violation struct {
+	promise promise
+	text    string
+}
+
+func (f *fleet) violate(p promise, format string, args ...any) {
+	f.violations = append(f.violations, violation{p, fmt.Sprintf(format, args...)})
 }
 
 type sighting struct {
 	At          time.Duration
 	ReachesEtcd bool
+	Whole       bool
 	Metrics     []string
 }
 
 // follows reports that the host did not stall between two sightings.
 func (s sighting) follows(previous sighting) bool {
 	return (s.At - previous.At - time.Second).Abs() < 50*time.Millisecond
+}
+
+// ownOutages returns the outages in the check that only this member has.
+func (s sighting) ownOutages() []string {
+	return slices.DeleteFunc(slices.Clone(s.Metrics), func(line string) bool { return !strings.Contains(line, `"own-`) })
 }
 
 func (l *life) read(t *testing.T) {
@@ -40,35 +66,79 @@ func (l *life) read(t *testing.T) {
 	}
 }
 
-// reachesEtcd reports whether some member was seen to reach etcd both before and after that time.
-func (f *fleet) reachesEtcd(at time.Duration) bool {
+func (f *fleet) latestLife(host string) *life {
+	i := len(f.lives) - 1
+	for f.lives[i].host != host {
+		i--
+	}
+	return &f.lives[i]
+}
+
+// reachesEtcd reports whether the member was seen to reach etcd both before and after that time.
+func (l *life) reachesEtcd(at time.Duration) bool {
+	next := slices.IndexFunc(l.sightings, func(s sighting) bool { return s.At > at })
+	if next < 1 {
+		return false
+	}
+	before, after := l.sightings[next-1], l.sightings[next]
+	return before.ReachesEtcd && after.ReachesEtcd && after.follows(before)
+}
+
+// counts reports whether that time counts for a target: some member lists it, and reaches etcd.
+func (f *fleet) counts(port int, at time.Duration) bool {
 	return slices.ContainsFunc(f.lives, func(l life) bool {
-		next := slices.IndexFunc(l.sightings, func(s sighting) bool { return s.At > at })
-		if next < 1 {
-			return false
-		}
-		before, after := l.sightings[next-1], l.sightings[next]
-		return before.ReachesEtcd && after.ReachesEtcd && after.follows(before)
+		return l.reachesEtcd(at) && (port < firstDiscovered || l.hasDiscovered(port, at))
 	})
 }
 
-// checkGaps holds each target to the bound, counting only time in which some member reaches etcd.
-func (f *fleet) checkGaps() (longest time.Duration) {
-	const step = 50 * time.Millisecond
-	if !f.reachesEtcd(f.now() - 2*time.Second) {
+func (f *fleet) check() {
+	for i := range f.lives {
+		f.lives[i].read(f.t)
+	}
+	f.checkWitnesses()
+	f.t.Logf("the longest counted gap of a listed target is %v", f.checkGaps(listedGaps, firstListed, listedTargets, listedBound))
+	if f.source != nil {
+		f.t.Logf("the longest counted gap of a discovered target is %v", f.checkGaps(discoveredGaps, firstDiscovered, discoveredTargets, discoveredBound))
+	}
+	f.t.Logf("%d outages were remembered over a restart", f.checkStores())
+}
+
+// checkWitnesses fails a run that would pass only because too little was seen.
+func (f *fleet) checkWitnesses() {
+	if !f.counts(firstListed, f.now()-2*time.Second) {
 		f.t.Error("no member reaches etcd after the chaos, so the bound is not tested")
 	}
-	for i, polls := range f.polls {
+	for _, host := range pollers {
+		l := f.latestLife(host)
+		if f.source != nil && len(l.answers) == 0 && host != f.source.odd {
+			f.t.Errorf("%s has not asked the source since its last start, so its list is not known", host)
+		}
+		var shown []string
+		for _, s := range l.sightings {
+			if s.Metrics != nil {
+				shown = s.ownOutages()
+			}
+		}
+		if len(shown) != dyingTargets {
+			f.t.Errorf("in the end %s shows these outages, and not one for each of %d targets:\n%s", host, dyingTargets, strings.Join(shown, "\n"))
+		}
+	}
+}
+
+// checkGaps holds each target of a check to the bound, and returns the longest gap.
+func (f *fleet) checkGaps(p promise, first, targets int, bound time.Duration) (longest time.Duration) {
+	const step = 50 * time.Millisecond
+	for port := first; port < first+targets; port++ {
 		last := time.Duration(0)
-		for _, next := range append(polls, f.now()) {
+		for _, next := range append(f.polls[port], f.now()) {
 			var counted time.Duration
 			for at := last + step; at <= next; at += step {
-				if f.reachesEtcd(at) {
+				if f.counts(port, at) {
 					counted += step
 				}
 			}
 			if counted > bound {
-				f.t.Errorf("target %d was not polled from %v to %v, and for %v of that a member reached etcd", firstShared+i, last, next, counted)
+				f.violate(p, "target %d was not polled from %v to %v, and for %v of that a member listed it and reached etcd", port, last, next, counted)
 			}
 			longest, last = max(longest, counted), next
 		}
@@ -87,24 +157,24 @@ func (f *fleet) checkStores() (remembered int) {
 				continue
 			}
 			scraped = true
-			for _, want := range slices.Concat(owed, []string{"axle_storage_errors 0", "axle_storage_damaged_files 0"}) {
+			wanted := owed
+			if s.Whole {
+				wanted = slices.Concat(owed, []string{"axle_storage_errors 0", "axle_storage_damaged_files 0"})
+			}
+			for _, want := range wanted {
 				if !slices.Contains(s.Metrics, want) {
-					f.t.Fatalf("at %v, %s lacks\n%s\nin\n%s", s.At, l.host, want, strings.Join(s.Metrics, "\n"))
+					f.violate(remembering, "at %v, %s lacks\n%s\nin\n%s", s.At, l.host, want, strings.Join(s.Metrics, "\n"))
+					return remembered
 				}
 			}
 			for _, line := range l.shownForTwoSeconds(i) {
-				if strings.Contains(line, `"own-`) && !slices.Contains(stored[l.host], line) {
+				if !slices.Contains(stored[l.host], line) {
 					stored[l.host] = append(stored[l.host], line)
 				}
 			}
 		}
 		if scraped {
 			remembered += len(owed)
-		}
-	}
-	for _, host := range pollers {
-		if len(stored[host]) != dyingTargets {
-			f.t.Errorf("%s has shown these outages, and not one for each of %d targets:\n%s", host, dyingTargets, strings.Join(stored[host], "\n"))
 		}
 	}
 	return remembered
@@ -115,5 +185,5 @@ func (l *life) shownForTwoSeconds(sighting int) []string {
 	if sighting < 2 || !s[sighting].follows(s[sighting-1]) || !s[sighting-1].follows(s[sighting-2]) {
 		return nil
 	}
-	return s[sighting-2].Metrics
+	return s[sighting-2].ownOutages()
 }
