@@ -52,12 +52,15 @@ func NewLane(l *Loop, o LaneOptions) (*Lane, error) {
 // [Loop.Shutdown] lets the lane finish what it has accepted, while [Loop.Close]
 // cancels that. Call OffloadIn and cancel on the loop.
 func OffloadIn[T any](lane *Lane, work func(context.Context) (T, error), done func(T, error)) (cancel func(), err error) {
+	// This is short enough to be inlined, so a caller that drops cancel does not pay for it.
+	o, err := submit(lane, work, done)
+	return o.Cancel, err
+}
+
+func submit[T any](lane *Lane, work func(context.Context) (T, error), done func(T, error)) (*core.Offload, error) {
 	if work == nil || done == nil {
 		panic("axle: OffloadIn with a nil function")
 	}
 	j := &job[T]{work: work, done: done}
-	if err := lane.lane.Submit(&j.Offload, j); err != nil {
-		return func() {}, err
-	}
-	return j.Cancel, nil
+	return &j.Offload, lane.lane.Submit(&j.Offload, j)
 }

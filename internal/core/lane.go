@@ -21,24 +21,28 @@ const (
 type Lane struct {
 	loop        *Loop
 	usual, most int // workers, without and with the slow ones
-	limit       int // on waiting; 0 for the loop's own lanes, which have none
+	limit       int // on waiting
 
 	// These are for the loop alone.
 	hook      Hook  // in the loop's busyLanes, while pending has members
 	pending   hooks // every offload whose Done has not been called, oldest first
 	slowTimer Timer // fires if others wait and none has ended for a while
 
-	mu      sync.Mutex // guards what follows, and each offload's phase
+	// The mutex guards what follows, and each offload's phase. It is that of the loop's inbox, so that
+	// a worker takes one lock to hand back a result and to take the next offload.
+	mu      *sync.Mutex
 	queue   list.List[laneCall]
 	waiting int // the length of queue
 	workers int
 	slow    int // how many of the workers do not count towards usual
 }
 
-// NewLane returns a lane for the user's work. Both numbers must be positive. Any
-// goroutine may call it.
+// noLimit is the limit of the loop's own lanes.
+const noLimit = 0
+
+// NewLane returns a lane with at least one worker. Any goroutine may call it.
 func (l *Loop) NewLane(workers, limit int) *Lane {
-	return &Lane{loop: l, usual: workers, most: workers, limit: limit}
+	return &Lane{loop: l, mu: &l.inbox.mu, usual: workers, most: workers, limit: limit}
 }
 
 // Workers returns the lane of axle.Offload.
@@ -60,7 +64,7 @@ func (n *Lane) Submit(o *Offload, job Job) error {
 	case free:
 		n.countWorkers(1)
 		c.phase = callRunning
-	case n.limit > 0 && n.waiting >= n.limit:
+	case n.limit != noLimit && n.waiting >= n.limit:
 		n.mu.Unlock()
 		l.recycle(c)
 		return ErrQueueFull
@@ -95,19 +99,19 @@ func (n *Lane) Add(o *Offload, job Job) (cancel func()) {
 }
 
 // finishesOnShutdown reports whether a graceful close lets the lane's work go on.
-func (n *Lane) finishesOnShutdown() bool { return n.limit > 0 }
+func (n *Lane) finishesOnShutdown() bool { return n.limit != noLimit }
 
 // allowed is how many workers there may be. Like the next four methods, it needs mu.
 func (n *Lane) allowed() int { return min(n.usual+n.slow, n.most) }
 
 func (n *Lane) countWorkers(more int) {
 	n.workers += more
-	n.loop.stats.offloads.add(more)
+	n.loop.inbox.offloads += more
 }
 
 func (n *Lane) countWaiting(more int) {
 	n.waiting += more
-	n.loop.stats.offloadsWaiting.add(more)
+	n.loop.inbox.offloadsWaiting += more
 }
 
 func (n *Lane) dequeue(c *laneCall, next callPhase) {
@@ -141,8 +145,8 @@ func (w *worker) run() { w.current.run() }
 func (w *worker) handBackAndGoOn() bool {
 	c, n := w.current, w.current.lane
 	n.mu.Lock()
-	defer n.mu.Unlock()
 	if c.phase == callEnded {
+		n.mu.Unlock()
 		return false // It was abandoned.
 	}
 	if c.phase == callSlow {
@@ -155,8 +159,9 @@ func (w *worker) handBackAndGoOn() bool {
 	if w.current == nil {
 		n.countWorkers(-1)
 	}
-	// Under the lock, so that the result of a later worker cannot overtake this one.
-	n.loop.handBack(c.finishFunc)
+	n.loop.inbox.add(c.finishFunc)
+	n.mu.Unlock()
+	n.loop.wakeIfAsleep()
 	return w.current != nil
 }
 

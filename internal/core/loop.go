@@ -117,9 +117,10 @@ func New(d driver.Driver, backend string, seed uint64, c Config) (*Loop, error) 
 	}
 	l.wall, _ = d.(wallClock)
 	lookups := max(c.Workers, defaultWorkers)
-	l.workers = Lane{loop: l, usual: c.Workers, most: c.Workers}
-	l.lookups = Lane{loop: l, usual: lookups, most: lookups}
-	l.handshakes = Lane{loop: l, usual: min(handshakeWorkers, c.Workers), most: c.Workers}
+	l.workers = *l.NewLane(c.Workers, noLimit)
+	l.lookups = *l.NewLane(lookups, noLimit)
+	l.handshakes = *l.NewLane(c.Workers, noLimit)
+	l.handshakes.usual = min(handshakeWorkers, c.Workers)
 	if l.watches() {
 		l.label = newLabel()
 	} else {

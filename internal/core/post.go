@@ -15,6 +15,8 @@ type inbox struct {
 	admitted uint64 // ever
 	shut     bool   // to posts; it follows closing at once, unless the loop has peers
 
+	offloads, offloadsWaiting int // in all lanes
+
 	// A sender sets filled and then reads asleep; the loop does the reverse.
 	// So one of them sees the other, and a busy loop costs no wake-up.
 	filled atomic.Bool
@@ -79,7 +81,7 @@ func (l *Loop) beginClosing(takesPosts bool) {
 	l.inbox.shut = !takesPosts
 }
 
-// handBack queues the end of an offload or a signal, which a closing loop still takes.
+// handBack queues a signal or the end of a context, which a closing loop still takes.
 func (l *Loop) handBack(fn func()) {
 	if l.Closed() {
 		return // It was abandoned.

@@ -12,12 +12,11 @@ const slowTurnQuiet = 10 * time.Second
 
 // stats are written by the loop. Other goroutines read the atomic ones.
 type stats struct {
-	turns                                 atomic.Uint64
-	busy, away                            atomic.Int64 // the time spent in turns, and outside Run
-	mark                                  atomic.Int64 // ended between turns; in a turn, the complement of when it began
-	coroutines, offloads, offloadsWaiting gauge
-	timers, ports, queued                 gauge
-	lateness                              histogram.Durations
+	turns                             atomic.Uint64
+	busy, away                        atomic.Int64 // the time spent in turns, and outside Run
+	mark                              atomic.Int64 // ended between turns; in a turn, the complement of when it began
+	coroutines, timers, ports, queued gauge
+	lateness                          histogram.Durations
 
 	ended      time.Duration // when the last turn ended, or Run began
 	quietUntil time.Duration
@@ -70,11 +69,9 @@ type Snapshot struct {
 // Snapshot reads the statistics. Any goroutine may call it.
 func (l *Loop) Snapshot() Snapshot {
 	l.inbox.mu.Lock()
-	posted := len(l.inbox.fns)
+	posted, handshakes := len(l.inbox.fns), l.handshakes.waiting
+	offloads, offloadsWaiting := l.inbox.offloads, l.inbox.offloadsWaiting
 	l.inbox.mu.Unlock()
-	l.handshakes.mu.Lock()
-	handshakes := l.handshakes.waiting
-	l.handshakes.mu.Unlock()
 	s := &l.stats
 	busy := time.Duration(s.busy.Load())
 	until, working := s.turnBegan()
@@ -90,8 +87,8 @@ func (l *Loop) Snapshot() Snapshot {
 		Total:             until - time.Duration(s.away.Load()),
 		CurrentTurn:       current,
 		Coroutines:        int(s.coroutines.Load()),
-		Offloads:          int(s.offloads.Load()),
-		OffloadsWaiting:   int(s.offloadsWaiting.Load()),
+		Offloads:          offloads,
+		OffloadsWaiting:   offloadsWaiting,
 		HandshakesWaiting: handshakes,
 		Timers:            int(s.timers.Load()),
 		Ports:             int(s.ports.Load()),
