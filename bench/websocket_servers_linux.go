@@ -165,9 +165,17 @@ func acceptCoder(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// Importing nbio's websocket package makes an engine with a megabyte of pointers, which every side would have to scan
+// in each garbage collection. No side uses that engine.
+func init() {
+	logging.SetLevel(logging.LevelError)
+	nbws.DefaultEngine.Engine.NPoller = 0 // It has not started, so it has no pollers to stop.
+	nbws.DefaultEngine.Stop()
+	nbws.DefaultEngine = nil
+}
+
 // serveNbioSockets handles messages on the poller's goroutine, which is nbio's cheapest way.
 func serveNbioSockets(addr string) error {
-	logging.SetLevel(logging.LevelError)
 	upgrader := nbws.NewUpgrader()
 	upgrader.KeepaliveTime = 100 * patience
 	upgrader.OnMessage(func(conn *nbws.Conn, kind nbws.MessageType, data []byte) { _ = conn.WriteMessage(kind, data) })
