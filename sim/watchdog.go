@@ -33,7 +33,7 @@ func (d *watchdog) stop() { d.stopped <- struct{}{} }
 func (d *watchdog) watch() {
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
-	for s := (standstill{}); ; {
+	for s := (lackOfProgress{}); ; {
 		select {
 		case <-d.stopped:
 			return
@@ -41,24 +41,24 @@ func (d *watchdog) watch() {
 		}
 		exitIfOrphan()
 		if r := d.watched.Load(); r == nil {
-			s = standstill{}
+			s = lackOfProgress{}
 		} else if progress := r.world.net.Progress(); r != s.run || progress != s.progress {
-			s = standstill{run: r, progress: progress}
+			s = lackOfProgress{run: r, progress: progress}
 		} else {
 			s.goOn()
 		}
 	}
 }
 
-// standstill is a time in which a run's world has done nothing.
-type standstill struct {
+// lackOfProgress is a time in which a run's world has done nothing.
+type lackOfProgress struct {
 	run      *run
 	progress uint64
 	seconds  int
 	last     []goroutine
 }
 
-func (s *standstill) goOn() {
+func (s *lackOfProgress) goOn() {
 	s.seconds++
 	if s.seconds < stuckAfter || s.seconds > busyAfter && s.seconds%busyAfter > 1 {
 		return
@@ -80,7 +80,7 @@ func (s *standstill) goOn() {
 }
 
 // mayGoOn gives a system call longer than other waits, because a disk can be slow.
-func (s *standstill) mayGoOn(g goroutine) bool {
+func (s *lackOfProgress) mayGoOn(g goroutine) bool {
 	return g.isBusy() && (!g.doesIO() || s.seconds < busyAfter)
 }
 
@@ -115,7 +115,7 @@ func (g goroutine) cause() string {
 	return "A goroutine waits on something that was made outside the run, which stops the clock"
 }
 
-func (s *standstill) explain(all []goroutine) {
+func (s *lackOfProgress) explain(all []goroutine) {
 	fmt.Fprintf(os.Stderr, "sim: seed %d has made no progress for %d s of real time.\n", s.run.replay.seed, s.seconds)
 	var causes []string
 	for _, g := range all {

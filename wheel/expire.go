@@ -161,16 +161,16 @@ func (w *Wheel[T]) advance(t, newest uint64) {
 // drain empties a bucket.
 func (w *Wheel[T]) drain(bucket uint32, newest uint64) {
 	for last := w.detach(bucket); last != vacant; {
-		last = w.drainHandful(last, newest)
+		last = w.drainSome(last, newest)
 	}
 }
 
-// drainHandful takes a handful from the end of a chain, and returns its new end.
+// drainSome takes some entries from the end of a chain, and returns its new end.
 // Entries that are due, and were armed no later than newest, join the batch; the
 // rest are filed again, nearer their deadlines.
-func (w *Wheel[T]) drainHandful(last place, newest uint64) place {
-	slots, last := w.unload(w.handful.slots[:0], last)
-	deadlines := w.handful.deadlines[:len(slots)]
+func (w *Wheel[T]) drainSome(last place, newest uint64) place {
+	slots, last := w.unload(w.draining.slots[:0], last)
+	deadlines := w.draining.deadlines[:len(slots)]
 	for i, slot := range slots { // a loop of its own, so that its cache misses overlap
 		deadlines[i] = w.at(slot).deadline
 	}
@@ -186,10 +186,10 @@ func (w *Wheel[T]) drainHandful(last place, newest uint64) place {
 	return last
 }
 
-const handfulChunks = 8
+const drainChunks = 8
 
-// A handful is the entries that drain works on at one time.
-type handful struct {
-	slots     [handfulChunks * chunkSize]uint32
-	deadlines [handfulChunks * chunkSize]time.Duration
+// A drainBuffer holds the entries that drain works on at one time.
+type drainBuffer struct {
+	slots     [drainChunks * chunkSize]uint32
+	deadlines [drainChunks * chunkSize]time.Duration
 }

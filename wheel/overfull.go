@@ -36,9 +36,9 @@ func (w *Wheel[T]) thin() {
 			continue
 		}
 		b := &w.buckets[r.bucket(r.current+1)]
-		for n := 0; n < overfullChunks && b.overfull(); n += handfulChunks {
-			b.last = w.drainHandful(b.last, w.armed)
-			b.chunks -= handfulChunks
+		for n := 0; n < overfullChunks && b.overfull(); n += drainChunks {
+			b.last = w.drainSome(b.last, w.armed)
+			b.chunks -= drainChunks
 		}
 	}
 }

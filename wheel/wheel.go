@@ -34,7 +34,7 @@ type Wheel[T any] struct {
 	batch    []sortKey // entries that are due, in order
 	yielded  int       // how much of batch has been dealt with
 	expiring bool
-	handful  handful
+	draining drainBuffer
 }
 
 // New returns an empty wheel with the given levels, finest first. With none,

@@ -72,7 +72,7 @@ func newFlags() *flags {
 	app.Flag("timeout-offset", "Seconds to take off Prometheus's scrape timeout, for /probe.").Default("0.5").Float64Var(&f.offsetSeconds)
 	app.Flag("allow-targets", "Where modules that send a secret, and have no allow_targets, may send it: a host, host:port, *.domain, a CIDR range, or * for all. May be repeated.").
 		PlaceHolder("HOST").SetValue(&f.engine.AllowTargets)
-	app.Flag("storage.path", "The folder that keeps the targets' health across restarts; empty for none. Defaults to a folder for the web port, in $STATE_DIRECTORY, $XDG_STATE_HOME/axle or ~/.local/state/axle.").
+	app.Flag("storage.path", "The directory that keeps the targets' health across restarts; empty for none. Defaults to a directory for the web port, in $STATE_DIRECTORY, $XDG_STATE_HOME/axle or ~/.local/state/axle.").
 		PlaceHolder("FOLDER").StringVar(&f.storage.Path)
 	app.Flag("shard", "Poll only share I of N of the targets, with I from 1 to N.").PlaceHolder("I/N").SetValue(&f.shard)
 	app.Flag("loops", "Event loops to spread the targets over; 0 for one on each core.").Default("1").IntVar(&f.engine.LoopCount)

@@ -18,7 +18,7 @@ func (d *Driver) receiveDatagrams(s *socket) {
 		if len(buf)-used < driver.MaxReceive {
 			limit = 1
 		}
-		if held, open := s.intake.await(limit); !open {
+		if held, open := s.receivePace.await(limit); !open {
 			return
 		} else if held == 0 {
 			used = 0

@@ -154,7 +154,7 @@ func withInput(all []*socket) (found []*socket) {
 	var asked []*socket
 	var polls []unix.PollFd
 	for _, s := range all {
-		if s != nil && s.conn != nil && s.intake.isListening() {
+		if s != nil && s.conn != nil && s.receivePace.isListening() {
 			// Only the loop closes a descriptor, so the number stays good.
 			_ = s.direct.raw.Control(func(fd uintptr) {
 				asked, polls = append(asked, s), append(polls, unix.PollFd{Fd: int32(fd), Events: unix.POLLIN})

@@ -185,7 +185,7 @@ func (d *Driver) connected(s *socket) {
 	s.dialling = nil
 	if conn != nil {
 		s.attach(conn)
-		if s.intake.isOn() {
+		if s.receivePace.isOn() {
 			d.Receive(s.id, true)
 		}
 	}

@@ -164,7 +164,7 @@ func (d *Driver) take(e *event) {
 		d.lastReceiver = s
 		switch {
 		case e.Err != nil:
-			s.intake.stopAfterError()
+			s.receivePace.stopAfterError()
 		case e.child != nil:
 			e.Child = d.addConn(s.network, e.child).id
 		default:
@@ -176,7 +176,7 @@ func (d *Driver) take(e *event) {
 // returnBuffer lets the socket of the last completion use that one's room again.
 func (d *Driver) returnBuffer() {
 	if d.lastReceiver != nil {
-		d.lastReceiver.intake.finish()
+		d.lastReceiver.receivePace.finish()
 		d.lastReceiver, d.gaveWork = nil, true
 	}
 }

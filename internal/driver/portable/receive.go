@@ -15,8 +15,8 @@ const (
 	messagesAhead = 64
 )
 
-// intake is how the loop paces the goroutine that receives for a socket.
-type intake struct {
+// receivePace is how the loop paces the goroutine that receives for a socket.
+type receivePace struct {
 	started bool // only the loop uses this
 
 	mu      sync.Mutex
@@ -27,34 +27,34 @@ type intake struct {
 	held    int // completions that the loop has not finished with
 }
 
-func (in *intake) isOn() bool {
+func (in *receivePace) isOn() bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	return in.on
 }
 
 // isListening reports that input would be taken, and none is on its way to the loop.
-func (in *intake) isListening() bool {
+func (in *receivePace) isListening() bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	return in.on && !in.failed && in.held == 0
 }
 
-func (in *intake) update(change func()) {
+func (in *receivePace) update(change func()) {
 	in.mu.Lock()
 	change()
 	in.mu.Unlock()
 	in.changed.Signal()
 }
 
-func (in *intake) turn(on bool)    { in.update(func() { in.on = on }) }
-func (in *intake) finish()         { in.update(func() { in.held-- }) }
-func (in *intake) stopAfterError() { in.update(func() { in.on, in.failed = false, false }) }
-func (in *intake) close()          { in.update(func() { in.closed = true }) }
+func (in *receivePace) turn(on bool)    { in.update(func() { in.on = on }) }
+func (in *receivePace) finish()         { in.update(func() { in.held-- }) }
+func (in *receivePace) stopAfterError() { in.update(func() { in.on, in.failed = false, false }) }
+func (in *receivePace) close()          { in.update(func() { in.closed = true }) }
 
 // await blocks until receiving is on and fewer than limit completions are
 // held. It returns how many are, or false once the socket is released.
-func (in *intake) await(limit int) (held int, open bool) {
+func (in *receivePace) await(limit int) (held int, open bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	for !in.closed && (!in.on || in.failed || in.held >= limit) {
@@ -66,15 +66,15 @@ func (in *intake) await(limit int) (held int, open bool) {
 // Receive implements driver.Driver.
 func (d *Driver) Receive(id driver.Socket, on bool) {
 	s := d.sockets[id]
-	s.intake.turn(on)
+	s.receivePace.turn(on)
 	if !on {
 		return
 	}
 	d.gaveWork = true
-	if s.intake.started || s.listener == nil && s.conn == nil {
+	if s.receivePace.started || s.listener == nil && s.conn == nil {
 		return
 	}
-	s.intake.started = true
+	s.receivePace.started = true
 	d.goroutines.Go(func() {
 		switch {
 		case s.listener != nil:
@@ -92,16 +92,16 @@ func (d *Driver) deliver(s *socket, c driver.Completion, child net.Conn) {
 	if c.Err != nil {
 		c.Data, c.Err = nil, bare(c.Err)
 	}
-	s.intake.mu.Lock()
-	defer s.intake.mu.Unlock() // after the post, so that what is counted has been posted
-	s.intake.held++
-	s.intake.failed = c.Err != nil
+	s.receivePace.mu.Lock()
+	defer s.receivePace.mu.Unlock() // after the post, so that what is counted has been posted
+	s.receivePace.held++
+	s.receivePace.failed = c.Err != nil
 	d.post(event{Completion: c, from: s, child: child})
 }
 
 func (d *Driver) accept(s *socket) {
 	for {
-		if _, open := s.intake.await(messagesAhead); !open {
+		if _, open := s.receivePace.await(messagesAhead); !open {
 			return
 		}
 		child, err := s.listener.Accept()
@@ -116,7 +116,7 @@ func (d *Driver) accept(s *socket) {
 func (d *Driver) receiveStream(s *socket) {
 	buf := make([]byte, firstBuffer)
 	for {
-		if _, open := s.intake.await(1); !open {
+		if _, open := s.receivePace.await(1); !open {
 			return
 		}
 		n, err := s.direct.read(buf)

@@ -22,14 +22,14 @@ type socket struct {
 
 	path string // of a file that Release removes
 
-	direct direct
-	intake intake
-	outbox chan pendingSend // to the goroutine that sends, once there is one
+	direct      direct
+	receivePace receivePace
+	outbox      chan pendingSend // to the goroutine that sends, once there is one
 }
 
 func (d *Driver) add(network driver.Network) *socket {
 	s := &socket{id: driver.Socket(len(d.sockets)), network: network}
-	s.intake.changed.L = &s.intake.mu
+	s.receivePace.changed.L = &s.receivePace.mu
 	if last := len(d.freeNumbers) - 1; last >= 0 {
 		s.id, d.freeNumbers = d.freeNumbers[last], d.freeNumbers[:last]
 		d.sockets[s.id] = s
@@ -121,7 +121,7 @@ func (d *Driver) Release(id driver.Socket, reset bool) {
 	s := d.sockets[id]
 	d.sockets[id], d.freeNumbers = nil, append(d.freeNumbers, id)
 	d.stopEvents(s)
-	s.intake.close()
+	s.receivePace.close()
 	if s.outbox != nil {
 		close(s.outbox)
 	}

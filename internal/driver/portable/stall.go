@@ -43,7 +43,7 @@ func (d *Driver) catchUpIfLate(deadline time.Duration) {
 // awaitInput returns when each of the sockets has posted something.
 func (d *Driver) awaitInput(sockets []*socket, deadline time.Duration) {
 	for _, s := range sockets {
-		for s.intake.isListening() && d.Elapsed() < deadline {
+		for s.receivePace.isListening() && d.Elapsed() < deadline {
 			d.timer.Reset(time.Millisecond)
 			select {
 			case <-d.arrival:

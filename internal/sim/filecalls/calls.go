@@ -15,7 +15,7 @@ type args = [6]uintptr
 
 // call is how one system call is answered. It has either do or onFile.
 type call struct {
-	effort effort
+	diskWork diskWork
 
 	do     func(*process, args) (int, error)
 	onFile func(*file, args) (int, error) // whose descriptor is the first argument
@@ -29,53 +29,53 @@ type call struct {
 
 // calls lacks read, write and fcntl, which reach a file through its methods.
 var calls = map[uintptr]call{
-	unix.SYS_OPENAT:     {effort: looks("open"), do: (*process).openat},
-	unix.SYS_MKDIRAT:    {effort: changes("mkdir"), do: (*process).mkdirat},
-	unix.SYS_UNLINKAT:   {effort: changes("remove"), do: (*process).unlinkat},
-	unix.SYS_RENAMEAT:   {effort: changes("rename"), do: (*process).renameat},
-	unix.SYS_RENAMEAT2:  {effort: changes("rename"), do: (*process).renameat2},
-	unix.SYS_LINKAT:     {effort: changes("link"), do: (*process).linkat},
-	unix.SYS_SYMLINKAT:  {effort: changes("symlink"), do: (*process).symlinkat},
-	unix.SYS_READLINKAT: {effort: looks("readlink"), do: (*process).readlinkat},
-	unix.SYS_TRUNCATE:   {effort: changes("truncate"), do: (*process).truncate},
+	unix.SYS_OPENAT:     {diskWork: looks("open"), do: (*process).openat},
+	unix.SYS_MKDIRAT:    {diskWork: changes("mkdir"), do: (*process).mkdirat},
+	unix.SYS_UNLINKAT:   {diskWork: changes("remove"), do: (*process).unlinkat},
+	unix.SYS_RENAMEAT:   {diskWork: changes("rename"), do: (*process).renameat},
+	unix.SYS_RENAMEAT2:  {diskWork: changes("rename"), do: (*process).renameat2},
+	unix.SYS_LINKAT:     {diskWork: changes("link"), do: (*process).linkat},
+	unix.SYS_SYMLINKAT:  {diskWork: changes("symlink"), do: (*process).symlinkat},
+	unix.SYS_READLINKAT: {diskWork: looks("readlink"), do: (*process).readlinkat},
+	unix.SYS_TRUNCATE:   {diskWork: changes("truncate"), do: (*process).truncate},
 	unix.SYS_GETCWD:     {do: (*process).getcwd},
-	unix.SYS_CHDIR:      {effort: looks("chdir"), do: (*process).chdir},
+	unix.SYS_CHDIR:      {diskWork: looks("chdir"), do: (*process).chdir},
 	unix.SYS_FCHDIR:     {onFile: (*file).fchdir, onOther: unix.ENOTDIR, onHandle: true},
 	unix.SYS_UMASK:      {do: (*process).setUmask},
 
-	unix.SYS_NEWFSTATAT: {effort: looks("stat"), do: (*process).fstatat},
-	unix.SYS_STATX:      {effort: looks("stat"), do: (*process).statx},
+	unix.SYS_NEWFSTATAT: {diskWork: looks("stat"), do: (*process).fstatat},
+	unix.SYS_STATX:      {diskWork: looks("stat"), do: (*process).statx},
 	unix.SYS_FSTAT:      {onFile: (*file).fstat, onHandle: true},
-	unix.SYS_STATFS:     {effort: looks("statfs"), do: (*process).statfs},
+	unix.SYS_STATFS:     {diskWork: looks("statfs"), do: (*process).statfs},
 	unix.SYS_FSTATFS:    {onFile: (*file).fstatfs, onHandle: true},
-	unix.SYS_FACCESSAT:  {effort: looks("stat"), do: (*process).faccessat},
-	unix.SYS_FACCESSAT2: {effort: looks("stat"), do: (*process).faccessat2},
-	unix.SYS_FCHMODAT:   {effort: changes("chmod"), do: (*process).fchmodat},
-	unix.SYS_FCHMODAT2:  {effort: changes("chmod"), do: (*process).fchmodat2},
-	unix.SYS_FCHMOD:     {effort: changes("chmod"), onFile: (*file).fchmod},
-	unix.SYS_FCHOWNAT:   {effort: changes("chown"), do: (*process).fchownat},
-	unix.SYS_FCHOWN:     {effort: changes("chown"), onFile: (*file).fchown},
-	unix.SYS_UTIMENSAT:  {effort: changes("set the times of"), do: (*process).utimensat},
+	unix.SYS_FACCESSAT:  {diskWork: looks("stat"), do: (*process).faccessat},
+	unix.SYS_FACCESSAT2: {diskWork: looks("stat"), do: (*process).faccessat2},
+	unix.SYS_FCHMODAT:   {diskWork: changes("chmod"), do: (*process).fchmodat},
+	unix.SYS_FCHMODAT2:  {diskWork: changes("chmod"), do: (*process).fchmodat2},
+	unix.SYS_FCHMOD:     {diskWork: changes("chmod"), onFile: (*file).fchmod},
+	unix.SYS_FCHOWNAT:   {diskWork: changes("chown"), do: (*process).fchownat},
+	unix.SYS_FCHOWN:     {diskWork: changes("chown"), onFile: (*file).fchown},
+	unix.SYS_UTIMENSAT:  {diskWork: changes("set the times of"), do: (*process).utimensat},
 
-	unix.SYS_PREAD64:    {effort: looks("read"), onFile: withBuffer((*file).readAt), onOther: unix.ESPIPE, offset: 3},
-	unix.SYS_PREADV:     {effort: looks("read"), onFile: withVector((*file).readAt), onOther: unix.ESPIPE, offset: 3},
-	unix.SYS_PWRITE64:   {effort: changes("write"), onFile: withBuffer((*file).writeAt), onOther: unix.ESPIPE, offset: 3},
-	unix.SYS_PWRITEV:    {effort: changes("write"), onFile: withVector((*file).writeAt), onOther: unix.ESPIPE, offset: 3},
+	unix.SYS_PREAD64:    {diskWork: looks("read"), onFile: withBuffer((*file).readAt), onOther: unix.ESPIPE, offset: 3},
+	unix.SYS_PREADV:     {diskWork: looks("read"), onFile: withVector((*file).readAt), onOther: unix.ESPIPE, offset: 3},
+	unix.SYS_PWRITE64:   {diskWork: changes("write"), onFile: withBuffer((*file).writeAt), onOther: unix.ESPIPE, offset: 3},
+	unix.SYS_PWRITEV:    {diskWork: changes("write"), onFile: withVector((*file).writeAt), onOther: unix.ESPIPE, offset: 3},
 	unix.SYS_LSEEK:      {onFile: (*file).lseek, onOther: unix.ESPIPE},
-	unix.SYS_GETDENTS64: {effort: looks("read"), onFile: (*file).getdents, onOther: unix.ENOTDIR},
-	unix.SYS_FTRUNCATE:  {effort: changes("truncate"), onFile: (*file).ftruncate, offset: 1},
-	unix.SYS_FALLOCATE:  {effort: changes("allocate"), onFile: (*file).fallocate, onOther: unix.ESPIPE},
-	unix.SYS_FSYNC:      {effort: syncs("sync"), onFile: sync(simdisk.All)},
-	unix.SYS_FDATASYNC:  {effort: syncs("sync"), onFile: sync(simdisk.Data)},
-	unix.SYS_SYNC:       {effort: syncs("sync"), do: (*process).syncAll},
-	unix.SYS_SYNCFS:     {effort: syncs("sync"), onFile: (*file).syncfs},
+	unix.SYS_GETDENTS64: {diskWork: looks("read"), onFile: (*file).getdents, onOther: unix.ENOTDIR},
+	unix.SYS_FTRUNCATE:  {diskWork: changes("truncate"), onFile: (*file).ftruncate, offset: 1},
+	unix.SYS_FALLOCATE:  {diskWork: changes("allocate"), onFile: (*file).fallocate, onOther: unix.ESPIPE},
+	unix.SYS_FSYNC:      {diskWork: syncs("sync"), onFile: sync(simdisk.All)},
+	unix.SYS_FDATASYNC:  {diskWork: syncs("sync"), onFile: sync(simdisk.Data)},
+	unix.SYS_SYNC:       {diskWork: syncs("sync"), do: (*process).syncAll},
+	unix.SYS_SYNCFS:     {diskWork: syncs("sync"), onFile: (*file).syncfs},
 	unix.SYS_FLOCK:      {onFile: (*file).flock},
 
 	unix.SYS_MMAP:     {do: (*process).mmap},
 	unix.SYS_MUNMAP:   {do: (*process).munmap},
 	unix.SYS_MREMAP:   {do: (*process).mremap},
 	unix.SYS_MPROTECT: {do: (*process).mprotect},
-	unix.SYS_MSYNC:    {effort: syncs("sync"), do: (*process).msync},
+	unix.SYS_MSYNC:    {diskWork: syncs("sync"), do: (*process).msync},
 	unix.SYS_MADVISE:  {do: (*process).madvise},
 
 	// Advice, and a write-back that promises nothing.
@@ -112,7 +112,7 @@ func always(err error) func(*process, args) (int, error) {
 func (p *process) handler(spec call, other bridge.Handler) bridge.Handler {
 	if spec.onFile == nil {
 		return func(c *bridge.Call) (int, error) {
-			if err := p.begin(c, spec.effort); err != nil {
+			if err := p.begin(c, spec.diskWork); err != nil {
 				return 0, err
 			}
 			return spec.do(p, c.Args)
@@ -132,7 +132,7 @@ func (p *process) handler(spec call, other bridge.Handler) bridge.Handler {
 		case f.isHandle() && !spec.onHandle:
 			return 0, unix.EBADF
 		}
-		if err := f.begin(c, spec.effort); err != nil {
+		if err := f.begin(c, spec.diskWork); err != nil {
 			return 0, err
 		}
 		n, err := spec.onFile(f, c.Args)

@@ -27,7 +27,7 @@ func (p *process) locate(directory, address, flags uintptr) (place, error) {
 	}
 	at, err := p.locateName(directory, simdisk.Path{Name: name, NoFollow: flags&unix.AT_SYMLINK_NOFOLLOW != 0})
 	if err == nil && at.view == p.host.view {
-		err = at.view.MayFail(p.effort.op, name)
+		err = at.view.MayFail(p.diskWork.op, name)
 	}
 	return at, err
 }

@@ -50,7 +50,7 @@ type process struct {
 	directory *file
 	umask     uintptr
 	mappings  []mapping
-	effort    effort // of the call under way
+	diskWork  diskWork // of the call under way
 }
 
 // Attach gives a process its calls on files and mappings. The handlers that it

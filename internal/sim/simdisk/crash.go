@@ -12,11 +12,11 @@ import (
 // sector is what a device writes whole or not at all.
 const sector = 512
 
-// fate is what a crash leaves of the changes that were not synced.
-type fate int
+// survival is what a crash leaves of the changes that were not synced.
+type survival int
 
 const (
-	allKept fate = iota
+	allKept survival = iota
 	noneKept
 	startKept // up to some sector of some change
 	someKept  // each sector as it was at some moment
@@ -38,7 +38,7 @@ func (d *Disk) Crash(alongside func()) (damaged []string) {
 	for len(d.mirrored) > 0 {
 		d.dropMirror(d.mirrored[0])
 	}
-	switch j := &d.journal; fate(d.rand.IntN(int(fates))) {
+	switch j := &d.journal; survival(d.rand.IntN(int(fates))) {
 	case allKept:
 		j.commitAll()
 	case startKept, someKept:
@@ -102,7 +102,7 @@ func (c *contents) tear(r *rand.Rand) (damaged bool) {
 	}
 	// The size reaches the device apart from the data. If it is ahead, the file ends in zeros.
 	sized := min(r.IntN(2*count), count)
-	switch fate(r.IntN(int(fates))) {
+	switch survival(r.IntN(int(fates))) {
 	case noneKept:
 		damaged = c.undo(0, func(int, int64) bool { return false })
 	case startKept:

@@ -21,7 +21,7 @@ func (h *History) Timeline(hosts []string) timeline.Run {
 	events = slices.Concat(story, events)
 	run.Start, run.End = events[0].At, events[len(events)-1].At
 	earlier := h.faults.before(events[0].number)
-	s := spanner{end: run.End, open: map[spanKey]int{}}
+	s := spanBuilder{end: run.End, open: map[spanKey]int{}}
 	for _, e := range slices.Concat(earlier, events) {
 		s.follow(e)
 	}
@@ -64,8 +64,8 @@ func (l line) drawn() timeline.Event {
 	return e
 }
 
-// spanner pairs the events that begin and end something.
-type spanner struct {
+// spanBuilder pairs the events that begin and end something.
+type spanBuilder struct {
 	end   time.Duration
 	spans []timeline.Span
 	open  map[spanKey]int // into spans
@@ -79,7 +79,7 @@ type spanKey struct {
 // programs stands for those of a host, as the subject of a span.
 type programs struct{ *Host }
 
-func (s *spanner) follow(e Event) {
+func (s *spanBuilder) follow(e Event) {
 	switch on := e.Subject.(type) {
 	case *Host:
 		s.followHost(e, on)
@@ -105,7 +105,7 @@ func (s *spanner) follow(e Event) {
 	}
 }
 
-func (s *spanner) followHost(e Event, m *Host) {
+func (s *spanBuilder) followHost(e Event, m *Host) {
 	switch e.Kind {
 	case Stalled:
 		until := min(saturate.Add(e.At, time.Duration(e.Size)*time.Millisecond), s.end)
@@ -129,14 +129,14 @@ func (s *spanner) followHost(e Event, m *Host) {
 	}
 }
 
-func (s *spanner) begin(e Event, key spanKey, kind timeline.Kind, label string) {
+func (s *spanBuilder) begin(e Event, key spanKey, kind timeline.Kind, label string) {
 	if _, ok := s.open[key]; !ok {
 		s.open[key] = len(s.spans)
 		s.spans = append(s.spans, timeline.Span{Host: key.host.Name, Kind: kind, From: e.At, To: s.end, Label: label})
 	}
 }
 
-func (s *spanner) finish(e Event, key spanKey) {
+func (s *spanBuilder) finish(e Event, key spanKey) {
 	if i, ok := s.open[key]; ok {
 		s.spans[i].To = e.At
 		delete(s.open, key)

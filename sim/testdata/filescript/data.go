@@ -83,7 +83,8 @@ func (s *script) list() {
 	_, err := unix.Seek(fd, 0, io.SeekStart)
 	var names []string
 	for b, n := make([]byte, 300), 1; err == nil && n > 0; {
-		if n, err = unix.Getdents(fd, b); err == nil {
+		n, err = unix.Getdents(fd, b)
+		if err == nil {
 			_, _, names = unix.ParseDirent(b[:n], -1, names)
 		}
 	}

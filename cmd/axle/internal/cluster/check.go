@@ -38,7 +38,7 @@ type Check struct {
 	list     targetList
 
 	// The last comparison with the other members, which stands until the list or the view changes.
-	rivals   []rival
+	sharers  []sharer
 	compared *view
 }
 
@@ -79,13 +79,13 @@ func (c *Check) compare(v *view) {
 		return
 	}
 	c.compared = v
-	if v.stale && c.rivals != nil {
+	if v.stale && c.sharers != nil {
 		return // Without etcd the peers' sums grow old, and would all come to differ.
 	}
-	c.rivals = []rival{}
+	c.sharers = []sharer{}
 	for _, p := range v.peers {
 		if claim := p.claimOn(c.digest); claim != nil && p.Name != v.own.Name {
-			c.rivals = append(c.rivals, newRival(p.Name, claim, c.list.differences(claim.Sums)))
+			c.sharers = append(c.sharers, newSharer(p.Name, claim, c.list.differences(claim.Sums)))
 		}
 	}
 }

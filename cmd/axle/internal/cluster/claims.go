@@ -36,8 +36,8 @@ func (f *Fleet) Share(c *Check) Share {
 	v, now := f.view.Load(), time.Now()
 	c.readList(now)
 	c.compare(v)
-	share := Share{undecided: v.waiting, self: Hash(f.options.Member), rivals: c.rivals}
-	if len(c.rivals) > 0 {
+	share := Share{undecided: v.waiting, self: Hash(f.options.Member), sharers: c.sharers}
+	if len(c.sharers) > 0 {
 		share.steady, share.short = c.Steady, c.Short
 	}
 	share.joining = !c.Steady && v.polledByOthers(c)
@@ -70,8 +70,8 @@ func (f *Fleet) Announce(checks []*Check) (overlap time.Duration) {
 			continue
 		}
 		next.claims, next.listed = append(next.claims, c.claim()), next.listed+len(c.list.items)
-		for i, r := range c.rivals {
-			if r.differing != nil && (i == 0 || c.rivals[i-1].name != r.name) {
+		for i, r := range c.sharers {
+			if r.differing != nil && (i == 0 || c.sharers[i-1].name != r.name) {
 				next.differing[r.name]++
 			}
 		}

@@ -97,7 +97,7 @@ func (m *member) await(what string, met func() bool) {
 
 // parts returns between how many members the check is shared.
 func (m *member) parts() int {
-	return 1 + len(slices.CompactFunc(slices.Clone(m.review().rivals), func(a, b rival) bool { return a.name == b.name }))
+	return 1 + len(slices.CompactFunc(slices.Clone(m.review().sharers), func(a, b sharer) bool { return a.name == b.name }))
 }
 
 func (m *member) sharesBetween(n int) {

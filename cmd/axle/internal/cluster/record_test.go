@@ -52,7 +52,7 @@ func FuzzRecord(f *testing.F) {
 		totalOf([]record{r, r})
 		list := newTargetList(0)
 		for _, c := range r.Claims { // nothing may panic
-			Share{rivals: []rival{newRival(r.Name, &c, list.differences(c.Sums))}}.Owns("any")
+			Share{sharers: []sharer{newSharer(r.Name, &c, list.differences(c.Sums))}}.Owns("any")
 		}
 	})
 }

@@ -17,13 +17,13 @@ type Share struct {
 	// These are set in a fleet.
 	self          uint64   // the hash of this member's name
 	steady, short bool     // as in Progress
-	rivals        []rival  // by name
+	sharers       []sharer // by name
 	dead          []uint64 // the hashes of the members that had a claim, and have just died
 	joining       bool     // others have been polling the check, and this member has not
 }
 
-// A rival is another member that has the check.
-type rival struct {
+// A sharer is another member that has the check.
+type sharer struct {
 	name          string
 	hash          uint64
 	steady, short bool
@@ -32,18 +32,18 @@ type rival struct {
 	differing, unable bucketSet
 }
 
-func newRival(name string, c *claim, differing bucketSet) rival {
-	r := rival{name: name, hash: Hash(name), steady: c.Steady, short: c.Short, buckets: 1, differing: differing, unable: c.Unable}
+func newSharer(name string, c *claim, differing bucketSet) sharer {
+	r := sharer{name: name, hash: Hash(name), steady: c.Steady, short: c.Short, buckets: 1, differing: differing, unable: c.Unable}
 	if differing != nil || c.Unable != nil {
 		r.buckets = len(c.Sums)
 	}
 	return r
 }
 
-func (r *rival) lists(key uint64) bool  { return !r.differing.has(bucketOf(key, r.buckets)) }
-func (r *rival) proves(key uint64) bool { return r.steady && !r.unable.has(bucketOf(key, r.buckets)) }
+func (r *sharer) lists(key uint64) bool  { return !r.differing.has(bucketOf(key, r.buckets)) }
+func (r *sharer) proves(key uint64) bool { return r.steady && !r.unable.has(bucketOf(key, r.buckets)) }
 
-func (r rival) equal(other rival) bool {
+func (r sharer) equal(other sharer) bool {
 	return r.name == other.name && r.steady == other.steady && r.short == other.short && r.buckets == other.buckets &&
 		bytes.Equal(r.differing, other.differing) && bytes.Equal(r.unable, other.unable)
 }
@@ -56,7 +56,7 @@ func (s Share) Owns(address string) bool {
 		return false
 	case s.shard.count > 1:
 		return bucket(Hash(address), s.shard.count) == s.shard.index
-	case len(s.rivals) == 0:
+	case len(s.sharers) == 0:
 		return true
 	}
 	key := Hash(address)
@@ -71,19 +71,19 @@ func (s Share) Owns(address string) bool {
 	return s.steady || above.unproven < mostInDoubt
 }
 
-// superiors sums up the rivals that list a target, and outrank this member for it.
-type superiors struct {
+// higherRanked sums up the sharers that list a target, and outrank this member for it.
+type higherRanked struct {
 	owner            uint64 // the highest rank of those that can be relied on, or 0
 	short            uint64 // the highest rank of those that are short of resources, or 0
 	proven, unproven int
 }
 
 // above is rendezvous hashing: the highest rank wins, so a member that comes or goes changes the winner of its own targets alone.
-func (s Share) above(key uint64) (above superiors) {
+func (s Share) above(key uint64) (above higherRanked) {
 	own := rank(key, s.self)
 	var provenShort uint64
-	for i := range s.rivals {
-		r := &s.rivals[i]
+	for i := range s.sharers {
+		r := &s.sharers[i]
 		its := rank(key, r.hash)
 		if its < own || !r.lists(key) {
 			continue
@@ -96,7 +96,7 @@ func (s Share) above(key uint64) (above superiors) {
 			above.proven, provenShort = above.proven+1, max(provenShort, its)
 		case r.proves(key):
 			above.proven, above.owner = above.proven+1, max(above.owner, its)
-		case i == 0 || s.rivals[i-1].hash != r.hash: // A member in a crash loop has many records.
+		case i == 0 || s.sharers[i-1].hash != r.hash: // A member in a crash loop has many records.
 			above.unproven++
 		}
 	}
@@ -113,7 +113,7 @@ func rank(target, member uint64) uint64 { return mix(target ^ member) }
 func (s Share) Poller(address string) (member string) {
 	key := Hash(address)
 	var best uint64
-	for _, r := range s.rivals {
+	for _, r := range s.sharers {
 		score := rank(key, r.hash) >> 1
 		if r.proves(key) {
 			score |= 1 << 63
@@ -127,7 +127,7 @@ func (s Share) Poller(address string) (member string) {
 
 // TakesOver reports whether a target of this share comes from another member. before is the share that this one follows.
 func (s Share) TakesOver(address string, before Share) bool {
-	return s.joining || len(before.rivals) > 0 && !before.Owns(address)
+	return s.joining || len(before.sharers) > 0 && !before.Owns(address)
 }
 
 // Undecided reports whether the share is empty only because it is not known yet.
@@ -136,5 +136,5 @@ func (s Share) Undecided() bool { return s.undecided }
 // Equal reports whether the two hold the same targets, whatever those are.
 func (s Share) Equal(other Share) bool {
 	return s.shard == other.shard && s.undecided == other.undecided && s.self == other.self && s.joining == other.joining &&
-		s.steady == other.steady && s.short == other.short && slices.EqualFunc(s.rivals, other.rivals, rival.equal) && slices.Equal(s.dead, other.dead)
+		s.steady == other.steady && s.short == other.short && slices.EqualFunc(s.sharers, other.sharers, sharer.equal) && slices.Equal(s.dead, other.dead)
 }

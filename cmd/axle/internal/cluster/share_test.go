@@ -10,10 +10,10 @@ import (
 func ownerAmong(t *testing.T, members []string, target string) (owner string) {
 	t.Helper()
 	for _, name := range members {
-		share := Share{self: Hash(name), rivals: make([]rival, 0, len(members))}
-		for _, rival := range members {
-			if rival != name {
-				share.rivals = append(share.rivals, newRival(rival, &claim{Steady: true}, nil))
+		share := Share{self: Hash(name), sharers: make([]sharer, 0, len(members))}
+		for _, sharer := range members {
+			if sharer != name {
+				share.sharers = append(share.sharers, newSharer(sharer, &claim{Steady: true}, nil))
 			}
 		}
 		if share.Owns(target) {
@@ -77,7 +77,7 @@ func TestSomeAbleMemberOwnsEachTarget(t *testing.T) {
 				for other, its := range claims {
 					its.Sums = (sums{0})
 					if other != name {
-						share.rivals = append(share.rivals, newRival(other, &its, nil))
+						share.sharers = append(share.sharers, newSharer(other, &its, nil))
 					}
 				}
 				if own.Short {

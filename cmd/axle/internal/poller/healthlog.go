@@ -40,7 +40,7 @@ func (h *healthLog) welcome(url string, demo bool) {
 	if demo {
 		fmt.Fprintln(h.out, "This is a demo: axle is polling small servers of its own. To poll yours: axle run FILE")
 		if _, err := os.Stat("blackbox.yml"); err == nil {
-			fmt.Fprintln(h.out, "The blackbox.yml in this folder is not in use. To use it: axle run blackbox.yml")
+			fmt.Fprintln(h.out, "The blackbox.yml in this directory is not in use. To use it: axle run blackbox.yml")
 		}
 	}
 	if url != "" {

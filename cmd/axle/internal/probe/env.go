@@ -19,10 +19,10 @@ type Env struct {
 	UserAgent string
 	Logger    *slog.Logger
 
-	process *Process
-	lanes   map[*Lane]*axle.Lane // for the loop alone
-	pulse   pulse                // likewise
-	excused map[*Target]uint8    // likewise; failures in a row that stalls could explain, of the few targets that have any
+	process    *Process
+	lanes      map[*Lane]*axle.Lane // for the loop alone
+	stallWatch stallWatch           // likewise
+	excused    map[*Target]uint8    // likewise; failures in a row that stalls could explain, of the few targets that have any
 }
 
 // Options configure a Process.
@@ -63,7 +63,7 @@ func NewProcess(o Options) *Process {
 func (p *Process) NewEnv(l *axle.Loop) *Env {
 	o := p.options
 	e := &Env{Loop: l, Net: o.Net, UserAgent: o.UserAgent, Logger: o.Logger, process: p, lanes: map[*Lane]*axle.Lane{}, excused: map[*Target]uint8{}}
-	e.pulse = pulse{loop: l, onBeat: e.pulse.beat}
+	e.stallWatch = stallWatch{loop: l, onBeat: e.stallWatch.beat}
 	return e
 }
 

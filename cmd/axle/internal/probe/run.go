@@ -93,7 +93,7 @@ func (r *Run) start(t *Target, done func(Result)) {
 	r.Env, r.Target, r.Hostname, r.of, r.held, r.done = t.on.env, t.address, t.hostname, t, t.held, done
 	r.started = r.Loop.Now()
 	r.HideLong(setting.SecretsIn(t.address)...)
-	r.pulse.enter(r.started)
+	r.stallWatch.enter(r.started)
 	r.expireIn(t.timeout)
 	if starter, ok := t.on.prober.(Starter); ok {
 		r.stopper = starter.Start(r)
@@ -150,7 +150,7 @@ func (r *Run) end() {
 		r.certificates.AddTo(&r.Report)
 	}
 	now := r.Loop.Now()
-	r.pulse.inFlight--
+	r.stallWatch.inFlight--
 	r.excuse(now)
 	r.result.Duration, r.result.timeout = now.Sub(r.started)-r.queued, t.timeout
 	result := r.Seal(r.err, cmp.Or(t.transcript, t.on.lastTranscript))

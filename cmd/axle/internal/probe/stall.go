@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// pulsePeriod is how often a loop with probes in flight checks that it is being run.
-	pulsePeriod = 25 * time.Millisecond
+	// watchPeriod is how often a loop with probes in flight checks that it is being run.
+	watchPeriod = 25 * time.Millisecond
 
 	// shortestStall is the least lateness that counts. Any busy machine has less.
 	shortestStall = 25 * time.Millisecond
@@ -35,9 +35,9 @@ const (
 	mostExcused = 2
 )
 
-// pulse notes when a loop did not run: the process was paused or had no CPU
+// stallWatch notes when a loop did not run: the process was paused or had no CPU
 // time, or the loop had too much to do. It beats only while probes are in flight.
-type pulse struct {
+type stallWatch struct {
 	loop     *axle.Loop
 	onBeat   func()
 	inFlight int
@@ -47,22 +47,22 @@ type pulse struct {
 
 type stall struct{ began, ended time.Time }
 
-func (p *pulse) enter(now time.Time) {
+func (p *stallWatch) enter(now time.Time) {
 	p.inFlight++
 	if p.due.IsZero() {
 		p.arm(now)
 	}
 }
 
-func (p *pulse) arm(now time.Time) {
-	p.due = now.Add(pulsePeriod)
-	p.loop.After(pulsePeriod, p.onBeat)
+func (p *stallWatch) arm(now time.Time) {
+	p.due = now.Add(watchPeriod)
+	p.loop.After(watchPeriod, p.onBeat)
 }
 
-func (p *pulse) beat() {
+func (p *stallWatch) beat() {
 	now := p.loop.Now()
 	if p.loop.Stats().HandshakesWaiting > handshakeBacklog {
-		p.due = p.due.Add(-pulsePeriod)
+		p.due = p.due.Add(-watchPeriod)
 	}
 	p.note(now)
 	if p.inFlight > 0 {
@@ -73,7 +73,7 @@ func (p *pulse) beat() {
 }
 
 // note records a stall if the beat is overdue.
-func (p *pulse) note(now time.Time) {
+func (p *stallWatch) note(now time.Time) {
 	if now.Sub(p.due) < shortestStall {
 		return
 	}
@@ -87,7 +87,7 @@ func (p *pulse) note(now time.Time) {
 }
 
 // lostSince returns the most by which stalls can have delayed a probe.
-func (p *pulse) lostSince(began, now time.Time) time.Duration {
+func (p *stallWatch) lostSince(began, now time.Time) time.Duration {
 	p.note(now)
 	var sum, longest time.Duration
 	for _, s := range slices.Backward(p.stalls) {
@@ -103,8 +103,8 @@ func (p *pulse) lostSince(began, now time.Time) time.Duration {
 // excuse turns a failure that axle's own stalls could explain into a shortage.
 func (r *Run) excuse(now time.Time) {
 	t := r.of
-	lost := r.pulse.lostSince(r.started, now)
-	r.stalled = lost + min(lost, probeSteps*pulsePeriod) // a stall may begin a beat before it is seen
+	lost := r.stallWatch.lostSince(r.started, now)
+	r.stalled = lost + min(lost, probeSteps*watchPeriod) // a stall may begin a beat before it is seen
 	if r.err == nil {
 		delete(r.excused, t)
 		return

@@ -10,9 +10,9 @@ import (
 	"github.com/axle/axle/internal/sim/bridge"
 )
 
-// effort is what a call asks of the disk. The zero effort takes no time, and no
+// diskWork is what a call asks of the disk. The zero diskWork takes no time, and no
 // fault fails it.
-type effort struct {
+type diskWork struct {
 	op   string // as the history names the call when a fault fails it
 	cost cost
 }
@@ -26,9 +26,9 @@ const (
 	syncing
 )
 
-func looks(op string) effort   { return effort{op, looking} }
-func changes(op string) effort { return effort{op, changing} }
-func syncs(op string) effort   { return effort{op, syncing} }
+func looks(op string) diskWork   { return diskWork{op, looking} }
+func changes(op string) diskWork { return diskWork{op, changing} }
+func syncs(op string) diskWork   { return diskWork{op, syncing} }
 
 // speed is how fast the disk is for one process, so that seeds and restarts vary it.
 type speed struct {
@@ -50,8 +50,8 @@ func (s speed) draw(r *rand.Rand, c cost) time.Duration {
 
 // begin makes a call take its time. The effect comes afterwards, so that a kill or
 // a crash in that time prevents it.
-func (p *process) begin(c *bridge.Call, e effort) error {
-	p.effort = e
+func (p *process) begin(c *bridge.Call, e diskWork) error {
+	p.diskWork = e
 	if e.cost == free {
 		return nil
 	}
@@ -59,7 +59,7 @@ func (p *process) begin(c *bridge.Call, e effort) error {
 }
 
 // begin also has a call on an open file take its chance of failing.
-func (f *file) begin(c *bridge.Call, e effort) error {
+func (f *file) begin(c *bridge.Call, e diskWork) error {
 	if !f.isOnDisk() {
 		return nil
 	}
@@ -73,7 +73,7 @@ func (f *file) begin(c *bridge.Call, e effort) error {
 }
 
 func (f *file) mayFail() error {
-	if e := f.process.effort; e.cost != free && f.view.Faults().Error > 0 {
+	if e := f.process.diskWork; e.cost != free && f.view.Faults().Error > 0 {
 		return f.view.MayFail(e.op, f.disk.Path()[1:])
 	}
 	return nil
