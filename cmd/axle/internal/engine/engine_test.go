@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/axle/axle"
@@ -225,6 +227,36 @@ func TestCrowdOfDueRunsStartsOverSeveralTurns(t *testing.T) {
 	equal(t, "the loop's error", l.RunUntilIdle(t.Context()), nil)
 	equal(t, "turns", turns, crowd/burstLimit)
 	equal(t, "all started in order", len(started) == crowd && slices.IsSorted(started), true)
+}
+
+func TestHungLaneHoldsBackNoOtherRun(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l, err := axle.New(axle.Options{Backend: axle.Portable})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer l.Close()
+		lane, err := axle.NewLane(l, axle.LaneOptions{})
+		equal(t, "the lane's error", err, nil)
+		const crowd = 10 * burstLimit
+		s, started := slots{loop: l, free: crowd, inUse: new(atomic.Int64)}, 0
+		hang := func(ctx context.Context) (bool, error) {
+			<-ctx.Done()
+			return false, nil
+		}
+		for range crowd {
+			_, err := axle.OffloadIn(lane, hang, func(bool, error) {})
+			equal(t, "the call's error", err, nil)
+			if s.admit() {
+				started++
+			} else {
+				s.await(time.Hour, func(bool) { started++ })
+			}
+		}
+		l.After(time.Second, l.Stop)
+		equal(t, "the loop's error", l.Run(t.Context()), nil)
+		equal(t, "runs started", started, crowd)
+	})
 }
 
 func TestSingleRoundRunsEveryTargetOnceHoweverFewTheSlots(t *testing.T) {

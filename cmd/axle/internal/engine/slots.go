@@ -65,7 +65,7 @@ func (s *slots) admit() bool {
 // resume ends the pause after a burst, unless TLS handshakes are queueing for CPU
 // time. More runs would only wait behind them, with their deadlines running.
 func (s *slots) resume() {
-	if s.loop.Stats().OffloadsWaiting > 2*burstLimit {
+	if s.loop.Stats().HandshakesWaiting > 2*burstLimit {
 		s.loop.After(time.Millisecond, s.resume)
 		return
 	}
