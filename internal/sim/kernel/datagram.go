@@ -133,7 +133,7 @@ func (u *DatagramSocket) Failure(call string) error {
 
 // Close implements Socket.
 func (u *DatagramSocket) Close(bool) {
-	u.gone, u.changed = true, nil
+	u.gone, u.watcher = true, nil
 	u.binding.Unbind()
 	u.world.Note(trace.Closed, u.binding, 0)
 	u.resumeSenders()

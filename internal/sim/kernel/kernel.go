@@ -67,9 +67,8 @@ func (k *Kernel) eachStreamTo(other *world.Host, do func(*Stream)) {
 
 // Socket is a *Stream, a *Listener, a *DatagramSocket or a *Serial.
 type Socket interface {
-	// Watch has changed called whenever the socket's state may have changed. That
-	// function must change no socket.
-	Watch(changed func())
+	// Watch sets the socket's one watcher.
+	Watch(Watcher)
 	// Local is the address that an IP socket is bound to.
 	Local() netip.AddrPort
 	// HasInput reports that there is something to read or accept, or an error.
@@ -78,6 +77,16 @@ type Socket interface {
 	Close(reset bool)
 }
 
+// A Watcher is told whenever a socket's state may have changed, and must then change no socket.
+// It is no function, since reaching a closure costs a cache miss for each packet.
+type Watcher interface{ SocketChanged() }
+
+// WatcherFunc is a function as a Watcher.
+type WatcherFunc func()
+
+// SocketChanged implements Watcher.
+func (f WatcherFunc) SocketChanged() { f() }
+
 // handle is what all sockets have.
 type handle struct {
 	id      uint64
@@ -85,14 +94,14 @@ type handle struct {
 	kernel  *Kernel
 	crashes int // the kernel's, when the socket was made
 	local   netip.AddrPort
-	changed func()
+	watcher Watcher
 }
 
 func (k *Kernel) newHandle(local netip.AddrPort) handle {
 	return handle{id: k.World.NewID(), world: k.World, kernel: k, crashes: k.crashes, local: local}
 }
 
-func (h *handle) Watch(changed func()) { h.changed = changed }
+func (h *handle) Watch(w Watcher) { h.watcher = w }
 
 func (h *handle) Local() netip.AddrPort { return h.local }
 
@@ -104,7 +113,7 @@ func (h *handle) Host() *trace.Host { return h.kernel.Label }
 func (h *handle) crashed() bool { return h.crashes != h.kernel.crashes }
 
 func (h *handle) notify() {
-	if h.changed != nil {
-		h.changed()
+	if h.watcher != nil {
+		h.watcher.SocketChanged()
 	}
 }

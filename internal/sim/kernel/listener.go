@@ -41,7 +41,7 @@ func (l *Listener) Accept() *Stream {
 
 // Close implements Socket.
 func (l *Listener) Close(bool) {
-	l.gone, l.changed = true, nil
+	l.gone, l.watcher = true, nil
 	l.binding.Unbind()
 	l.world.Note(trace.Closed, l.binding, 0)
 	for _, s := range l.waiting {

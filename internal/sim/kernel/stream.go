@@ -206,7 +206,7 @@ func (s *Stream) OutputEnded() bool { return s.peer != nil && s.peer.inEnded }
 // nothing else does.
 func (s *Stream) Close(reset bool) {
 	w := s.world
-	s.changed = nil
+	s.watcher = nil
 	switch {
 	case s.dead:
 		w.Note(trace.Closed, s, 0)

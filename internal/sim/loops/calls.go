@@ -44,7 +44,7 @@ func (d *Driver) Receive(number driver.Socket, on bool) {
 	s := d.socket(number)
 	s.overrun = !on && s.eager && s.canReceive()
 	s.receiving = on
-	s.notify()
+	s.SocketChanged()
 }
 
 // ReceiveNow completes one receive on a socket that has input, ahead of any Wait.
@@ -74,7 +74,7 @@ func (d *Driver) Send(number driver.Socket, b []byte, to netip.AddrPort) (n int,
 	if s.eager && s.stream != nil {
 		s.kept = b[n:]
 	}
-	s.notify()
+	s.SocketChanged()
 	return n, driver.ErrPending
 }
 

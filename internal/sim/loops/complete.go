@@ -27,8 +27,8 @@ type socket struct {
 	receiving, overrun bool
 }
 
-// notify queues the socket for its driver's next Wait, if it is due.
-func (s *socket) notify() {
+// SocketChanged queues the socket for its driver's next Wait, if it is due.
+func (s *socket) SocketChanged() {
 	if !s.released && !s.listed && s.isDue() {
 		s.listed = true
 		s.driver.due = append(s.driver.due, s)

@@ -97,7 +97,7 @@ func (d *Driver) Next(c *driver.Completion) bool {
 		d.batch[d.cursor] = nil
 		d.cursor++
 		s.taken, s.listed = 0, false
-		s.notify()
+		s.SocketChanged()
 	}
 	return false
 }

@@ -33,7 +33,7 @@ func (d *Driver) adopt(k kernel.Socket) *socket {
 		s.number = driver.Socket(len(d.sockets))
 		d.sockets = append(d.sockets, s)
 	}
-	k.Watch(s.notify)
+	k.Watch(s)
 	return s
 }
 
@@ -63,7 +63,7 @@ func (d *Driver) Connect(to driver.Endpoint, o driver.Options) (driver.Socket, e
 	}
 	s := d.adopt(k)
 	s.connecting = true
-	s.notify()
+	s.SocketChanged()
 	return s.number, nil
 }
 

@@ -31,7 +31,7 @@ func (d *datagrams) bind(a address) error {
 		return err
 	}
 	d.socket = binding.Datagrams()
-	d.socket.Watch(func() { d.queue.Notify(d.Poll()) })
+	d.socket.Watch(kernel.WatcherFunc(func() { d.queue.Notify(d.Poll()) }))
 	for _, group := range d.groups {
 		d.socket.Join(group)
 	}

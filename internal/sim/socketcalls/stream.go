@@ -58,7 +58,7 @@ func (s *stream) listen(backlog int) error {
 	}
 	if s.listener == nil {
 		s.listener = s.binding.Listen(backlog)
-		s.listener.Watch(func() { s.queue.Notify(unix.POLLIN) })
+		s.listener.Watch(kernel.WatcherFunc(func() { s.queue.Notify(unix.POLLIN) }))
 	}
 	s.listener.SetBacklog(backlog)
 	return nil
@@ -82,7 +82,7 @@ func (s *stream) accept(c *bridge.Call) (*stream, error) {
 func (s *stream) attach(conn *kernel.Stream) {
 	s.conn = conn
 	s.notified = s.state()
-	conn.Watch(s.changed)
+	conn.Watch(kernel.WatcherFunc(s.changed))
 	s.applyOptions()
 }
 
