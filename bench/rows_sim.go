@@ -74,10 +74,11 @@ func simulatedPolling(span time.Duration) side {
 }
 
 // simulatedRaft includes the test's checks of linearizability, and the start of its process.
+// Every seed has the same mix of faults, since the mix decides how much the store does in a second.
 func simulatedRaft(b *bench) func() sample {
 	test := buildTest(b, []string{"run", "-C", "..", "./cmd/simtest", "-C", "examples/simulation", "-vet=off"}, "./kv")
 	return func() sample {
-		out, cpu := runToEnd(b, test, "-test.v", "-test.run=^TestStoreIsLinearizable", "-alone=false", fmt.Sprint("-seeds=", b.size(30, 1)))
+		out, cpu := runToEnd(b, "env", "AXLE_WITHOUT=aim,variety", test, "-test.v", "-test.run=^TestStoreIsLinearizable", "-alone=false", fmt.Sprint("-seeds=", b.size(30, 1)))
 		return sample{Cost: float64(cpu) / loggedDuration(b, "simulated", out).Seconds()}
 	}
 }
