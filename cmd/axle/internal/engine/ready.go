@@ -3,8 +3,6 @@ package engine
 import (
 	"sync/atomic"
 	"time"
-
-	"github.com/axle/axle/fsm"
 )
 
 // readiness follows the first round of runs over all loops.
@@ -22,18 +20,18 @@ func (e *Engine) Ready() <-chan struct{} { return e.ready.done }
 // Answered returns how many of those targets have had their run.
 func (e *Engine) Answered() int { return int(e.ready.answered.Load()) }
 
-// awaitFirstRuns sets a counter on each loop.
+// awaitFirstRuns has each loop count its first runs.
 func (e *Engine) awaitFirstRuns(targets []*target) error {
 	e.ready.loops.Store(int64(len(e.workers)))
 	for _, w := range e.workers {
-		if err := w.call(func() error { return w.awaitFirstRuns(targets) }); err != nil {
+		if err := w.loop.Call(e.life, func() { w.awaitFirstRuns(targets) }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (w *worker) awaitFirstRuns(targets []*target) (err error) {
+func (w *worker) awaitFirstRuns(targets []*target) {
 	n, longest, period, total := 0, time.Duration(0), time.Duration(0), 0.0
 	for _, t := range targets {
 		if t.worker == w && t.State().Last == nil && (t.Plan.Calendar == nil || w.engine.options.Once) {
@@ -42,8 +40,8 @@ func (w *worker) awaitFirstRuns(targets []*target) (err error) {
 		}
 	}
 	if n == 0 {
-		w.counted()
-		return nil
+		w.endFirstRound()
+		return
 	}
 	w.roundLimit = firstRunWithin + min(time.Duration(n)*firstRunPace, period) + longest + time.Second
 	if w.engine.options.Once {
@@ -51,30 +49,27 @@ func (w *worker) awaitFirstRuns(targets []*target) (err error) {
 		const year = float64(365 * 24 * time.Hour)
 		w.roundLimit += time.Duration(n)*oncePace + time.Duration(min(2*total/float64(w.slots.free), year))
 	}
-	w.firstRuns, err = fsm.NewCounter(w.root, "first runs", fsm.CounterOptions{Target: n, Expiry: w.roundLimit, Volatile: true})
-	if err != nil {
-		return err
-	}
-	if _, err := fsm.Counted.Watch(w.firstRuns.Object, func(fsm.Event[fsm.FinalCount]) { w.counted() }); err != nil {
-		return err
-	}
-	return w.firstRuns.Start()
+	w.awaited, w.roundEnd = n, w.loop.After(w.roundLimit, w.endFirstRound)
 }
 
-func (w *worker) counted() {
-	w.firstRuns = nil
+func (w *worker) endFirstRound() {
+	w.awaited = 0
+	w.roundEnd.Cancel()
 	if w.engine.ready.loops.Add(-1) == 0 {
 		close(w.engine.ready.done)
 	}
 }
 
 // answer tells readiness, once, that it need not wait for this target. A skipped run will be tried again, and is no answer.
-func (t *target) answer() error {
+func (t *target) answer() {
 	w := t.worker
-	if !t.awaited || w.firstRuns == nil || t.short && !w.engine.options.Once {
-		return nil
+	if !t.awaited || w.awaited == 0 || t.short && !w.engine.options.Once {
+		return
 	}
 	t.awaited = false
 	w.engine.ready.answered.Add(1)
-	return fsm.Count.Send(nil, w.firstRuns.Object, nil)
+	w.awaited--
+	if w.awaited == 0 {
+		w.endFirstRound()
+	}
 }

@@ -52,7 +52,8 @@ func (t *target) start() error {
 func (t *target) stop() error {
 	t.task.close()
 	t.setShort(false)
-	return t.answer()
+	t.answer()
+	return nil
 }
 
 // record takes in the result of a run.
@@ -64,7 +65,7 @@ func (t *target) record(result probe.Result) {
 	} else if outcome.Reason != probe.NotAllowed {
 		t.Plan.durations.Observe(result.Duration.Seconds())
 	}
-	t.worker.must(t.answer())
+	t.answer()
 }
 
 func (t *target) setShort(short bool) {

@@ -7,7 +7,6 @@ import (
 	"github.com/axle/axle/cmd/axle/internal/cluster"
 	"github.com/axle/axle/cmd/axle/internal/condition"
 	"github.com/axle/axle/cmd/axle/internal/probe"
-	"github.com/axle/axle/fsm"
 	"github.com/axle/axle/sched"
 )
 
@@ -17,11 +16,11 @@ type worker struct {
 	loop      *axle.Loop
 	env       *probe.Env
 	scheduler *sched.Scheduler
-	root      *fsm.Object
 	slots     slots
 	judge     condition.Judge
 
-	firstRuns    *fsm.Counter  // nil once it has counted
+	awaited      int           // how many first runs readiness still waits for
+	roundEnd     axle.Timer    // ends that wait
 	roundLimit   time.Duration // how long it may take until every target has had a run
 	firstRunsEnd time.Time     // when the first runs so far will have begun, at their pace
 	paced        time.Duration // the delay of the last target, in a single round
@@ -33,7 +32,6 @@ func newWorker(e *Engine, l *axle.Loop, inFlight int) *worker {
 
 // open is the part of newWorker that must run on the loop.
 func (w *worker) open() (err error) {
-	w.root = fsm.NewRoot(w.loop, "poller")
 	w.scheduler, err = sched.New(sched.Options{Loop: w.loop, CleanupPeriod: time.Second})
 	return err
 }

@@ -28,7 +28,7 @@ type Target struct {
 // so Add sorts the values by metric, and Write then writes them in order. Only a chunk of text is held at a time.
 type Scrape struct {
 	target func(i int) Target
-	series []string // of each target so far; empty if it is too long to keep
+	series []series // of each target so far
 
 	families []*family
 	byName   map[string]*family
@@ -38,6 +38,12 @@ type Scrape struct {
 	text        []byte
 	out         io.Writer
 	err         error
+}
+
+// A series is the text of a target's labels.
+type series struct {
+	text     string // empty if it is too long to keep
+	labelled bool   // it has more than check and target, so a sample's own label may clash
 }
 
 // A family is a metric and its samples.
@@ -66,7 +72,7 @@ type column struct {
 
 // NewScrape returns a scrape of n targets.
 func NewScrape(n int, target func(i int) Target) *Scrape {
-	return &Scrape{target: target, series: make([]string, 0, n), byName: map[string]*family{}, text: make([]byte, 0, chunkSize+chunkSize/8)}
+	return &Scrape{target: target, series: make([]series, 0, n), byName: map[string]*family{}, text: make([]byte, 0, chunkSize+chunkSize/8)}
 }
 
 // Add takes the samples of the next target. It keeps their labels and the columns, and not the slice of samples.
@@ -84,7 +90,8 @@ func (s *Scrape) Add(samples []probe.Sample, columns []probe.Column) {
 		f := s.familyOf(columns[i].Desc)
 		f.columns = append(f.columns, column{place, &columns[i]})
 	}
-	s.series = append(s.series, s.keepSeries(s.target(int(place))))
+	target := s.target(int(place))
+	s.series = append(s.series, series{s.keepSeries(target), len(target.Labels) > 0})
 }
 
 // keepSeries returns the text of a target's labels. The texts share allocations.
@@ -163,8 +170,8 @@ func (s *Scrape) write(place int32, sample *probe.Sample) {
 		return
 	}
 	b := append(append(s.text, sample.Desc.Name...), '{')
-	if kept := s.series[place]; kept != "" && (len(sample.Labels) == 0 || !s.target(int(place)).clashes(sample.Labels)) {
-		b = append(b, kept...)
+	if kept := s.series[place]; kept.text != "" && (!kept.labelled || len(sample.Labels) == 0 || !s.target(int(place)).clashes(sample.Labels)) {
+		b = append(b, kept.text...)
 	} else {
 		b = s.target(int(place)).appendSeries(b, sample.Labels)
 	}

@@ -104,7 +104,11 @@ func (p *Report) Seal(err error, last Transcript) Result {
 	}
 	if r.Reason.OfTarget() {
 		r.Step = p.Step
-		p.samples = append(p.samples, failureInfo(r.Reason, r.Step))
+		info := failuresOutsideSteps[r.Reason]
+		if r.Step > 0 {
+			info = failureInfo(r.Reason, r.Step)
+		}
+		p.samples = append(p.samples, info)
 	}
 	r.Transcript = last
 	if string(last) != string(p.log.lines) {

@@ -50,7 +50,7 @@ type span struct{ from, to int }
 
 // secretSpans returns the places of an address's secrets, in order.
 func secretSpans(address string) (spans []span) {
-	if !strings.ContainsAny(address, "@=") {
+	if !strings.Contains(address, "@") && !strings.Contains(address, "=") { // ContainsAny is several times slower.
 		return nil
 	}
 	info := userinfoOf(address)

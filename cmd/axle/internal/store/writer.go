@@ -120,7 +120,11 @@ func (w *writer) checkName() error {
 func (w *writer) add(r health.Stored) error {
 	last := len(w.pending) - 1
 	if last < 0 || r.Check != w.pendingCheck || len(w.pending[last]) >= batchSize {
-		w.pending, w.pendingCheck = append(w.pending, appendField(nil, r.Check)), r.Check
+		var next batch
+		if r.Check == w.pendingCheck && last >= 0 { // A check that has filled one batch is likely to fill the next.
+			next = make(batch, 0, batchSize+batchSize/8)
+		}
+		w.pending, w.pendingCheck = append(w.pending, appendField(next, r.Check)), r.Check
 		w.pendingBytes += len(r.Check)
 		last++
 	}
