@@ -30,6 +30,7 @@ type writer struct {
 	pending      []batch // the last may still grow
 	pendingCheck string  // of the last
 	pendingBytes int
+	spare        []batch // the memory of full batches that have been written, so at most a transaction's
 }
 
 // openWriter makes the file if there is none.
@@ -120,11 +121,7 @@ func (w *writer) checkName() error {
 func (w *writer) add(r health.Stored) error {
 	last := len(w.pending) - 1
 	if last < 0 || r.Check != w.pendingCheck || len(w.pending[last]) >= batchSize {
-		var next batch
-		if r.Check == w.pendingCheck && last >= 0 { // A check that has filled one batch is likely to fill the next.
-			next = make(batch, 0, batchSize+batchSize/8)
-		}
-		w.pending, w.pendingCheck = append(w.pending, appendField(next, r.Check)), r.Check
+		w.pending, w.pendingCheck = append(w.pending, appendField(w.emptyBatch(), r.Check)), r.Check
 		w.pendingBytes += len(r.Check)
 		last++
 	}
@@ -136,8 +133,24 @@ func (w *writer) add(r health.Stored) error {
 	return w.commit()
 }
 
+func (w *writer) emptyBatch() (b batch) {
+	if last := len(w.spare) - 1; last >= 0 {
+		b, w.spare = w.spare[last], w.spare[:last]
+	}
+	return b
+}
+
 // commit writes the queued records and the head.
-func (w *writer) commit() error { return w.update(w.putPending) }
+func (w *writer) commit() error {
+	err := w.update(w.putPending)
+	for _, b := range w.pending {
+		if cap(b) >= batchSize && len(w.spare) < transactionSize/batchSize {
+			w.spare = append(w.spare, b[:0])
+		}
+	}
+	w.pending, w.pendingBytes = nil, 0
+	return err
+}
 
 func (w *writer) putPending(bucket *bolt.Bucket) error {
 	for _, b := range w.pending {
@@ -148,7 +161,6 @@ func (w *writer) putPending(bucket *bolt.Bucket) error {
 		w.head.Next++
 		w.head.Bytes += int64(len(b))
 	}
-	w.pending, w.pendingBytes = nil, 0
 	return nil
 }
 
