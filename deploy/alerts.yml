@@ -4,12 +4,24 @@
 groups:
   - name: axle-targets
     rules:
+      # After a restart, a source that cannot be read has no old targets to keep. They are unseen and
+      # not removed, so the next two rules keep those that were down or blind.
+      - record: axle:list_missing
+        expr: |
+          (axle_discovery_targets{axle_fleet=""} == 0 and axle_discovery_errors == 1)
+          or max without (instance) (axle_discovery_targets{axle_fleet!=""} == 0 and axle_discovery_errors == 1)
+
       # These make one series of a target, whichever member of a fleet polls it. /api/v1/members
       # sets axle_fleet. Good news from any member wins, because axle lets good news expire.
       - record: axle:check_up
-        expr: axle_check_up{axle_fleet=""} or max without (instance) (axle_check_up{axle_fleet!=""})
+        expr: |
+          axle_check_up{axle_fleet=""} or max without (instance) (axle_check_up{axle_fleet!=""})
+          or last_over_time(axle:check_up[10m]) == 0 and on (check, instance, axle_fleet) axle:list_missing
       - record: axle:check_blind
-        expr: axle_check_blind{axle_fleet=""} or max without (instance) (axle_check_blind{axle_fleet!=""})
+        expr: |
+          axle_check_blind{axle_fleet=""} or max without (instance) (axle_check_blind{axle_fleet!=""})
+          or ignoring (reason) (last_over_time(axle:check_blind[10m]) and on (check, instance, axle_fleet) axle:list_missing
+            unless ignoring (reason) axle:check_up)
       - record: axle:sensor_healthy
         expr: sensor_healthy{axle_fleet=""} or max without (instance) (sensor_healthy{axle_fleet!=""})
       - record: axle:component_healthy

@@ -122,3 +122,28 @@ tests:
       - {series: 'axle_cluster_members{axle_fleet="slow", instance="a"}', values: 3x239 2x10 3 2x10 3 2x10 3x80}
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS{alertname="AxleFleetShrank", alertstate="firing"}[1h])', eval_time: 85m, exp_samples: []}
+
+  - name: a restart while a source cannot be read, alone and in a fleet, until the source gives a list without the targets
+    interval: 1m
+    input_series:
+      - {series: 'axle_check_up{instance="east", check="found", target="down"}', values: 0x4 stale}
+      - {series: 'axle_check_up{instance="east", check="found", target="up"}', values: 1x4 stale}
+      - {series: 'axle_check_up{instance="east", check="other", target="removed"}', values: 0x4 stale}
+      - {series: 'axle_check_blind{instance="east", check="found", target="blind", reason="secret"}', values: 1x4 stale}
+      - {series: 'axle_discovery_targets{instance="east", check="found", source="s"}', values: 3x4 stale _ 0x33 1x20}
+      - {series: 'axle_discovery_errors{instance="east", check="found", source="s"}', values: 0x4 stale _ 1x33 0x20}
+      - {series: 'axle_check_up{axle_fleet="f", instance="a", check="found", target="shared"}', values: 0x4 stale}
+      - {series: 'axle_discovery_targets{axle_fleet="f", instance="a", check="found", source="s"}', values: 1x4 stale _ 0x33 1x20}
+      - {series: 'axle_discovery_errors{axle_fleet="f", instance="a", check="found", source="s"}', values: 0x4 stale _ 1x33 0x20}
+    promql_expr_test:
+      - expr: sum by (target) (count_over_time(ALERTS{alertname=~"CheckDown|CheckBlind", alertstate="firing"}[34m45s]))
+        eval_time: 40m
+        exp_samples: # without a break since 5m30s, apart from the target that was removed
+          - {labels: '{target="down"}', value: 70}
+          - {labels: '{target="shared"}', value: 70}
+          - {labels: '{target="blind"}', value: 70}
+          - {labels: '{target="removed"}', value: 19}
+      - {expr: 'axle:check_up{target="up"}', eval_time: 20m, exp_samples: []}
+    alert_rule_test:
+      - {eval_time: 55m, alertname: CheckDown, exp_alerts: []}
+      - {eval_time: 55m, alertname: CheckBlind, exp_alerts: []}
