@@ -141,7 +141,7 @@ func TestRealInputIsNamed(t *testing.T) {
 func TestChaosIsShrunkToTheFaultsThatMatter(t *testing.T) {
 	out := failingChild(t, "^TestFailure$", "chaos", "")
 	equal(t, "failures shown", strings.Count(out, "out of order"), 1)
-	line := regexp.MustCompile(`only 2 of the \d+ faults of Chaos:\n.* crash .*\n.* crash .*\n.*\n\s+AXLE_SEED=(\d+) AXLE_FAULTS=(\d+),(\d+) go `).FindStringSubmatch(out)
+	line := regexp.MustCompile(`(?:only|needs) 2 of the \d+ faults of Chaos:\n.* crash .*\n.* crash .*\n.*\n\s+AXLE_SEED=(\d+) AXLE_FAULTS=(\d+),(\d+) go `).FindStringSubmatch(out)
 	if line == nil {
 		t.Fatal(out)
 	}

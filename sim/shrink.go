@@ -20,7 +20,11 @@ func (s *sweep) shrink(r *run) {
 	k.dropRuns()
 	k.dropWithOtherChance()
 
-	fmt.Fprintf(out, "It fails with only %d of the %d faults of Chaos:\n", len(k.best.faults), len(c.injected))
+	if kept := len(k.best.faults); kept < len(c.injected) {
+		fmt.Fprintf(out, "It fails with only %d of the %d faults of Chaos:\n", kept, len(c.injected))
+	} else {
+		fmt.Fprintf(out, "It still needs %d of the %[1]d faults of Chaos:\n", kept)
+	}
 	for _, line := range k.described {
 		fmt.Fprintln(out, line)
 	}

@@ -110,7 +110,7 @@ func (s subject) printRows(binary string, bugs []string) error {
 var (
 	failedSeed = regexp.MustCompile(`sim: seed (\d+) failed`)
 	violation  = regexp.MustCompile(`(?m)^\s+\w+\.go:\d+: violation: (.*)`)
-	shrunk     = regexp.MustCompile(`It fails with only (\d+ of the \d+) faults of Chaos:((?:\n\s+[\d.]+s  #.*)*)`)
+	shrunk     = regexp.MustCompile(`It (?:fails with only|still needs) (\d+ of the \d+) faults of Chaos:((?:\n\s+[\d.]+s  #.*)*)`)
 	faultEvent = regexp.MustCompile(`(?m)^\s+[\d.]+s  .* (crashes|is sent|stalls for|is partitioned|is blocked|has its connections reset)`)
 	fault      = regexp.MustCompile(`#\d+ (.*)`)
 )

@@ -73,7 +73,7 @@ func TestBugsAreFoundShrunkAndReplayed(t *testing.T) {
 		t.Skip("it needs simtest, and some hundreds of runs")
 	}
 	const verdict = "the history is not linearizable"
-	shrunk := regexp.MustCompile(`only [1-5] of the \d+ faults(?s:.*)(AXLE_SEED=\d+) (AXLE_FAULTS=\S+) go run \S+/simtest -run '(.*)'`)
+	shrunk := regexp.MustCompile(`(?:only|needs) [1-5] of the \d+ faults(?s:.*)(AXLE_SEED=\d+) (AXLE_FAULTS=\S+) go run \S+/simtest -run '(.*)'`)
 	for name := range bugs {
 		t.Run(name, func(t *testing.T) {
 			out, _ := replaytest.Again(t, "^TestPlanted$/^"+name+"$")
