@@ -57,7 +57,8 @@ func exitIfOrphan() {
 type outcome struct {
 	Started bool
 	Passed  uint64
-	Ended   bool // the last run did not end the process, and the rest describes it
+	Skipped uint64 // how many of those called t.Skip; set once all have passed
+	Ended   bool   // the last run did not end the process, and the rest describes it
 	Digest  uint64
 	Faults  []string
 }

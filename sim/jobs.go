@@ -77,6 +77,7 @@ func (s *sweep) judgeJob(c *child) {
 	s.t.Helper()
 	o := c.outcome()
 	if o.Passed == c.seeds.Count {
+		s.skipped += o.Skipped
 		return
 	}
 	output := c.output()

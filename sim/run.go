@@ -30,6 +30,7 @@ type run struct {
 	reported bool
 	digest   uint64 // at the end of the test's function
 	ended    bool
+	skipped  bool // the test's function called t.Skip, which synctest takes for a pass
 }
 
 // inBubble returns if the run passes. Otherwise it reports, calls failed, and ends the test.
@@ -101,6 +102,7 @@ func (r *run) live(t *testing.T, fn func(*testing.T, *World)) {
 		if v != nil { // The process must live to shrink the faults.
 			t.Errorf("panic: %v\n%s", v, debug.Stack())
 		}
+		r.skipped = t.Skipped()
 		w.stop()
 		w.judgePrograms()
 		r.endHistory()

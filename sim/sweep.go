@@ -24,6 +24,7 @@ type sweep struct {
 	coverage   coverage
 
 	passed       uint64 // seeds, in this process
+	skipped      uint64 // seeds that called t.Skip, here and in the jobs that have ended
 	hadProcesses bool
 	jobs         *jobs // nil unless other processes share the seeds
 	began, shown time.Time
@@ -59,6 +60,9 @@ func (s *sweep) runSeed(seed uint64, failed func(*run)) *run {
 		s.verifyPassed(r)
 	}
 	s.passed++
+	if r.skipped {
+		s.skipped++
+	}
 	return r
 }
 
@@ -77,6 +81,10 @@ func (s *sweep) lead() {
 	}
 	s.takeEndedJobs(true)
 	s.reportCoverage()
+	if s.skipped == s.seeds.Count {
+		s.t.Cleanup(func() { s.t.Skip("sim: every seed called t.Skip") }) // The test may have more to do first.
+		return
+	}
 	if s.isReplay && s.hadProcesses && !Exact() {
 		s.t.Cleanup(s.skipInexactReplay) // The test may have more to do first.
 		return
@@ -92,6 +100,9 @@ func (s *sweep) summary() string {
 	}
 	if s.verify {
 		text += " and replayed"
+	}
+	if s.skipped > 0 {
+		text += fmt.Sprintf(", apart from %d that called t.Skip", s.skipped)
 	}
 	if s.only.faults != nil {
 		text += fmt.Sprintf(", with %s=%v", faultsVariable, s.only)
@@ -161,7 +172,9 @@ func (s *sweep) follow(a *assignment) {
 		last = s.runSeed(a.Seeds.at(i), func(r *run) { a.tell(s.t, r.outcome(i)) })
 	}
 	s.handOverCoverage(a)
-	a.tell(s.t, last.outcome(a.Seeds.Count))
+	final := last.outcome(a.Seeds.Count)
+	final.Skipped = s.skipped
+	a.tell(s.t, final)
 	s.t.SkipNow()
 }
 

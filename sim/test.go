@@ -41,6 +41,8 @@ type Options struct {
 // those that the failure needs. $AXLE_JOBS spreads the seeds over that many
 // processes, so fn then sees only some of them in this one.
 //
+// If fn calls t.Skip, only that seed is skipped. If every seed is, so is the test.
+//
 // A run that is stuck for seconds of real time, on a mutex or on real I/O, ends
 // the program with the reason and the stacks.
 //
