@@ -58,6 +58,8 @@ func newHistory(periods health.Periods, now time.Time) *history {
 	var all []incident
 	for _, p := range incidentsOf(periods) {
 		all = append(all, newIncident(p))
+	}
+	for _, p := range periods {
 		if p.Kind == health.WasDown {
 			h.Outages++
 		}
