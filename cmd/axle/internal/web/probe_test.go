@@ -161,3 +161,9 @@ func TestRejectionQuotesItsLineEvenWhenTheTranscriptIsFull(t *testing.T) {
 	target := saying(t, strings.Repeat(strings.Repeat("fine", 60)+"\n", 20)+"ERR")
 	has(t, r.get("/probe?debug=true&module=m&target="+target, http.StatusOK), "rejected at step 21: ERR (a line matches")
 }
+
+func TestWalkOfNoModuleListsNoTarget(t *testing.T) {
+	r := newRig(t, "modules: {m: {prober: tcp}}")
+	lacks(t, r.get("/snmp?module=,&target=127.0.0.77", http.StatusOK), "{")
+	lacks(t, r.get("/", http.StatusOK), "127.0.0.77")
+}

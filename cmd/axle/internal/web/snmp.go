@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync"
 
 	"github.com/klauspost/compress/gzip"
@@ -38,6 +39,11 @@ func (s *server) snmp(w http.ResponseWriter, r *http.Request) {
 	}
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	if names := r.URL.Query()["module"]; names != nil && strings.Trim(strings.Join(names, ""), ",") == "" {
+		// Nothing would be sent, so the answer is empty, and the target must not be listed as up.
+		w.Header().Set("Content-Type", expo.ContentType)
 		return
 	}
 	outcome, err := s.Engine.Ask(r.Context(), request)
