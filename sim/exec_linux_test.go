@@ -117,6 +117,10 @@ var roles = map[string]func(t *testing.T, s guestScene){
 		stopped.Signal(unix.SIGTERM)
 		s.run(time.Second)
 	},
+	"lack": func(_ *testing.T, s guestScene) {
+		s.Exec("lacks", sim.Command{Program: s.program, Args: []string{"lack"}, MayFail: true})
+		s.run(time.Second)
+	},
 	"hang": func(_ *testing.T, s guestScene) {
 		s.exec("a", "sleep")
 		s.run(time.Second)
@@ -140,6 +144,16 @@ func anotherProcess(t *testing.T, role string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), must(os.Executable()), "-test.run=^TestInAnotherProcess$")
 	cmd.Env = append(os.Environ(), roleVariable+"="+role, roleVariable+"_MODULE="+must(filepath.Abs("..")))
 	return cmd
+}
+
+func TestPassSaysWhatTheSimulatorLacked(t *testing.T) {
+	cmd := anotherProcess(t, "lack")
+	cmd.Args = append(cmd.Args, "-test.v")
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Errorf("the test failed: %v", err)
+	}
+	mentions(t, string(out), "the simulator lacks what a program asked for: guest: ")
 }
 
 func TestBadEndsFailTheTest(t *testing.T) {

@@ -26,7 +26,8 @@ type sweep struct {
 	passed       uint64 // seeds, in this process
 	skipped      uint64 // seeds that called t.Skip, here and in the jobs that have ended
 	hadProcesses bool
-	jobs         *jobs // nil unless other processes share the seeds
+	lacked       []string // by programs, in the seeds that passed in this process
+	jobs         *jobs    // nil unless other processes share the seeds
 	began, shown time.Time
 }
 
@@ -60,10 +61,22 @@ func (s *sweep) runSeed(seed uint64, failed func(*run)) *run {
 		s.verifyPassed(r)
 	}
 	s.passed++
+	s.noteLacks(r)
 	if r.skipped {
 		s.skipped++
 	}
 	return r
+}
+
+// noteLacks says what a seed that passed has left untried, since a program may fall back in silence.
+func (s *sweep) noteLacks(r *run) {
+	s.t.Helper()
+	for _, line := range r.world.programs.lacked {
+		if len(s.lacked) < mostLacks && !slices.Contains(s.lacked, line) {
+			s.lacked = append(s.lacked, line)
+			s.t.Logf("sim: the simulator lacks what a program asked for: %s", line)
+		}
+	}
 }
 
 // lead runs the sweep that the user asked for.
