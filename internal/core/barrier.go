@@ -3,8 +3,6 @@ package core
 import (
 	"context"
 	"sync"
-
-	"github.com/axle/axle/internal/driver"
 )
 
 // A Barrier keeps loops that shut down together in step. None begins the next
@@ -91,7 +89,7 @@ func (c *closer) awaitPeers(serve func() (ok bool)) {
 // serveQueues waits for a post and runs it, while no timer fires.
 func (c *closer) serveQueues() (ok bool) {
 	if !c.hasWork() {
-		if _, err := c.wait(driver.Never); err != nil {
+		if err := c.sleep(); err != nil {
 			c.note(err)
 			return false
 		}

@@ -141,7 +141,7 @@ func (c *closer) endOffloads(graceful bool) {
 	for c.runQueues(closeRounds); c.offloading(); c.runQueues(1) {
 		err := context.Cause(c.ctx)
 		if err == nil && !c.hasWork() { // The end of an offload may be queued already.
-			_, err = c.wait(driver.Never)
+			err = c.sleep()
 		}
 		if err != nil {
 			c.note(err)
@@ -150,6 +150,14 @@ func (c *closer) endOffloads(graceful bool) {
 			}
 		}
 	}
+}
+
+// sleep waits for another goroutine, once the ports have ended. A driver does not
+// wait while it lists sockets as ready, so it is made to pass over the closed ones.
+func (c *closer) sleep() error {
+	_, err := c.wait(driver.Never)
+	c.runCompletions()
+	return err
 }
 
 // forget drops what will never run, so that it can be collected.
