@@ -26,10 +26,11 @@ const (
 	diskPatience = 10 * time.Second
 
 	// The log is compacted once a day, and when it is more than slackBytes larger than both
-	// twice its compacted size and usualRecordBytes for each record.
+	// twice its compacted size and usualRecordBytes for each record. That leaves room for an outage
+	// of every target, so that the log is not compacted just when the poller is busiest.
 	compactEvery     = 24 * time.Hour
 	slackBytes       = 1 << 20
-	usualRecordBytes = 128
+	usualRecordBytes = 256
 
 	// maxDamagedFiles bounds the files that are set aside. A further one stays where it is, and nothing is stored.
 	maxDamagedFiles = 5
