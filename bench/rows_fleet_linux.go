@@ -82,6 +82,23 @@ func (f *fleet) awaitMembers() {
 	}
 }
 
+// awaitHandOver waits until each target has one poller. At first several members poll it, and a kill would leave no gap.
+func (f *fleet) awaitHandOver() {
+	for deadline := time.Now().Add(patience / 2); ; time.Sleep(f.period / 2) {
+		polled := 0
+		for _, p := range f.members {
+			polled += int(p.sums("axle_check_targets{")[0])
+		}
+		if polled == f.crowd.size+1 {
+			break
+		}
+		if time.Now().After(deadline) {
+			f.b.Fatalf("the members poll %d targets in all, want %d", polled, f.crowd.size+1)
+		}
+	}
+	time.Sleep(2 * f.period) // A member goes on for a while with the targets that it has given up.
+}
+
 // inspect fails the row for a false down, and returns a member's accuracy in per cent.
 func (f *fleet) inspect(p *poller) (accuracy float64, note string) {
 	resident := f.b.resident(p.pid)
@@ -107,11 +124,14 @@ func gapAfterKill(period time.Duration) side {
 		return withoutWarmUp(func() sample {
 			f := startFleet(b, 3, scaledTargets(b, 30_000, 300), period)
 			defer f.stop()
-			f.crowd.awaitRound(b)
+			f.awaitHandOver()
 			f.crowd.longest()
 			f.kill()
 			f.crowd.awaitRound(b)
 			gap, _ := f.crowd.longest()
+			if gap < f.period*5/4 {
+				b.Fatalf("the longest gap is %v, so the member that was killed polled no target alone", gap)
+			}
 			return sample{Cost: float64(gap), Note: fmt.Sprintf("with a TTL of %v", f.ttl)}
 		})
 	}
