@@ -246,14 +246,14 @@ func TestChecksAndTheWebPortSurviveACrowdOfClients(t *testing.T) {
 				defer conn.Close()
 				fmt.Fprint(conn, strings.ReplaceAll(crowd.request, "%s", url))
 			}
+			if crowd.request != "" {
+				p.await("800 slots in use", func() bool { return p.total(`axle_probes_in_flight\b`) >= 800 })
+			}
 			has(t, fetch(p.url+"/-/healthy"), "Healthy")
 			const passed = `axle_check_runs_total.*"success"`
 			before := p.total(passed)
 			p.await("more runs", func() bool { return p.total(passed) > before+40 })
 			lacks(t, p.stderr.String(), "too many open files")
-			if n := p.total(`axle_probes_in_flight\b`); crowd.request != "" && n < 800 {
-				t.Errorf("only %d slots are in use", n)
-			}
 		})
 	}
 }
