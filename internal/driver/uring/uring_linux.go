@@ -59,7 +59,9 @@ func (d *Driver) Wait(deadline time.Duration) error {
 			break
 		}
 	}
-	if len(d.backlog) > 0 && d.Stalled(deadline) {
+	if deadline != driver.Poll && d.Elapsed()-longPause > deadline {
+		d.tryAllSockets()
+	} else if len(d.backlog) > 0 && d.Stalled(deadline) {
 		d.catchUp()
 	}
 	if d.woken {
@@ -140,4 +142,19 @@ func (d *Driver) Close() error {
 	}
 	d.changed, d.backlog, d.results, d.ready, d.taken, d.served = nil, nil, nil, nil, 0, 0
 	return errors.Join(d.waker.close(), d.ring.close(), d.buffers.close())
+}
+
+// longPause past a deadline means that the process was stopped, or had no processor.
+const longPause = 50 * time.Millisecond
+
+// tryAllSockets reads without waiting for the polls. After a pause, the threads that report
+// for them may not have run yet, and a socket must not time out while its input waits.
+func (d *Driver) tryAllSockets() {
+	for fd := range d.sockets {
+		if s := &d.sockets[fd]; s.has(open) && s.has(receiving) && !s.has(connecting) {
+			s.state |= readable
+			d.enlist(int32(fd))
+		}
+	}
+	d.catchUp()
 }
